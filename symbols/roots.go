@@ -1,0 +1,113 @@
+package symbols
+
+import (
+	"debug/elf"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+// Roots finds guest files in host directories that are laid out like the
+// guest's own root. No guest path leads outside them, by ".." or by a symbolic link.
+type Roots struct {
+	Dirs []string
+}
+
+// Object returns the functions of the ELF file at a guest path, following its
+// build id or debug link if it is stripped. The first root with a full symbol
+// table wins. The error wraps [fs.ErrNotExist] if no root has the file.
+func (r *Roots) Object(guestPath string) (*Object, error) {
+	var stripped *Object
+	failure := fs.ErrNotExist
+	for _, dir := range r.Dirs {
+		o, err := readUnder(dir, guestPath, func(f *os.File) (*Object, error) { return ReadELF(f) })
+		switch {
+		case err == nil && o.complete:
+			return o, nil
+		case err == nil && stripped == nil:
+			stripped = o
+		case err != nil && errors.Is(failure, fs.ErrNotExist):
+			failure = err
+		}
+	}
+	if stripped == nil {
+		return nil, failure
+	}
+	return r.WithDebugFile(stripped, guestPath), nil
+}
+
+// WithDebugFile returns a stripped object with the symbols of its separate debug
+// file, looked for where gdb would. Without one it returns the object itself.
+func (r *Roots) WithDebugFile(o *Object, guestPath string) *Object {
+	const debugDir = "/usr/lib/debug"
+	var candidates []string
+	if len(o.BuildID) > 2 {
+		byID := "/.build-id/" + o.BuildID[:2] + "/" + o.BuildID[2:] + ".debug"
+		candidates = append(candidates, byID, debugDir+byID)
+	}
+	if name, dir := o.debugLink.name, path.Dir(guestPath); name != "" {
+		candidates = append(candidates, path.Join(dir, name), path.Join(dir, ".debug", name), path.Join(debugDir, dir, name), name)
+	}
+	for _, candidate := range candidates {
+		for _, dir := range r.Dirs {
+			if debug, err := readUnder(dir, candidate, o.readDebugFile); err == nil && debug.complete {
+				return debug
+			}
+		}
+	}
+	return o
+}
+
+// readDebugFile accepts only the debug file that was split from o.
+func (o *Object) readDebugFile(f *os.File) (*Object, error) {
+	debug, err := readELF(f, func(*elf.File) []segment { return o.segments })
+	if err != nil || o.BuildID != "" && debug.BuildID == o.BuildID {
+		return debug, err
+	}
+	sum := crc32.NewIEEE()
+	if _, err := io.Copy(sum, f); err != nil || sum.Sum32() != o.debugLink.crc {
+		return nil, errors.New("it belongs to another build")
+	}
+	return debug, nil
+}
+
+func readUnder[T *Object | Dex](dir, guestPath string, read func(*os.File) (T, error)) (T, error) {
+	name := filepath.FromSlash(path.Clean("/" + guestPath)[1:])
+	f, err := openUnder(dir, name)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	parsed, err := read(f)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", filepath.Join(dir, name), err)
+	}
+	return parsed, nil
+}
+
+func openUnder(dir, name string) (*os.File, error) {
+	if name == "" || strings.ContainsRune(name, 0) {
+		return nil, fs.ErrNotExist
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	// Opening a FIFO would wait for ever.
+	info, err := root.Stat(name)
+	if errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG) || err == nil && !info.Mode().IsRegular() {
+		return nil, fs.ErrNotExist
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", dir, err)
+	}
+	return root.Open(name)
+}
