@@ -25,7 +25,7 @@ func decodeRun(d *decoder, r *Run) {
 	block, delay, repeats := d.signed(), d.unsigned(), d.unsigned()
 	if delay == 0 {
 		if block != 0 || repeats != 0 {
-			d.fail(ErrCorrupt, "two blocks start at the same time")
+			d.fail(ErrCorrupt, sameTime)
 		}
 		d.end()
 		return

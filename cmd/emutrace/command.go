@@ -1,0 +1,117 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"emutrace/cmd/internal/terminal"
+	"emutrace/pipeline"
+)
+
+// command is one of the program's verbs.
+type command struct {
+	name, arguments  string
+	summary, example string
+	// define adds the command's flags, and returns what runs once they are parsed.
+	define func(*pflag.FlagSet, *terminal.Terminal) action
+}
+
+type action func(ctx context.Context, args []string) error
+
+func commands() []command {
+	return []command{convertCommand}
+}
+
+// version is set by the release script.
+var version = ""
+
+func versionText() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" && strings.HasPrefix(info.Main.Version, "v") {
+		return info.Main.Version
+	}
+	return cmp.Or(version, "(development build)")
+}
+
+func wrongUsage(problem string) error { return &pipeline.UsageError{Problem: problem} }
+
+func dispatch(ctx context.Context, say *terminal.Terminal, args []string) error {
+	switch {
+	case len(args) == 0:
+		fmt.Fprint(os.Stderr, overview())
+		return wrongUsage("no command was given")
+	case args[0] == "--version" || args[0] == "version":
+		_, err := fmt.Println("emutrace", versionText())
+		return err
+	case args[0] == "help" && len(args) > 1:
+		return dispatch(ctx, say, []string{args[1], "--help"})
+	case args[0] == "help" || args[0] == "--help" || args[0] == "-h":
+		_, err := fmt.Print(overview())
+		return err
+	}
+	var names []string
+	for _, c := range commands() {
+		if c.name == args[0] {
+			return c.run(ctx, say, args[1:])
+		}
+		names = append(names, c.name)
+	}
+	return wrongUsage(fmt.Sprintf("unknown command %q; %s", args[0], pipeline.Suggest(args[0], names)))
+}
+
+func (c command) flags(say *terminal.Terminal) (*pflag.FlagSet, action) {
+	flags := pflag.NewFlagSet(c.name, pflag.ContinueOnError)
+	flags.SortFlags = false
+	flags.SetOutput(io.Discard)
+	act := c.define(flags, say)
+	flags.BoolVarP(&say.Quiet, "quiet", "q", false, "say nothing but errors")
+	return flags, act
+}
+
+func (c command) run(ctx context.Context, say *terminal.Terminal, args []string) error {
+	flags, act := c.flags(say)
+	err := flags.Parse(args)
+	if errors.Is(err, pflag.ErrHelp) {
+		const width = 100
+		_, err = fmt.Printf("%s.\n\nUsage:\n  emutrace %s [flags] %s\n\nExample:\n  %s\n\nFlags:\n%s",
+			c.summary, c.name, c.arguments, c.example, flags.FlagUsagesWrapped(width))
+		return err
+	}
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && len(unknown.GetSpecifiedName()) > 1 {
+		var names []string
+		flags.VisitAll(func(f *pflag.Flag) { names = append(names, "--"+f.Name) })
+		return wrongUsage(fmt.Sprintf("%v; %s", err, pipeline.Suggest("--"+unknown.GetSpecifiedName(), names)))
+	}
+	if err != nil {
+		return wrongUsage(fmt.Sprintf("%v; see 'emutrace %s --help'", err, c.name))
+	}
+	return act(ctx, flags.Args())
+}
+
+func overview() string {
+	var text strings.Builder
+	text.WriteString("emutrace turns emulator traces into call stacks.\n\nUsage:\n  emutrace COMMAND [flags] INPUT\n\nCommands:\n")
+	for _, c := range commands() {
+		fmt.Fprintf(&text, "  %-12s %s\n", c.name, c.summary)
+	}
+	fmt.Fprintf(&text, "\nExample:\n  %s\n\n'emutrace COMMAND --help' lists a command's flags; 'emutrace --version' gives the version.\n", convertCommand.example)
+	return text.String()
+}
+
+// oneInput returns the only argument.
+func oneInput(args []string) (string, error) {
+	switch len(args) {
+	case 0:
+		return "", wrongUsage("no input was given")
+	case 1:
+		return args[0], nil
+	}
+	return "", wrongUsage(fmt.Sprintf("want one input, not %d (%s); 'emutrace batch' converts many", len(args), strings.Join(args[:2], ", ")))
+}

@@ -1,0 +1,42 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/pflag"
+
+	"emutrace/cmd/internal/terminal"
+	"emutrace/pipeline"
+)
+
+var convertCommand = command{
+	name:      "convert",
+	arguments: "INPUT",
+	summary:   "Rebuild a trace's calls and write them for a viewer",
+	example:   "emutrace convert run7 -r symbols -k vmlinux -o run7.trace",
+	define: func(flags *pflag.FlagSet, say *terminal.Terminal) action {
+		o := pipeline.Options{Progress: say.Progress}
+		output := outputFlag(flags)
+		formatFlags(flags, &o)
+		readingFlags(flags, &o)
+		return func(ctx context.Context, args []string) error {
+			input, err := oneInput(args)
+			if err != nil {
+				return err
+			}
+			summary, err := pipeline.Convert(ctx, input, *output, o)
+			if err == nil {
+				sayWritten(say, *output, summary)
+			}
+			return err
+		}
+	},
+}
+
+func sayWritten(say *terminal.Terminal, output string, summary pipeline.Summary) {
+	say.Warn(summary.Warnings...)
+	if output == pipeline.Stdio {
+		output = "stdout"
+	}
+	say.Say("wrote " + output + ": " + summary.String())
+}

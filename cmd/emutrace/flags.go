@@ -1,0 +1,57 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"emutrace/pipeline"
+)
+
+// choicesAnnotation holds the values of a flag that has few.
+const choicesAnnotation = "choices"
+
+// choiceFlag defines a flag with few values. The pipeline checks them.
+func choiceFlag[T ~string](flags *pflag.FlagSet, value *string, name, usage string, choices ...T) {
+	var names []string
+	for _, choice := range choices {
+		names = append(names, string(choice))
+	}
+	flags.StringVar(value, name, "", usage+": "+strings.Join(names, ", "))
+	flags.Lookup(name).Annotations = map[string][]string{choicesAnnotation: names}
+}
+
+func symbolFlags(flags *pflag.FlagSet, s *pipeline.Symbols) {
+	flags.StringArrayVarP(&s.Roots, "root", "r", nil, "look for the guest's files under `DIR` (repeatable)")
+	flags.StringVarP(&s.Kernel, "kernel", "k", "", "the kernel's symbols: a vmlinux, System.map or kallsyms `FILE`")
+	flags.StringVar(&s.Dexlist, "dexlist", "", "Java method names from the listing in `FILE`, not the trace's own")
+	flags.BoolVarP(&s.NoDemangle, "no-demangle", "m", false, "leave C++ names mangled")
+}
+
+func viewFlags(flags *pflag.FlagSet, v *pipeline.View) {
+	choiceFlag(flags, (*string)(&v.Frames), "frames", "`WHICH` frames to rebuild (default: the first)",
+		pipeline.MixedFrames, pipeline.NativeFrames, pipeline.JavaFrames)
+	choiceFlag(flags, (*string)(&v.KernelFrames), "kernel-frames", "`WHERE` kernel frames go (default: the first)",
+		pipeline.KernelInline, pipeline.KernelThread, pipeline.KernelNone)
+	flags.StringArrayVarP(&v.Include, "include", "i", nil, "keep only `WHAT`: a pid, thread:NAME, :kernel, :libs, or a function's name or glob (repeatable)")
+	flags.StringArrayVarP(&v.Exclude, "exclude", "e", nil, "remove `WHAT`, as for --include (repeatable)")
+	flags.StringArrayVarP(&v.Lump, "lump", "l", nil, "show a `GROUP` as one function: :kernel or :libs (repeatable)")
+	flags.Uint64Var(&v.From, "from", 0, "start at `TIME`, in the trace's unit (cycles for a recording)")
+	flags.Uint64Var(&v.To, "to", 0, "stop at `TIME`")
+}
+
+// readingFlags are those of every command that reads calls from a trace.
+func readingFlags(flags *pflag.FlagSet, o *pipeline.Options) {
+	symbolFlags(flags, &o.Symbols)
+	viewFlags(flags, &o.View)
+	flags.StringVar(&o.SpoolDir, "spool-dir", "", "keep temporary data in `DIR` (default: beside the output)")
+}
+
+func formatFlags(flags *pflag.FlagSet, o *pipeline.Options) {
+	choiceFlag(flags, (*string)(&o.Format), "format", "the output's `FORMAT` (default: by its extension, else the first)", pipeline.Formats()...)
+	flags.Float64Var(&o.CPUMHz, "cpu-mhz", 0, "write microseconds at a clock rate of `F` MHz, not cycles")
+}
+
+func outputFlag(flags *pflag.FlagSet) *string {
+	return flags.StringP("output", "o", pipeline.Stdio, "write to `FILE`; - is stdout")
+}

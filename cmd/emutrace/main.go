@@ -1,0 +1,34 @@
+// Command emutrace turns emulator traces into call stacks that people can look at.
+package main
+
+import (
+	"errors"
+	"os"
+
+	"emutrace/cmd/internal/terminal"
+	"emutrace/pipeline"
+)
+
+// Exit codes.
+const (
+	exitDone   = 0
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+func main() { os.Exit(run(os.Args[1:])) }
+
+func run(args []string) int {
+	ctx, stop := terminal.Context()
+	defer stop()
+	say := &terminal.Terminal{Program: "emutrace"}
+	err := dispatch(ctx, say, args)
+	if say.ClearProgress(); err == nil {
+		return exitDone
+	}
+	say.Fail(err)
+	if _, wrongUsage := errors.AsType[*pipeline.UsageError](err); wrongUsage {
+		return exitUsage
+	}
+	return exitFailed
+}

@@ -1,0 +1,103 @@
+// Package terminal is what the commands say on stderr, and how they end.
+package terminal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/term"
+
+	"emutrace/dmtrace"
+)
+
+// Terminal writes a program's messages. Names from a trace pass through it, so
+// it lets no control character through.
+type Terminal struct {
+	Program string
+	Quiet   bool // say nothing but errors
+
+	mu            sync.Mutex
+	start, drawn  time.Time
+	showsProgress bool
+}
+
+// Context returns a context that Ctrl-C or SIGTERM cancels. A second signal ends
+// the program at once.
+func Context() (context.Context, context.CancelFunc) {
+	// With a handler, writing to a closed pipe is an error to clean up after, not a death.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}
+
+func (t *Terminal) line(text string) {
+	t.ClearProgress()
+	fmt.Fprintf(os.Stderr, "%s: %s\n", t.Program, dmtrace.Printable(text))
+}
+
+// Say writes a message.
+func (t *Terminal) Say(text string) {
+	if !t.Quiet {
+		t.line(text)
+	}
+}
+
+// Warn writes warnings, one to a line.
+func (t *Terminal) Warn(warnings ...string) {
+	for _, warning := range warnings {
+		t.Say("warning: " + warning)
+	}
+}
+
+// Fail writes an error. A reader that has closed the pipe, like head, needs no telling.
+func (t *Terminal) Fail(err error) {
+	switch {
+	case errors.Is(err, syscall.EPIPE):
+		t.ClearProgress()
+	case errors.Is(err, context.Canceled):
+		t.line("interrupted")
+	default:
+		t.line(err.Error())
+	}
+}
+
+// Progress draws a bar with the time left, once a job has proved long and only
+// on a terminal.
+func (t *Terminal) Progress(done float64) {
+	const delay, interval, width = 400 * time.Millisecond, 100 * time.Millisecond, 30
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	now := time.Now()
+	if t.start.IsZero() {
+		t.start, t.drawn = now, now.Add(delay-interval)
+	}
+	if now.Sub(t.drawn) < interval {
+		return
+	}
+	if t.drawn = now; t.Quiet || done <= 0 || !term.IsTerminal(int(os.Stderr.Fd())) {
+		return
+	}
+	done = min(done, 1)
+	filled, left := int(done*width), time.Duration(float64(now.Sub(t.start))*(1-done)/done)
+	fmt.Fprintf(os.Stderr, "\r[%s%s] %3.0f%%, %v left\x1b[K",
+		strings.Repeat("#", filled), strings.Repeat(".", width-filled), 100*done, left.Round(time.Second))
+	t.showsProgress = true
+}
+
+// ClearProgress takes the bar off the screen.
+func (t *Terminal) ClearProgress() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.showsProgress {
+		fmt.Fprint(os.Stderr, "\r\x1b[K")
+		t.showsProgress = false
+	}
+}

@@ -1,0 +1,210 @@
+package callstack
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+
+	"golang.org/x/sync/errgroup"
+
+	"emutrace/pipeline/internal/isa"
+	"emutrace/qtrace"
+)
+
+// executor is a replay's place in the block stream.
+type executor struct {
+	blocks     []block
+	exceptions cursor[qtrace.Exception]
+	executed   uint64 // how many executions there have been
+	last       uint32 // the block that is running; 0 while tracing is off
+	lastStart  uint64
+	ended      bool  // block 0 has marked the final time
+	runOffset  int64 // about where in qtrace.bb the executions come from
+}
+
+// stretch is a qtrace.Stretch on its way between goroutines.
+type stretch struct {
+	qtrace.Stretch
+	offset int64
+	err    error // ends the stream, instead of executions
+}
+
+// execute replays the block stream, which another goroutine decodes meanwhile.
+func (r *replay) execute(ctx context.Context) error {
+	timeline, err := r.Trace.Timeline()
+	if err != nil {
+		return err
+	}
+	defer timeline.Close()
+	const inFlight = 16
+	full, free := make(chan *stretch, inFlight), make(chan *stretch, inFlight)
+	for range inFlight {
+		free <- new(stretch)
+	}
+	var decoder errgroup.Group
+	decoder.Go(func() error {
+		for s := range free {
+			s.offset, s.err = timeline.Offset(), timeline.Next(&s.Stretch)
+			if full <- s; s.err != nil {
+				break
+			}
+		}
+		return nil
+	})
+	err = r.executeAll(ctx, full, free)
+	close(free)
+	return cmp.Or(err, decoder.Wait())
+}
+
+func (r *replay) executeAll(ctx context.Context, full <-chan *stretch, free chan<- *stretch) error {
+	if err := r.loadBlocks(); err != nil {
+		return err
+	}
+	r.exceptions.open(r.Trace.Exceptions())
+	defer r.exceptions.close()
+	for {
+		s := <-full
+		if errors.Is(s.err, io.EOF) {
+			return r.checkEnding(s.offset)
+		}
+		if s.err != nil {
+			return s.err
+		}
+		r.runOffset = s.offset
+		r.executeStretch(ctx, &s.Stretch)
+		if err := cmp.Or(ctx.Err(), r.err()); err != nil {
+			return err
+		}
+		r.reportProgress()
+		free <- s
+	}
+}
+
+func (r *replay) loadBlocks() error {
+	static, err := r.Trace.Blocks()
+	if err != nil {
+		return err
+	}
+	var arm isa.ARM
+	var shapes []isa.Block
+	err = static.Each(func(b qtrace.Block) error {
+		if b.Thumb {
+			shapes = append(shapes, arm.ThumbBlock(uint64(b.Address), b.Code))
+		} else {
+			shapes = append(shapes, arm.Block(uint64(b.Address), b.Code))
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	r.blocks = make([]block, max(len(shapes), 1))
+	for i, shape := range shapes {
+		r.blocks[i].Block = shape
+	}
+	r.blocks[0].quietIn = nowhere
+	return nil
+}
+
+func (r *replay) executeStretch(ctx context.Context, s *qtrace.Stretch) {
+	perLap := uint64(len(s.Executions))
+	for lap := uint64(0); lap < s.Laps; lap++ {
+		start := s.Start + lap*s.Period
+		if quiet := r.executeLap(start, s.Executions); quiet && lap > 0 {
+			// The laps up to the next record can change nothing either.
+			skipped := min(s.Laps-1-lap, (r.nextRecordTime()-start)/s.Period, r.untilException()/perLap)
+			skipped -= min(skipped, 1)
+			lap += skipped
+			r.executed += skipped * perLap
+			r.lastStart += skipped * s.Period
+		}
+		if lap%1024 == 1023 && (ctx.Err() != nil || r.err() != nil) {
+			return
+		}
+	}
+}
+
+// untilException returns how many more blocks run before the next exception.
+func (r *replay) untilException() uint64 {
+	if !r.exceptions.more {
+		return never
+	}
+	return r.exceptions.record.Index - min(r.executed, r.exceptions.record.Index)
+}
+
+// executeLap reports whether the executions were quiet: all within one function,
+// with no record among them.
+func (r *replay) executeLap(start uint64, executions []qtrace.Execution) (quiet bool) {
+	quiet = true
+	for len(executions) > 0 && r.out.Err() == nil {
+		n := 0
+		if next := r.nextRecordTime(); next > start && r.last != 0 && !r.switching() {
+			undisturbed := executions[:min(uint64(len(executions)), r.untilException())]
+			var branched bool
+			n, branched = r.executeUndisturbed(start, undisturbed, uint32(min(next-start, math.MaxUint32)))
+			quiet = quiet && !branched
+		}
+		if n < len(executions) {
+			r.step(start+uint64(executions[n].Delay), executions[n].Block)
+			quiet = false
+			n++
+		}
+		executions = executions[n:]
+	}
+	return quiet
+}
+
+// executeUndisturbed is the hot loop. It stops at the deadline, and at anything
+// unusual, which it leaves to step. It returns how many executions it took.
+func (r *replay) executeUndisturbed(start uint64, executions []qtrace.Execution, deadline uint32) (n int, branched bool) {
+	blocks, t := r.blocks, r.running
+	from := &blocks[r.last]
+	for ; n < len(executions); n++ {
+		e := executions[n]
+		if e.Delay >= deadline || int(e.Block) >= len(blocks) {
+			break
+		}
+		to := &blocks[e.Block]
+		if to.function != from.quietIn {
+			if to.site == nil || from.Ending == isa.StackSwitch || isVector(to.Address) {
+				break
+			}
+			r.now, branched = start+uint64(e.Delay), true
+			r.follow(t, from, to.site)
+		}
+		from = to
+	}
+	if n > 0 {
+		r.last, r.lastStart = executions[n-1].Block, start+uint64(executions[n-1].Delay)
+		r.executed += uint64(n)
+	}
+	return n, branched
+}
+
+// checkEnding makes sure that the streams end together, at the final time.
+func (r *replay) checkEnding(offset int64) error {
+	switch {
+	case r.executed <= 1 && (r.ended || r.executed == 0):
+		return ErrNeverTraced
+	case !r.ended:
+		return corrupt(qtrace.RunStream, offset, "its last block is not the one that marks the end")
+	case r.exceptions.more && r.exceptions.record.Target != 0:
+		return corrupt(qtrace.ExceptionStream, r.exceptions.reader.Offset(), "an exception comes after the last block in qtrace.bb")
+	case r.processes.more:
+		return corrupt(qtrace.ProcessStream, r.processes.reader.Offset(), "a record is later than the end of qtrace.bb")
+	case r.methods.more:
+		return corrupt(qtrace.MethodStream, r.methods.reader.Offset(), "a record is later than the end of qtrace.bb")
+	}
+	return nil
+}
+
+func corrupt(s qtrace.Stream, offset int64, detail string) error {
+	return &qtrace.StreamError{Stream: s, Offset: offset, Err: qtrace.ErrCorrupt, Detail: detail}
+}
+
+func (r *replay) failInRuns(detail string) {
+	r.out.Fail(corrupt(qtrace.RunStream, r.runOffset, fmt.Sprintf("soon after it, at cycle %d, %s", r.now, detail)))
+}

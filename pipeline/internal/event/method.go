@@ -1,0 +1,80 @@
+package event
+
+import (
+	"fmt"
+	"path"
+)
+
+// Kind is the sort of code that a method is.
+type Kind uint8
+
+// The kinds.
+const (
+	Java Kind = iota
+	Native
+	Kernel
+)
+
+func (k Kind) String() string { return [...]string{"java", "native", "kernel"}[k] }
+
+// KernelFile is the file, and so the class, of every kernel function.
+const KernelFile = "[kernel]"
+
+// Origin is where a method's code lives. It outlasts any name.
+type Origin struct {
+	File    string // in the guest; "" if the source does not say
+	BuildID string // of that file, if known
+	Offset  uint64 // in that file; for the kernel and for code in no file, an address
+	// Inside means that Offset is not known to be the start of a function: the
+	// code was reached by a return or a jump, and no symbol covered it.
+	Inside bool
+}
+
+// Label is a method's name in parts.
+type Label struct {
+	Class     string // for native code, the base name of its file
+	Name      string
+	Signature string // "" for a C function
+	Source    string // file, or ""
+}
+
+// Method is a Java method or a native function.
+type Method struct {
+	Label
+	Line    int // in Source; 0 if unknown
+	Kind    Kind
+	Library bool // it lives in a mapped file other than its process's executable
+	Unnamed bool // Name is only its offset
+	Origin  Origin
+}
+
+// ByOrigin returns a method that is shown by its file and offset.
+func ByOrigin(kind Kind, origin Origin) Method {
+	label := Label{Class: path.Base(origin.File), Name: fmt.Sprintf("%#x", origin.Offset)}
+	return Method{Label: label, Kind: kind, Unnamed: true, Origin: origin}
+}
+
+// BareName returns the name by which people know the method, which is also
+// q2dm's: "pkg.Class.method(I)V", "memcpy", "geo::area(int)", "libc.so.0x810()".
+func (m *Method) BareName() string {
+	switch {
+	case m.Class == "":
+		return m.Name + m.Signature
+	case m.Unnamed:
+		return m.Class + "." + m.Name + "()"
+	case m.Kind == Java:
+		return m.Class + "." + m.Name + m.Signature
+	case m.Name == ".plt":
+		return m.Origin.File + ":" + m.Name
+	}
+	return m.Name + m.Signature
+}
+
+// FullName is BareName with a mark on kernel functions, which often have
+// namesakes in the C library.
+func (m *Method) FullName() string {
+	if m.Kind == Kernel && !m.Unnamed && m.Class == KernelFile && m.Name != ":kernel" {
+		return m.BareName() + " " + KernelFile
+	}
+	return m.BareName()
+}

@@ -1,0 +1,62 @@
+package event
+
+import (
+	"context"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// Pipe runs produce and sink side by side, joined by a few recycled batches.
+// The first error stops both, and neither outlives the call. The sink is closed
+// only if produce succeeds.
+func Pipe(ctx context.Context, produce func(context.Context, Sink) error, sink Sink) error {
+	const batches = 4
+	group, ctx := errgroup.WithContext(ctx)
+	p := &pipe{ctx: ctx, full: make(chan []Event, batches), free: make(chan []Event, batches)}
+	for range batches {
+		p.free <- nil
+	}
+	group.Go(func() error {
+		if err := produce(ctx, p); err != nil {
+			return err
+		}
+		close(p.full)
+		return nil
+	})
+	group.Go(func() error { return p.drainInto(sink) })
+	return group.Wait()
+}
+
+type pipe struct {
+	ctx        context.Context
+	full, free chan []Event
+}
+
+func (p *pipe) Write(batch []Event) error {
+	select {
+	case recycled := <-p.free:
+		p.full <- append(recycled[:0], batch...)
+		return p.ctx.Err()
+	case <-p.ctx.Done():
+		return p.ctx.Err()
+	}
+}
+
+func (p *pipe) Close() error { return nil }
+
+func (p *pipe) drainInto(sink Sink) error {
+	for {
+		select {
+		case batch, more := <-p.full:
+			if !more {
+				return sink.Close()
+			}
+			if err := sink.Write(batch); err != nil {
+				return err
+			}
+			p.free <- batch
+		case <-p.ctx.Done():
+			return p.ctx.Err()
+		}
+	}
+}

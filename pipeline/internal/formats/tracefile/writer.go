@@ -1,0 +1,201 @@
+// Package tracefile joins the event stream to .trace files.
+package tracefile
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+
+	"emutrace/dmtrace"
+	"emutrace/pipeline/internal/event"
+)
+
+// Writer turns a stream into a .trace file.
+type Writer struct {
+	table   *event.Table
+	file    *dmtrace.Writer
+	layout  dmtrace.Layout
+	records []dmtrace.Record
+
+	tick tick
+	// wallOrigin is taken off wall times, in a stream that starts so late that
+	// its tick would otherwise be longer than its length calls for.
+	wallOrigin uint64
+
+	// Ids in the file, by id in the stream; 0 until first used.
+	methodIDs []uint32
+	threadIDs []uint16
+	ids       *threadIDs
+	// Ids in the stream, in order of first use.
+	methods []event.MethodID
+	threads []event.ThreadID
+}
+
+// NewWriter returns a Writer whose tick is a cycle, or a microsecond if the
+// clock rate is not 0.
+func NewWriter(table *event.Table, spool dmtrace.Spool, layout dmtrace.Layout, megahertz float64) *Writer {
+	return &Writer{table: table, file: dmtrace.NewWriter(spool, layout), layout: layout, tick: newTick(megahertz)}
+}
+
+func (w *Writer) begin() {
+	w.ids = newThreadIDs(w.table.Threads())
+	if w.table.Unit == event.Microseconds {
+		w.tick = newTick(0)
+	}
+	if w.tick.count(w.table.Start) >= tickLimit/2 {
+		w.wallOrigin = w.table.Start - 1
+	}
+	if w.layout == dmtrace.Version3 {
+		w.tick.fit(max(w.table.LeastEnd, w.wallOrigin) - w.wallOrigin)
+	}
+}
+
+func (w *Writer) Write(batch []event.Event) error {
+	if len(batch) == 0 {
+		return nil
+	}
+	if w.ids == nil {
+		w.begin()
+	}
+	if err := w.makeRoomFor(w.latest(batch)); err != nil {
+		return err
+	}
+	w.records = slices.Grow(w.records[:0], len(batch))[:len(batch)]
+	for i := range batch {
+		e := &batch[i]
+		if int(e.Method) >= len(w.methodIDs) || w.methodIDs[e.Method] == 0 {
+			w.methods = append(w.methods, e.Method)
+			*event.At(&w.methodIDs, e.Method) = 4 * uint32(len(w.methods))
+		}
+		if int(e.Thread) >= len(w.threadIDs) || w.threadIDs[e.Thread] == 0 {
+			id, err := w.ids.assign(w.table.Thread(e.Thread))
+			if err != nil {
+				return err
+			}
+			w.threads = append(w.threads, e.Thread)
+			*event.At(&w.threadIDs, e.Thread) = id
+		}
+		r := &w.records[i]
+		r.Thread, r.Method, r.Time = w.threadIDs[e.Thread], w.methodIDs[e.Method], uint32(w.tick.count(e.CPU))
+		if w.layout == dmtrace.Version3 {
+			r.Action, r.Wall = dmtrace.Action(e.Action), uint32(w.tick.count(e.Wall-w.wallOrigin))
+		} else {
+			r.Action = min(dmtrace.Action(e.Action), dmtrace.Exit)
+		}
+	}
+	return w.file.Write(w.records)
+}
+
+// latest returns the greatest time that the batch's records will hold.
+func (w *Writer) latest(batch []event.Event) uint64 {
+	var cpu, wall uint64
+	for i := range batch {
+		cpu, wall = max(cpu, batch[i].CPU), max(wall, batch[i].Wall)
+	}
+	if w.layout == dmtrace.Version2 {
+		return cpu
+	}
+	return max(cpu, wall-w.wallOrigin)
+}
+
+// makeRoomFor lengthens the tick if a time would not fit, and rescales the spool.
+func (w *Writer) makeRoomFor(time uint64) error {
+	factor := w.tick.fit(time)
+	if factor == 1 {
+		return nil
+	}
+	return w.file.Revise(func(r dmtrace.Record) dmtrace.Record {
+		r.Time, r.Wall = uint32(uint64(r.Time)/factor), uint32(uint64(r.Wall)/factor)
+		return r
+	})
+}
+
+func (w *Writer) Close() error {
+	if w.ids == nil {
+		return nil
+	}
+	if w.layout == dmtrace.Version3 {
+		if err := w.makeRoomFor(w.table.End - w.wallOrigin); err != nil {
+			return err
+		}
+	}
+	if w.tick.scale > 1 {
+		w.table.Warn(fmt.Sprintf("the trace is too long for 31-bit times, so one tick is %v %s", w.tick, w.table.Unit))
+	}
+	return w.settleThreadIDs()
+}
+
+// settleThreadIDs assigns ids again, now that all pids are known. They differ
+// only if the source met a pid after a spare id had been given out.
+func (w *Writer) settleThreadIDs() error {
+	ids, final, changed := newThreadIDs(w.table.Threads()), make([]uint16, maxThreadID+1), false
+	for _, thread := range w.threads {
+		id, err := ids.assign(w.table.Thread(thread))
+		if err != nil {
+			return err
+		}
+		changed = changed || id != w.threadIDs[thread]
+		final[w.threadIDs[thread]], w.threadIDs[thread] = id, id
+	}
+	if !changed {
+		return nil
+	}
+	return w.file.Revise(func(r dmtrace.Record) dmtrace.Record {
+		r.Thread = final[r.Thread]
+		return r
+	})
+}
+
+// Finish writes the file.
+func (w *Writer) Finish(out io.Writer) error {
+	const viewerLimit = 1 << 31
+	if w.file.Size() >= viewerLimit {
+		w.table.Warn("the file is over 2 GiB, which traceview and Android Studio cannot open; narrow it with --from, --to, -e or --min-duration")
+	}
+	key := dmtrace.Key{Options: w.options()}
+	for _, thread := range w.threads {
+		t, id := w.table.Thread(thread), w.threadIDs[thread]
+		position := len(key.Threads)
+		if t.PID == event.NoPID {
+			position = 0 // q2dm lists the kernel's thread first
+		}
+		key.Threads = slices.Insert(key.Threads, position, dmtrace.Thread{ID: id, Name: threadName(t, id)})
+	}
+	for _, method := range w.methods {
+		key.Methods = append(key.Methods, methodLine(w.layout, w.methodIDs[method], w.table.Method(method)))
+	}
+	return w.file.Finish(out, key, w.table.Date)
+}
+
+func (w *Writer) options() (options []dmtrace.Option) {
+	add := func(name, value string) { options = append(options, dmtrace.Option{Name: name, Value: value}) }
+	if w.layout == dmtrace.Version2 {
+		add("clock", "thread-cpu")
+	} else {
+		add("data-file-overflow", "false")
+		add("clock", "dual")
+		add("elapsed-time-usec", strconv.FormatUint(max(w.tick.count(w.table.End-w.wallOrigin), 1), 10))
+		add(unitKey, string(w.table.Unit))
+		if w.wallOrigin != 0 {
+			add(wallOriginKey, strconv.FormatUint(w.wallOrigin, 10))
+		}
+	}
+	if !w.tick.isOne() {
+		add(tickKey(w.table.Unit), w.tick.String())
+	}
+	return options
+}
+
+// Keys of our own in the *version section.
+const (
+	unitKey       = "emutrace-unit"
+	wallOriginKey = "emutrace-wall-origin"
+)
+
+func tickKey(unit event.Unit) string {
+	if unit == event.Microseconds {
+		return "usec-per-tick"
+	}
+	return "cycles-per-tick"
+}

@@ -1,0 +1,30 @@
+package naming
+
+import (
+	"path"
+
+	"emutrace/pipeline/internal/event"
+	"emutrace/symbols"
+)
+
+// javaMethod returns the method whose bytecode is at origin.
+func (l *Library) javaMethod(origin event.Origin) event.Method {
+	listed, ok := l.dex(origin.File).At(origin.Offset)
+	if !ok {
+		return event.ByOrigin(event.Java, origin)
+	}
+	label := event.Label{Class: listed.Class, Name: listed.Method, Signature: listed.Signature, Source: listed.Source}
+	return event.Method{Label: label, Line: max(listed.Line, 0), Kind: event.Java, Origin: origin}
+}
+
+// nativeMethod returns the function at origin, whose symbol may be "".
+func (l *Library) nativeMethod(kind event.Kind, origin event.Origin, symbol string) event.Method {
+	if symbol == "" {
+		return event.ByOrigin(kind, origin)
+	}
+	if !l.sources.NoDemangle {
+		symbol = symbols.Demangle(symbol)
+	}
+	name, signature := symbols.SplitFunction(symbol)
+	return event.Method{Label: event.Label{Class: path.Base(origin.File), Name: name, Signature: signature}, Kind: kind, Origin: origin}
+}

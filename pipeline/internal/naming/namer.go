@@ -1,0 +1,105 @@
+package naming
+
+import (
+	"fmt"
+	"slices"
+
+	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/words"
+	"emutrace/symbols"
+)
+
+// Namer fills one stream's method table. Each method is named once.
+type Namer struct {
+	library   *Library
+	table     *event.Table
+	functions map[functionKey]*Function
+	methods   map[methodKey]event.MethodID
+	// Java methods that no listing covers, and their files.
+	unlisted      int
+	unlistedFiles []string
+}
+
+// methodKey is a place in a function, or in a dex file if function is nil.
+type methodKey struct {
+	function *Function
+	file     string
+	offset   uint64
+}
+
+// NewNamer returns a Namer that adds to table.
+func NewNamer(library *Library, table *event.Table) *Namer {
+	return &Namer{library: library, table: table, functions: map[functionKey]*Function{}, methods: map[methodKey]event.MethodID{}}
+}
+
+func (n *Namer) add(key methodKey, m event.Method) (event.MethodID, error) {
+	id, err := n.table.AddMethod(m)
+	if err == nil {
+		n.methods[key] = id
+	}
+	return id, err
+}
+
+// Native returns the method of a frame that is entered at a location. Code that
+// no symbol covers is named by that very place; called says that a call went there.
+func (n *Namer) Native(at Location, called bool) (event.MethodID, error) {
+	origin := event.Origin{File: at.file, Offset: at.Start}
+	if at.Name == "" {
+		origin.Offset, origin.Inside = at.Offset, !called
+	}
+	key := methodKey{function: at.Function, offset: origin.Offset}
+	if id, known := n.methods[key]; known {
+		return id, nil
+	}
+	if object := n.library.objects[at.file]; object != nil {
+		origin.BuildID = object.BuildID
+	}
+	m := n.library.nativeMethod(at.Kind, origin, at.Name)
+	m.Library = at.library
+	return n.add(key, m)
+}
+
+// Java returns the interpreted method whose bytecode is at an address.
+func (n *Namer) Java(space *symbols.Space, address uint64) (event.MethodID, error) {
+	key := methodKey{file: anonymousFile, offset: address}
+	if m := space.Find(address); m != nil && m.Path != "" {
+		key.file, key.offset = symbols.DexFile(m.Path), address-m.Base
+	}
+	if id, known := n.methods[key]; known {
+		return id, nil
+	}
+	m := n.library.javaMethod(event.Origin{File: key.file, Offset: key.offset})
+	m.Library = true
+	if m.Unnamed {
+		if n.unlisted++; !slices.Contains(n.unlistedFiles, key.file) {
+			n.unlistedFiles = append(n.unlistedFiles, key.file)
+		}
+	}
+	return n.add(key, m)
+}
+
+// WarnOfGaps tells the user what could not be named, and what to supply.
+func (n *Namer) WarnOfGaps() {
+	if n.unlisted > 0 {
+		n.table.Warn(fmt.Sprintf("no name for %s in %s; supply this build's listing with --dexlist, or its jars with -r",
+			words.Count(n.unlisted, "Java method"), words.List(n.unlistedFiles)))
+	}
+	n.library.warnOfMissingFiles(n.table)
+}
+
+func (l *Library) warnOfMissingFiles(table *event.Table) {
+	if len(l.missing) > 0 {
+		remedy := "-r DIR"
+		if slices.Contains(l.missing, event.KernelFile) {
+			if remedy = "-r DIR and -k KERNEL"; len(l.missing) == 1 {
+				remedy = "-k KERNEL"
+			}
+		}
+		table.Warn(fmt.Sprintf("no symbols for %s (%s), so code there is named by offset; supply %s",
+			words.Count(len(l.missing), "file"), words.List(l.missing), remedy))
+	}
+	if len(l.unreadable) > 0 {
+		table.Warn(fmt.Sprintf("could not read %s, so code there is named by offset: %v",
+			words.Count(len(l.unreadable), "symbol file"), l.unreadable[0]))
+	}
+}

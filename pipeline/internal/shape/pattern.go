@@ -1,0 +1,85 @@
+// Package shape has the filters between a source and an output. Each is an
+// event.Sink in front of another, and keeps the stream balanced.
+package shape
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"emutrace/pipeline/internal/event"
+)
+
+// The groups of functions that can be selected or lumped as one.
+const (
+	KernelGroup  = ":kernel"
+	LibraryGroup = ":libs"
+)
+
+// Pattern selects threads or functions.
+type Pattern struct {
+	text   string
+	thread func(event.Thread) bool
+	method func(*event.Method) bool
+	used   bool // it has matched something
+}
+
+// ParsePattern reads a pid, "thread:NAME", ":kernel", ":libs" or a function's
+// name. Names may be globs.
+func ParsePattern(text string) (*Pattern, error) {
+	p := &Pattern{text: text}
+	threadName, isThread := strings.CutPrefix(text, "thread:")
+	pid, notPID := strconv.ParseInt(text, 10, 64)
+	switch {
+	case text == KernelGroup:
+		p.method = func(m *event.Method) bool { return m.Kind == event.Kernel }
+	case text == LibraryGroup:
+		p.method = func(m *event.Method) bool { return m.Library }
+	case text == "" || text[0] == ':' || isThread && threadName == "":
+		return nil, fmt.Errorf("%q selects nothing: want a pid, thread:NAME, %s, %s or a function's name", text, KernelGroup, LibraryGroup)
+	case notPID == nil:
+		p.thread = func(t event.Thread) bool { return t.PID == pid }
+	case isThread:
+		matches := glob(threadName)
+		p.thread = func(t event.Thread) bool { return matches(t.Name) }
+	default:
+		p.method = MethodMatcher(text)
+	}
+	return p, nil
+}
+
+// NeedsThreadNames reports whether the pattern looks at threads' names.
+func (p *Pattern) NeedsThreadNames() bool { return strings.HasPrefix(p.text, "thread:") }
+
+// MethodMatcher matches a name or glob against each usual spelling of a method:
+// with or without its signature, and native code with or without its file.
+func MethodMatcher(name string) func(*event.Method) bool {
+	matches := glob(name)
+	return func(m *event.Method) bool {
+		bare, qualified := m.BareName(), m.Class+"."+m.Name
+		return slices.ContainsFunc([]string{m.FullName(), bare, strings.TrimSuffix(bare, m.Signature), qualified, qualified + m.Signature}, matches)
+	}
+}
+
+// globParts finds what is special in a glob. A "[" with no "]" before the next
+// parenthesis is an array in a Java signature.
+var globParts = regexp.MustCompile(`(?s)\*|\?|\[[!^]?[^][()\\]+\]|.`)
+
+// glob matches the text itself, or the text as a shell pattern whose * crosses slashes.
+func glob(text string) func(string) bool {
+	expression := globParts.ReplaceAllStringFunc(text, func(part string) string {
+		switch {
+		case part == "*":
+			return ".*"
+		case part == "?":
+			return "."
+		case part[0] == '[' && len(part) > 1:
+			return strings.Replace(part, "[!", "[^", 1)
+		}
+		return regexp.QuoteMeta(part)
+	})
+	compiled, err := regexp.Compile("(?s)^" + expression + "$")
+	return func(name string) bool { return name == text || err == nil && compiled.MatchString(name) }
+}

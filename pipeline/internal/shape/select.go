@@ -1,0 +1,67 @@
+package shape
+
+import (
+	"slices"
+
+	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/words"
+)
+
+// Select keeps the threads and functions that match an Include pattern of their
+// sort, if there is one, and no Exclude pattern. A removed frame's time goes to
+// its nearest kept caller.
+type Select struct {
+	Next             event.Sink
+	Table            *event.Table
+	Include, Exclude []*Pattern
+
+	threads memo[event.ThreadID]
+	methods memo[event.MethodID]
+}
+
+func (s *Select) Write(batch []event.Event) error {
+	return s.Next.Write(slices.DeleteFunc(batch, func(e event.Event) bool {
+		thread, method := s.threads.get(e.Thread, s.keepsThread), s.methods.get(e.Method, s.keepsMethod)
+		return !thread || !method
+	}))
+}
+
+func (s *Select) keepsThread(id event.ThreadID) bool {
+	return s.keeps(func(p *Pattern) (applies, matches bool) {
+		return p.thread != nil, p.thread != nil && p.thread(s.Table.Thread(id))
+	})
+}
+
+func (s *Select) keepsMethod(id event.MethodID) bool {
+	return s.keeps(func(p *Pattern) (applies, matches bool) {
+		return p.method != nil, p.method != nil && p.method(s.Table.Method(id))
+	})
+}
+
+func (s *Select) keeps(test func(*Pattern) (applies, matches bool)) bool {
+	try := func(patterns []*Pattern) (anyApplies, anyMatches bool) {
+		for _, p := range patterns {
+			applies, matches := test(p)
+			p.used = p.used || matches
+			anyApplies, anyMatches = anyApplies || applies, anyMatches || matches
+		}
+		return anyApplies, anyMatches
+	}
+	restricted, included := try(s.Include)
+	_, excluded := try(s.Exclude)
+	return !excluded && (included || !restricted)
+}
+
+// Close warns of patterns that matched nothing, as they are often misspelled.
+func (s *Select) Close() error {
+	var unused []string
+	for _, p := range slices.Concat(s.Include, s.Exclude) {
+		if !p.used && p.text[0] != ':' {
+			unused = append(unused, p.text)
+		}
+	}
+	if len(unused) > 0 {
+		s.Table.Warn("nothing in the trace matches " + words.List(unused))
+	}
+	return s.Next.Close()
+}

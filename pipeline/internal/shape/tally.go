@@ -1,0 +1,54 @@
+package shape
+
+import "emutrace/pipeline/internal/event"
+
+// Tally counts what passes through it.
+type Tally struct {
+	Next  event.Sink
+	Table *event.Table
+
+	Calls            uint64
+	Threads, Methods int
+	Deepest          int
+	// Time is the thread time spent inside any call; Unnamed is the part of it
+	// spent directly in code that has no name.
+	Time, Unnamed uint64
+
+	threads []tallyThread
+	unnamed memo[event.MethodID]
+}
+
+type tallyThread struct {
+	stack []bool // whether each open call is unnamed
+	cpu   uint64
+}
+
+func (t *Tally) Write(batch []event.Event) error {
+	for i := range batch {
+		e := &batch[i]
+		thread := event.At(&t.threads, e.Thread)
+		depth := len(thread.stack)
+		if depth > 0 {
+			t.Time += e.CPU - thread.cpu
+			if thread.stack[depth-1] {
+				t.Unnamed += e.CPU - thread.cpu
+			}
+		} else if thread.stack == nil {
+			t.Threads++
+		}
+		thread.cpu = e.CPU
+		if e.Action != event.Enter {
+			thread.stack = thread.stack[:depth-1]
+			continue
+		}
+		thread.stack = append(thread.stack, t.unnamed.get(e.Method, t.isUnnamed))
+		t.Calls++
+		t.Deepest = max(t.Deepest, depth+1)
+	}
+	t.Methods = t.unnamed.asked
+	return t.Next.Write(batch)
+}
+
+func (t *Tally) isUnnamed(id event.MethodID) bool { return t.Table.Method(id).Unnamed }
+
+func (t *Tally) Close() error { return t.Next.Close() }

@@ -1,0 +1,113 @@
+package pipeline
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+
+	"emutrace/pipeline/internal/naming"
+	"emutrace/pipeline/internal/shape"
+	"emutrace/pipeline/internal/words"
+)
+
+// Frames says which calls of an emulator recording are rebuilt.
+type Frames string
+
+// The choices of frames.
+const (
+	MixedFrames  Frames = "mixed"  // Java frames on top of the native frames that led to them
+	NativeFrames Frames = "native" // method records are ignored
+	JavaFrames   Frames = "java"   // the block stream is not read
+)
+
+// KernelFrames says where the kernel's calls are shown.
+type KernelFrames string
+
+// The places for kernel frames.
+const (
+	KernelInline KernelFrames = "inline" // under the thread and function that entered the kernel
+	KernelThread KernelFrames = "thread" // on one thread named "(kernel)"
+	KernelNone   KernelFrames = "none"   // folded into their caller
+)
+
+// Symbols says where names come from. Every field is optional.
+type Symbols struct {
+	Roots      []string // directories laid out like the guest's root
+	Kernel     string   // a vmlinux, a System.map or a dump of /proc/kallsyms
+	Dexlist    string   // a dex listing to use instead of the trace's own
+	NoDemangle bool     // leave C++ names mangled
+}
+
+// View says which calls are kept, and how they are shown. The zero View keeps all.
+type View struct {
+	Frames       Frames       // MixedFrames if empty
+	KernelFrames KernelFrames // KernelInline if empty
+	// Include and Exclude hold pids, "thread:NAME", ":kernel", ":libs" and names
+	// of functions. Names may be globs.
+	Include, Exclude []string
+	Lump             []string // ":kernel" or ":libs": show the group as one function
+	From, To         uint64   // a window of wall time; a To of 0 is the end
+}
+
+// Options are the settings of a job. The zero value does what the command does
+// with no flags.
+type Options struct {
+	Symbols
+	View
+
+	Format   Format  // if empty, the output's extension decides, and else it is Dmtrace
+	CPUMHz   float64 // if not 0, times are written as microseconds at this clock rate
+	SpoolDir string  // for temporary files; if empty, beside the output
+
+	Stdout   io.Writer          // what the output "-" means; os.Stdout if nil
+	Progress func(done float64) // if not nil, is often told the share done, from any goroutine
+}
+
+// UsageError is a mistake in the options or arguments, found before any work is done.
+type UsageError struct {
+	Problem string
+}
+
+func (e *UsageError) Error() string { return e.Problem }
+
+// checkChoice accepts an empty value, which stands for the default.
+func checkChoice[T ~string](flag string, value T, choices ...T) error {
+	if value == "" || slices.Contains(choices, value) {
+		return nil
+	}
+	return &UsageError{fmt.Sprintf("unknown %s %q; %s", flag, value, words.Suggest(value, choices))}
+}
+
+func (o *Options) check() error {
+	problems := []error{
+		checkChoice("--frames", o.Frames, MixedFrames, NativeFrames, JavaFrames),
+		checkChoice("--kernel-frames", o.KernelFrames, KernelInline, KernelThread, KernelNone),
+		checkChoice("--format", o.Format, Formats()...),
+	}
+	for _, group := range o.Lump {
+		problems = append(problems, checkChoice("--lump", cmp.Or(group, " "), shape.KernelGroup, shape.LibraryGroup))
+	}
+	_, err := parsePatterns(slices.Concat(o.Include, o.Exclude))
+	switch err = cmp.Or(append(problems, err)...); {
+	case err != nil:
+		return err
+	case o.To != 0 && o.To <= o.From:
+		return &UsageError{fmt.Sprintf("--to %d is not after --from %d", o.To, o.From)}
+	case o.CPUMHz != 0 && !(o.CPUMHz >= 0.001 && o.CPUMHz <= 1e6):
+		return &UsageError{fmt.Sprintf("--cpu-mhz %v is not between 0.001 and 1000000", o.CPUMHz)}
+	}
+	return nil
+}
+
+func (o *Options) progress(done float64) {
+	if o.Progress != nil {
+		o.Progress(done)
+	}
+}
+
+func (s Symbols) sources() naming.Sources { return naming.Sources(s) }
+
+// Suggest words the end of a [UsageError]: which choice a mistyped word
+// resembles, or else what the choices are.
+func Suggest(typed string, choices []string) string { return words.Suggest(typed, choices) }

@@ -1,0 +1,70 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/term"
+
+	"emutrace/pipeline/internal/spool"
+)
+
+// Stdio is the name of standard input as an input, and of standard output as an output.
+const Stdio = "-"
+
+// output is where a job's result goes.
+type output struct {
+	path   string
+	stdout io.Writer
+}
+
+func newOutput(path string, o *Options) output {
+	if o.Stdout == nil {
+		return output{path, os.Stdout}
+	}
+	return output{path, o.Stdout}
+}
+
+// check fails before the work if the result could not be written after it, or
+// would replace one of the job's inputs.
+func (out output) check(binary bool, inputs []string) error {
+	if out.path == "" {
+		return &UsageError{"the output's name is empty"}
+	}
+	if out.path == Stdio {
+		if file, ok := out.stdout.(*os.File); ok && binary && term.IsTerminal(int(file.Fd())) {
+			return &UsageError{"the output is binary and stdout is a terminal; name a file with -o"}
+		}
+		return nil
+	}
+	if existing, err := os.Stat(out.path); err == nil && existing.Mode().IsRegular() {
+		for _, input := range inputs {
+			if info, err := os.Stat(input); err == nil && os.SameFile(existing, info) {
+				return &UsageError{fmt.Sprintf("%s is an input, and inputs are never changed; choose another output", out.path)}
+			}
+		}
+	}
+	return spool.CheckWritable(out.path)
+}
+
+// spoolDir is beside the output by default, as the system's temporary directory
+// is often small or in memory.
+func (out output) spoolDir(o *Options) string {
+	switch {
+	case o.SpoolDir != "":
+		return o.SpoolDir
+	case out.path == Stdio || spool.IsStream(out.path):
+		return os.TempDir()
+	}
+	return filepath.Dir(out.path)
+}
+
+func (out output) write(ctx context.Context, content func(io.Writer) error) error {
+	if out.path == Stdio {
+		return content(out.stdout)
+	}
+	return spool.WriteFile(ctx, out.path, content)
+}

@@ -1,0 +1,209 @@
+package qtrace
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"math/bits"
+	"slices"
+)
+
+const (
+	windowCycles      = 1 << 12
+	stretchExecutions = 1 << 14
+	// The emulator has at most 1024 runs under way.
+	maxOpenRuns = 1 << 12
+	never       = math.MaxUint64
+)
+
+// Execution is one run of a block, which lasts until the next execution starts.
+type Execution struct {
+	Block uint32
+	Delay uint32 // in cycles, after the start of its lap
+}
+
+// Stretch is consecutive executions in order of time. They happen Laps times
+// over, lap n starting at Start + n×Period; outside long loops, Laps is 1.
+type Stretch struct {
+	Start, Laps, Period uint64
+	Executions          []Execution
+}
+
+// Timeline merges the interleaved repeats of qtrace.bb into the true sequence
+// of executions. Rather than sorting, it scatters each window of time into an
+// array indexed by cycle and walks a bitmap of the slots in use.
+type Timeline struct {
+	d        *decoder
+	next     Run   // the first run that has not begun; its Start is never after the last
+	open     []Run // what is left of the runs that have begun
+	earliest uint64
+	claimed  uint64 // executions in all runs that have begun
+	placed   int    // executions in the window
+	slots    [windowCycles]uint32
+	used     [windowCycles / 64]uint64
+}
+
+// Timeline reads qtrace.bb as executions.
+func (t *Trace) Timeline() (*Timeline, error) {
+	d, err := t.open(RunStream)
+	if err != nil {
+		return nil, err
+	}
+	timeline := &Timeline{d: d, earliest: never}
+	timeline.readRun()
+	return timeline, nil
+}
+
+// Close releases the stream's file.
+func (t *Timeline) Close() error { return t.d.file.Close() }
+
+// Offset returns how many bytes of the stream have been decoded.
+func (t *Timeline) Offset() int64 { return t.d.bufferOffset + int64(t.d.next) }
+
+// Next fills s, reusing its memory, or returns io.EOF at the stream's proper
+// end. What it gives before an error is complete up to its last execution.
+func (t *Timeline) Next(s *Stretch) error {
+	*s = Stretch{Start: t.now(), Laps: 1, Executions: s.Executions[:0]}
+	for len(s.Executions) < stretchExecutions && !t.damaged() {
+		now := t.now()
+		if now == never || now-s.Start > math.MaxInt32 {
+			break
+		}
+		if period, laps := t.findLoop(now); laps > 0 {
+			if len(s.Executions) == 0 {
+				t.takeLoop(s, period, laps)
+			}
+			break
+		}
+		t.takeWindow(s, now)
+	}
+	if len(s.Executions) == 0 {
+		return t.d.err
+	}
+	return nil
+}
+
+func (t *Timeline) now() uint64 { return min(t.earliest, t.next.Start) }
+
+func (t *Timeline) damaged() bool { return t.d.err != nil && !errors.Is(t.d.err, io.EOF) }
+
+func (t *Timeline) readRun() {
+	t.d.beginRecord()
+	decodeRun(t.d, &t.next)
+	if t.claimed += min(t.next.Repeats, maxExecutions) + 1; t.claimed > maxExecutions {
+		t.d.fail(ErrLimit, fmt.Sprintf("too many block executions; the limit is %d", uint64(maxExecutions)))
+	}
+	if t.d.err != nil {
+		t.next.Start = never
+	}
+}
+
+// place marks a run's executions within the window, and keeps the rest open.
+func (t *Timeline) place(r Run, window uint64) {
+	for slot := r.Start - window; slot < windowCycles; slot += r.Stride {
+		t.slots[slot] = r.Block
+		t.used[slot/64] |= 1 << (slot % 64)
+		t.placed++
+		if r.Repeats == 0 {
+			return
+		}
+		r.Repeats--
+		r.Start += r.Stride
+	}
+	t.open = append(t.open, r)
+	t.earliest = min(t.earliest, r.Start)
+}
+
+func (t *Timeline) takeWindow(s *Stretch, window uint64) {
+	carried := t.open
+	t.open, t.earliest, t.placed = t.open[:0], never, 0
+	for _, r := range carried {
+		t.place(r, window)
+	}
+	for t.next.Start-window < windowCycles {
+		t.place(t.next, window)
+		t.readRun()
+	}
+	if len(t.open) > maxOpenRuns {
+		t.corrupt(fmt.Sprintf("more than %d blocks repeat at once", maxOpenRuns))
+	}
+	if t.damaged() {
+		return
+	}
+	before := len(s.Executions)
+	executions := slices.Grow(s.Executions, t.placed)[:before+t.placed]
+	n, delay := before, uint32(window-s.Start)
+	for i, word := range &t.used {
+		for ; word != 0; word &= word - 1 {
+			slot := uint32(i*64+bits.TrailingZeros64(word)) % windowCycles
+			executions[n] = Execution{t.slots[slot], delay + slot}
+			n++
+		}
+	}
+	clear(t.used[:])
+	if n < len(executions) {
+		t.corrupt(sameTime)
+		return
+	}
+	s.Executions = executions
+}
+
+const sameTime = "two blocks start at the same time"
+
+// corrupt reports damage that may show only after the end marker has been read.
+func (t *Timeline) corrupt(detail string) {
+	if !t.damaged() {
+		t.d.err = nil
+		t.d.fail(ErrCorrupt, detail)
+	}
+}
+
+// findLoop reports how many laps a few blocks make from now on, all with one
+// stride and with nothing else in between. It ignores loops shorter than a window.
+func (t *Timeline) findLoop(now uint64) (period, laps uint64) {
+	if t.next.Start-now < windowCycles {
+		return 0, 0
+	}
+	period = t.open[slices.IndexFunc(t.open, func(r Run) bool { return r.Start == now })].Stride
+	horizon, laps := t.next.Start, uint64(never)
+	for _, r := range t.open {
+		if r.inLoop(now, period) {
+			laps = min(laps, r.Repeats+1)
+		} else {
+			horizon = min(horizon, r.Start)
+		}
+	}
+	laps = min(laps, (horizon-now)/period)
+	if laps < 2 || laps*period < windowCycles || period > math.MaxInt32 {
+		return 0, 0
+	}
+	return period, laps
+}
+
+func (r *Run) inLoop(start, period uint64) bool { return r.Stride == period && r.Start-start < period }
+
+func (t *Timeline) takeLoop(s *Stretch, period, laps uint64) {
+	s.Period, s.Laps = period, laps
+	carried := t.open
+	t.open, t.earliest = t.open[:0], never
+	for _, r := range carried {
+		if r.inLoop(s.Start, period) {
+			s.Executions = append(s.Executions, Execution{r.Block, uint32(r.Start - s.Start)})
+			if r.Repeats < laps {
+				continue
+			}
+			r.Start, r.Repeats = r.Start+laps*period, r.Repeats-laps
+		}
+		t.open = append(t.open, r)
+		t.earliest = min(t.earliest, r.Start)
+	}
+	slices.SortFunc(s.Executions, func(a, b Execution) int { return cmp.Compare(a.Delay, b.Delay) })
+	for i := 1; i < len(s.Executions); i++ {
+		if s.Executions[i].Delay == s.Executions[i-1].Delay {
+			t.corrupt(sameTime)
+			s.Executions = nil
+		}
+	}
+}
