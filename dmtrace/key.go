@@ -23,7 +23,7 @@ type Option struct {
 
 // Thread is a line of the *threads section.
 type Thread struct {
-	ID   uint16
+	ID   int // records hold only its low 16 bits
 	Name string
 }
 
@@ -89,4 +89,14 @@ func (k *Key) text() []byte {
 		b = m.appendLine(b)
 	}
 	return append(b, "*end\n"...)
+}
+
+// Option returns the value of an option, or "".
+func (k *Key) Option(name string) string {
+	for _, o := range k.Options {
+		if o.Name == name {
+			return o.Value
+		}
+	}
+	return ""
 }

@@ -32,7 +32,7 @@ func ReadSymbolMap(r io.Reader) (*Object, error) {
 		case !ok:
 			return fmt.Errorf("not an ELF file or a symbol map: want address, type and name, got %.60q", line)
 		case !isCodeName(s.name):
-		case strings.Contains("tTwWi", kind):
+		case strings.ContainsAny(kind, "tTwWi"):
 			code = append(code, s)
 		case kind != "a" && kind != "A":
 			boundaries = append(boundaries, s.start)

@@ -152,7 +152,8 @@ func (r *replay) applyProcess(p *qtrace.ProcessRecord) {
 	}
 	r.out.Fail(r.tasks.apply(p))
 	if p.Kind == qtrace.Exec {
-		r.threadOf(r.tasks.current).newProgram = true
+		t := r.threadOf(r.tasks.current)
+		t.newProgram = len(t.stack) > 0
 	}
 	if r.switching() && r.last == 0 {
 		r.takeCPU()

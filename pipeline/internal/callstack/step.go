@@ -100,7 +100,7 @@ func (r *replay) branch(to *site) {
 	switch {
 	case r.switching() && (switchesStack || from.Ending == isa.ExceptionReturn && !to.kernel):
 		r.takeCPU()
-	case r.switching() && !(to.kernel && from.site.kernel):
+	case r.switching() && (!to.kernel || !from.site.kernel):
 		// No kernel code did the switch, so each thread keeps its own pending branch.
 		r.running.lastBlock = r.last
 		r.takeCPU()

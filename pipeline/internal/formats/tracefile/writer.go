@@ -160,7 +160,7 @@ func (w *Writer) Finish(out io.Writer) error {
 		if t.PID == event.NoPID {
 			position = 0 // q2dm lists the kernel's thread first
 		}
-		key.Threads = slices.Insert(key.Threads, position, dmtrace.Thread{ID: id, Name: threadName(t, id)})
+		key.Threads = slices.Insert(key.Threads, position, dmtrace.Thread{ID: int(id), Name: threadName(t, id)})
 	}
 	for _, method := range w.methods {
 		key.Methods = append(key.Methods, methodLine(w.layout, w.methodIDs[method], w.table.Method(method)))

@@ -1,0 +1,5 @@
+// Package acceptance holds only tests. They run the built commands on real
+// recordings, and give the results to independent judges and real peers.
+//
+// A test whose recordings or tools are absent is skipped, or fails if CI is "true".
+package acceptance

@@ -1,0 +1,82 @@
+package shape
+
+import (
+	"testing"
+
+	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/event/eventtest"
+)
+
+type filter func(event.Sink, *event.Table) event.Sink
+
+func check(t *testing.T, f filter, input, want string) {
+	t.Helper()
+	got := &eventtest.Validator{Table: new(event.Table)}
+	eventtest.Feed(t, got.Table, f(got, got.Table), input)
+	if got.Text() != want {
+		t.Errorf("got  %s\nwant %s", got.Text(), want)
+	}
+}
+
+func patterns(t *testing.T, texts ...string) (parsed []*Pattern) {
+	t.Helper()
+	for _, text := range texts {
+		p, err := ParsePattern(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		parsed = append(parsed, p)
+	}
+	return parsed
+}
+
+func TestSelect(t *testing.T) {
+	const input = "7 1 0 +main; 7 2 1 +lib_sort; 7 3 2 +less; 7 4 3 -less; 7 5 4 -lib_sort; 7 6 5 -main; 8 6 0 +k_idle; 8 9 3 -k_idle"
+	for name, c := range map[string]struct {
+		include, exclude []string
+		want             string
+	}{
+		"callee moves up":        {nil, []string{":libs", "8"}, "7 1 0 +main; 7 3 2 +less; 7 4 3 -less; 7 6 5 -main"},
+		"glob":                   {[]string{"l[a-f]?*"}, nil, "7 3 2 +less; 7 4 3 -less"},
+		"file and name":          {[]string{"lib.so.*"}, nil, "7 2 1 +lib_sort; 7 5 4 -lib_sort"},
+		"thread name":            {[]string{"thread:*-8"}, nil, "8 6 0 +k_idle; 8 9 3 -k_idle"},
+		"q2dm's kernel spelling": {[]string{"k_idle [kernel]"}, nil, "8 6 0 +k_idle; 8 9 3 -k_idle"},
+		"thread and function":    {[]string{"7", ":kernel", "main"}, nil, "7 1 0 +main; 7 6 5 -main"},
+		"exclusion wins":         {[]string{"main"}, []string{"m*"}, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			check(t, func(next event.Sink, table *event.Table) event.Sink {
+				return &Select{Next: next, Table: table, Include: patterns(t, c.include...), Exclude: patterns(t, c.exclude...)}
+			}, input, c.want)
+		})
+	}
+}
+
+func TestArrayInASignatureIsNoGlobClass(t *testing.T) {
+	m := &event.Method{Label: event.Label{Class: "a.B", Name: "main", Signature: "([Ljava/lang/String;)V"}}
+	for name, want := range map[string]bool{"*.main([L*": true, "a.B.main": true, "main": false} {
+		if got := MethodMatcher(name)(m); got != want {
+			t.Errorf("%q matches: %v", name, got)
+		}
+	}
+}
+
+func TestLumpMergesCallsWithinTheGroup(t *testing.T) {
+	check(t, func(next event.Sink, table *event.Table) event.Sink {
+		return &Lump{Next: next, Table: table, Group: patterns(t, LibraryGroup)[0]}
+	},
+		"7 1 1 +lib_a; 7 2 2 +lib_b; 7 3 3 +back; 7 4 4 +lib_a; 7 5 5 -lib_a; 7 6 6 -back; 7 7 7 -lib_b; 7 8 8 -lib_a",
+		"7 1 1 +:libs; 7 3 3 +back; 7 4 4 +:libs; 7 5 5 -:libs; 7 6 6 -back; 7 8 8 -:libs")
+}
+
+func TestKernelThreadTakesKernelTimeOffOtherClocks(t *testing.T) {
+	check(t, func(next event.Sink, table *event.Table) event.Sink { return NewKernelThread(next, table) },
+		"7 0 0 +main; 7 10 10 +k_read; 7 30 30 -k_read; 7 35 35 -main; 8 35 0 +k_fork; 8 40 5 -k_fork; 8 40 5 +child; 8 42 7 -child",
+		"7 0 0 +main; -1 10 0 +k_read; -1 30 20 -k_read; 7 35 15 -main; -1 35 20 +k_fork; -1 40 25 -k_fork; 8 40 0 +child; 8 42 2 -child")
+}
+
+func TestWindowCutsCallsAtItsEdges(t *testing.T) {
+	check(t, func(next event.Sink, table *event.Table) event.Sink { return NewWindow(next, table, 20, 50) },
+		"7 0 0 +main; 7 5 5 +early; 7 20 20 -early; 7 30 30 +sleep; 8 35 0 +other; 8 70 35 -other; 7 70 35 -sleep; 7 80 45 -main",
+		"7 20 0 +main; 7 30 10 +sleep; 8 35 0 +other; 8 50 15 -other; 7 50 15 -sleep; 7 50 15 -main")
+}

@@ -1,0 +1,35 @@
+package symbols
+
+import "testing"
+
+func TestSplitName(t *testing.T) {
+	for name, want := range map[string]Name{
+		"java.util.LinkedList.size()I": {"java.util.LinkedList", "size", "()I"},
+		"a.B.<init>(Lc.d;)V":           {"a.B", "<init>", "(Lc.d;)V"},
+		"a.b(c.d(e))":                  {"a", "b", "(c.d(e))"},
+		"..x()":                        {".", "x", "()"},
+		"no.parenthesis":               {Method: "no.parenthesis"},
+		"no_dot(a.b)":                  {Method: "no_dot(a.b)"},
+		".leading()":                   {Method: ".leading()"},
+		"":                             {},
+	} {
+		if got := SplitName(name); got != want {
+			t.Errorf("SplitName(%q) = %q, want %q", name, got, want)
+		}
+	}
+}
+
+func TestSplitDemangledFunction(t *testing.T) {
+	for symbol, want := range map[string][2]string{
+		"memcpy":                 {"memcpy", ""},
+		"_ZNK3geo5AdderclEii":    {"geo::Adder::operator()", "(int, int) const"},
+		"_ZN12_GLOBAL__N_11fEv":  {"(anonymous namespace)::f", "()"},
+		"_Z4callPFviE":           {"call", "(void (*)(int))"},
+		"_Z7guardedv.cold":       {"guarded", "() [clone .cold]"},
+		"_Znot a mangled name )": {"_Znot a mangled name )", ""},
+	} {
+		if name, signature := SplitFunction(Demangle(symbol)); [2]string{name, signature} != want {
+			t.Errorf("%s gives %q and %q, want %q", symbol, name, signature, want)
+		}
+	}
+}

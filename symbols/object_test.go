@@ -1,0 +1,103 @@
+package symbols
+
+import (
+	"bytes"
+	"errors"
+	"hash/crc32"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"emutrace/symbols/symbolstest"
+)
+
+func sym(name string, address, size uint32) symbolstest.Symbol {
+	return symbolstest.Symbol{Name: name, Address: address, Size: size}
+}
+
+func wantFunctions(t *testing.T, o *Object, err error, want map[uint64]string) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for place, name := range want {
+		if got := o.FunctionAt(place).Name; got != name {
+			t.Errorf("%#x is %q, want %q", place, got, name)
+		}
+	}
+}
+
+func TestHowFarSymbolsReach(t *testing.T) {
+	o, err := ReadELF(bytes.NewReader(symbolstest.ELF{Address: 0xb0001000, Offset: 0x1000, Size: 0x800, Symbols: []symbolstest.Symbol{
+		sym("thumb", 0xb0001001, 0x20), sym("label", 0xb0001010, 0), sym("$d", 0xb0001020, 0),
+		sym("unsized", 0xb0001100, 0),
+		sym("__alias", 0xb0001200, 0x80), sym("outer", 0xb0001200, 0), sym("zalias", 0xb0001200, 0), sym("inner", 0xb0001220, 0x10),
+		sym("last", 0xb0001700, 0),
+	}}.Bytes()))
+	wantFunctions(t, o, err, map[uint64]string{
+		0x1000: "thumb", 0x1018: "thumb", 0x1020: "", 0x11ff: "unsized",
+		0x1200: "outer", 0x1220: "inner", 0x1230: "outer", 0x1280: "", 0x17ff: "last", 0x1800: "",
+	})
+}
+
+func TestKernelSymbolMaps(t *testing.T) {
+	for _, text := range []string{
+		"c0008000 T _text\nc0008100 t schedule\nc0008200 D data\nbf000000 t probe\t[usb]\n",
+		"         U missing\r\nc0008100 00000100 T schedule\r\nbf000000 t probe [usb]\r\n",
+	} {
+		o, err := ReadKernel(strings.NewReader(text))
+		wantFunctions(t, o, err, map[uint64]string{0xc00081ff: "schedule", 0xc0008200: "", 0xbf000010: "probe"})
+	}
+	if _, err := ReadKernel(strings.NewReader("00000000 T a\n00000000 T b\n")); err == nil || !strings.Contains(err.Error(), "as root") {
+		t.Errorf("hidden addresses give %v", err)
+	}
+}
+
+func writeFile(t *testing.T, path string, content []byte) {
+	t.Helper()
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, content, 0o666)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestStrippedFileFindsItsDebugFile(t *testing.T) {
+	id := []byte{0xab, 0xcd, 0xef}
+	debug := symbolstest.ELF{Size: 0x100, Symbols: []symbolstest.Symbol{sym("private", 0, 8)}, BuildID: id}.Bytes()
+	for name, c := range map[string]struct {
+		stripped        symbolstest.ELF
+		debugPath, want string
+	}{
+		"by build id":   {symbolstest.ELF{BuildID: id}, ".build-id/ab/cdef.debug", "private"},
+		"by link":       {symbolstest.ELF{DebugLink: "x.dbg", DebugCRC: crc32.ChecksumIEEE(debug)}, "lib/.debug/x.dbg", "private"},
+		"another build": {symbolstest.ELF{DebugLink: "x.dbg", DebugCRC: 1}, "lib/x.dbg", "exported"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			roots := Roots{Dirs: []string{t.TempDir(), t.TempDir()}}
+			c.stripped.Size, c.stripped.Exported = 0x100, []symbolstest.Symbol{sym("exported", 0, 8)}
+			writeFile(t, filepath.Join(roots.Dirs[1], "lib/x.so"), c.stripped.Bytes())
+			writeFile(t, filepath.Join(roots.Dirs[0], c.debugPath), debug)
+			o, err := roots.Object("/lib/x.so")
+			wantFunctions(t, o, err, map[uint64]string{4: c.want})
+		})
+	}
+}
+
+func TestGuestPathCannotLeaveTheRoots(t *testing.T) {
+	outside := t.TempDir()
+	root := filepath.Join(outside, "root")
+	writeFile(t, filepath.Join(outside, "secret"), symbolstest.ELF{Size: 8}.Bytes())
+	writeFile(t, filepath.Join(root, "file"), nil)
+	roots := Roots{Dirs: []string{root}}
+	for _, path := range []string{"../secret", "/../secret", "/a/../../secret", "/file/below", "", "/"} {
+		if _, err := roots.Object(path); !errors.Is(err, fs.ErrNotExist) {
+			t.Errorf("%q gives %v", path, err)
+		}
+	}
+	if os.Symlink("../secret", filepath.Join(root, "link")) == nil {
+		if _, err := roots.Object("/link"); err == nil {
+			t.Error("a symbolic link led outside")
+		}
+	}
+}
