@@ -1,10 +1,12 @@
 package qtrace
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"math"
+	"math/bits"
 )
 
 // A buffer holds the longest string, and stays within a core's own cache.
@@ -77,15 +79,17 @@ func (d *decoder) take(n int) []byte {
 }
 
 func (d *decoder) varint() (value uint64, length int) {
+	if rest := d.buffer[d.next:]; len(rest) >= 8 && rest[0] < wideVarintTag {
+		word := binary.BigEndian.Uint64(rest)
+		length = bits.LeadingZeros64(^word) + 1
+		d.next += length
+		return word << (length & 63) >> ((64 - 7*length) & 63), length
+	}
 	if !d.has(1) {
 		d.failRead()
 		return 0, 1
 	}
 	first := d.buffer[d.next]
-	if first < 0x80 {
-		d.next++
-		return uint64(first), 1
-	}
 	length = varintLength(first)
 	if length == 0 {
 		d.fail(ErrCorrupt, fmt.Sprintf("no number starts with byte %#x", first))

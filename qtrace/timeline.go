@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	windowCycles      = 1 << 12
+	windowCycles      = 1 << 15
 	stretchExecutions = 1 << 14
 	// The emulator has at most 1024 runs under way.
 	maxOpenRuns = 1 << 12
@@ -103,8 +103,7 @@ func (t *Timeline) readRun() {
 // place marks a run's executions within the window, and keeps the rest open.
 func (t *Timeline) place(r Run, window uint64) {
 	for slot := r.Start - window; slot < windowCycles; slot += r.Stride {
-		t.slots[slot] = r.Block
-		t.used[slot/64] |= 1 << (slot % 64)
+		t.mark(slot, r.Block)
 		t.placed++
 		if r.Repeats == 0 {
 			return
@@ -116,6 +115,60 @@ func (t *Timeline) place(r Run, window uint64) {
 	t.earliest = min(t.earliest, r.Start)
 }
 
+// placeShortRuns is readRun and place in one, for the records that make up nearly
+// all of a stream: they start in the window, within 128 cycles of the one before,
+// and their other fields are as small. It stops before any other record.
+func (t *Timeline) placeShortRuns(window uint64) {
+	const longest = 6
+	buffer, next := t.d.buffer, t.d.next
+	block, slot := t.next.Block, t.next.Start-window
+	placed := 0
+	for next+longest <= len(buffer) {
+		b := (*[longest]byte)(buffer[next:])
+		step, delay, repeats, high, low, size := int32(int8(b[0]<<1)>>1), b[1], b[2], b[3], b[4], 3
+		if b[0] >= 0x80 {
+			if b[0] >= 0xc0 {
+				break
+			}
+			step, delay, repeats, high, low, size = int32(int16(uint16(b[0])<<10|uint16(b[1])<<2)>>2), b[2], b[3], b[4], b[5], 4
+		}
+		start := slot + uint64(delay)
+		if delay-1 >= 0x7f || start >= windowCycles {
+			break
+		}
+		if repeats == 0 {
+			block, slot, next = block+uint32(step), start, next+size
+			t.mark(slot, block)
+			placed++
+			continue
+		}
+		stride := uint64(high)
+		if size++; high >= 0x80 {
+			stride, size = uint64(high&0x3f)<<8|uint64(low), size+1
+		}
+		if repeats >= 0x80 || high >= 0xc0 || stride == 0 {
+			break
+		}
+		block, slot, next = block+uint32(step), start, next+size
+		if repeats == 1 && slot+stride < windowCycles {
+			t.mark(slot, block)
+			t.mark(slot+stride, block)
+			placed += 2
+		} else {
+			t.claimed += uint64(repeats) + 1
+			t.place(Run{block, window + slot, uint64(repeats), stride}, window)
+		}
+	}
+	t.d.next, t.next.Block, t.next.Start = next, block, window+slot
+	t.placed += placed
+	t.claimed += uint64(placed)
+}
+
+func (t *Timeline) mark(slot uint64, block uint32) {
+	t.slots[slot] = block
+	t.used[slot/64] |= 1 << (slot % 64)
+}
+
 func (t *Timeline) takeWindow(s *Stretch, window uint64) {
 	carried := t.open
 	t.open, t.earliest, t.placed = t.open[:0], never, 0
@@ -124,6 +177,7 @@ func (t *Timeline) takeWindow(s *Stretch, window uint64) {
 	}
 	for t.next.Start-window < windowCycles {
 		t.place(t.next, window)
+		t.placeShortRuns(window)
 		t.readRun()
 	}
 	if len(t.open) > maxOpenRuns {
@@ -133,21 +187,39 @@ func (t *Timeline) takeWindow(s *Stretch, window uint64) {
 		return
 	}
 	before := len(s.Executions)
-	executions := slices.Grow(s.Executions, t.placed)[:before+t.placed]
-	n, delay := before, uint32(window-s.Start)
-	for i, word := range &t.used {
-		for ; word != 0; word &= word - 1 {
-			slot := uint32(i*64+bits.TrailingZeros64(word)) % windowCycles
-			executions[n] = Execution{t.slots[slot], delay + slot}
-			n++
-		}
-	}
-	clear(t.used[:])
-	if n < len(executions) {
+	executions := slices.Grow(s.Executions, t.placed+lanes)
+	if t.collect(executions[before:cap(executions)], uint32(window-s.Start)) < t.placed {
 		t.corrupt(sameTime)
 		return
 	}
-	s.Executions = executions
+	s.Executions = executions[:before+t.placed]
+}
+
+// lanes is how many executions collect writes at once.
+const lanes = 4
+
+// collect empties the window into out, in order, and returns how many executions
+// there were. It writes a few past the last: that is cheaper than a branch for
+// each, which no CPU could predict.
+func (t *Timeline) collect(out []Execution, delay uint32) (n int) {
+	for i := range t.used {
+		word, slots := t.used[i], (*[64]uint32)(t.slots[i*64:])
+		lowest := func(word uint64) Execution {
+			bit := uint32(bits.TrailingZeros64(word | 1<<63))
+			return Execution{slots[bit%64], delay + bit}
+		}
+		for next := n; word != 0; next += lanes {
+			group := (*[lanes]Execution)(out[next:])
+			group[0], word = lowest(word), word&(word-1)
+			group[1], word = lowest(word), word&(word-1)
+			group[2], word = lowest(word), word&(word-1)
+			group[3], word = lowest(word), word&(word-1)
+		}
+		n += bits.OnesCount64(t.used[i])
+		t.used[i] = 0
+		delay += 64
+	}
+	return n
 }
 
 const sameTime = "two blocks start at the same time"

@@ -83,14 +83,14 @@ func (b *builder) open(t *thread, method event.MethodID) {
 	}
 	at := b.clocks(t)
 	t.shown = append(t.shown, method)
-	b.out.Emit(event.Event{Wall: at.wall, CPU: at.cpu, Method: method, Thread: t.id, Action: event.Enter})
+	*b.out.Add() = event.Event{Wall: at.wall, CPU: at.cpu, Method: method, Thread: t.id, Action: event.Enter}
 }
 
 // closeTo takes frames off the shown stack until depth are left.
 func (b *builder) closeTo(t *thread, depth int, action event.Action) {
 	at := b.clocks(t)
 	for i := len(t.shown) - 1; i >= depth; i-- {
-		b.out.Emit(event.Event{Wall: at.wall, CPU: at.cpu, Method: t.shown[i], Thread: t.id, Action: action})
+		*b.out.Add() = event.Event{Wall: at.wall, CPU: at.cpu, Method: t.shown[i], Thread: t.id, Action: action}
 		t.shown = t.shown[:i]
 	}
 }

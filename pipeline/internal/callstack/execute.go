@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -113,8 +114,9 @@ func (r *replay) executeStretch(ctx context.Context, s *qtrace.Stretch) {
 	perLap := uint64(len(s.Executions))
 	for lap := uint64(0); lap < s.Laps; lap++ {
 		start := s.Start + lap*s.Period
-		if quiet := r.executeLap(start, s.Executions); quiet && lap > 0 {
-			// The laps up to the next record can change nothing either.
+		r.executeLap(start, s.Executions)
+		if s.Laps > 1 && r.out.Err() == nil && !r.switching() && r.isQuiet(s.Executions) {
+			// The laps up to the next record can change nothing.
 			skipped := min(s.Laps-1-lap, (r.nextRecordTime()-start)/s.Period, r.untilException()/perLap)
 			skipped -= min(skipped, 1)
 			lap += skipped
@@ -127,6 +129,12 @@ func (r *replay) executeStretch(ctx context.Context, s *qtrace.Stretch) {
 	}
 }
 
+// isQuiet reports whether a loop stays within one function, without calls.
+func (r *replay) isQuiet(lap []qtrace.Execution) bool {
+	function := r.blocks[r.last].function
+	return !slices.ContainsFunc(lap, func(e qtrace.Execution) bool { return r.blocks[e.Block].quietIn != function })
+}
+
 // untilException returns how many more blocks run before the next exception.
 func (r *replay) untilException() uint64 {
 	if !r.exceptions.more {
@@ -135,53 +143,46 @@ func (r *replay) untilException() uint64 {
 	return r.exceptions.record.Index - min(r.executed, r.exceptions.record.Index)
 }
 
-// executeLap reports whether the executions were quiet: all within one function,
-// with no record among them.
-func (r *replay) executeLap(start uint64, executions []qtrace.Execution) (quiet bool) {
-	quiet = true
+func (r *replay) executeLap(start uint64, executions []qtrace.Execution) {
 	for len(executions) > 0 && r.out.Err() == nil {
-		n := 0
 		if next := r.nextRecordTime(); next > start && r.last != 0 && !r.switching() {
 			undisturbed := executions[:min(uint64(len(executions)), r.untilException())]
-			var branched bool
-			n, branched = r.executeUndisturbed(start, undisturbed, uint32(min(next-start, math.MaxUint32)))
-			quiet = quiet && !branched
+			executions = executions[r.executeUndisturbed(start, undisturbed, uint32(min(next-start, math.MaxUint32))):]
 		}
-		if n < len(executions) {
-			r.step(start+uint64(executions[n].Delay), executions[n].Block)
-			quiet = false
-			n++
+		if len(executions) > 0 {
+			r.step(start+uint64(executions[0].Delay), executions[0].Block)
+			executions = executions[1:]
 		}
-		executions = executions[n:]
 	}
-	return quiet
 }
 
-// executeUndisturbed is the hot loop. It stops at the deadline, and at anything
-// unusual, which it leaves to step. It returns how many executions it took.
-func (r *replay) executeUndisturbed(start uint64, executions []qtrace.Execution, deadline uint32) (n int, branched bool) {
-	blocks, t := r.blocks, r.running
-	from := &blocks[r.last]
-	for ; n < len(executions); n++ {
-		e := executions[n]
-		if e.Delay >= deadline || int(e.Block) >= len(blocks) {
+// executeUndisturbed stops at the deadline, and at anything unusual, which it
+// leaves to step. It returns how many executions it took.
+func (r *replay) executeUndisturbed(start uint64, executions []qtrace.Execution, deadline uint32) (n int) {
+	t, from := r.running, &r.blocks[r.last]
+	for {
+		n, from = t.skim(r.blocks, from, executions, n, deadline)
+		if n == len(executions) {
 			break
 		}
-		to := &blocks[e.Block]
-		if to.function != from.quietIn {
-			if to.site == nil || from.Ending == isa.StackSwitch || isVector(to.Address) {
-				break
-			}
-			r.now, branched = start+uint64(e.Delay), true
-			r.follow(t, from, to.site)
+		e := executions[n]
+		if e.Delay >= deadline || int(e.Block) >= len(r.blocks) {
+			break
 		}
+		to := &r.blocks[e.Block]
+		if to.site == nil || from.Ending == isa.StackSwitch || isVector(to.Address) {
+			break
+		}
+		r.now = start + uint64(e.Delay)
+		r.follow(t, from, to.site)
 		from = to
+		n++
 	}
 	if n > 0 {
 		r.last, r.lastStart = executions[n-1].Block, start+uint64(executions[n-1].Delay)
 		r.executed += uint64(n)
 	}
-	return n, branched
+	return n
 }
 
 // checkEnding makes sure that the streams end together, at the final time.

@@ -37,14 +37,13 @@ func (b *builder) push(t *thread, f frame) {
 	if len(t.stack) == event.MaxDepth {
 		b.out.Fail(event.ErrTooDeep)
 	}
-	f.shownAt = hidden
-	if f.site != nil {
-		f.function = f.site.ID
+	t.stack = append(t.stack, frame{site: f.site, returnTo: f.returnTo, shownAt: hidden, tails: f.tails, role: f.role})
+	if top := t.top(); f.site != nil {
+		top.function = f.site.ID
 		if !t.interpreting || f.site.kernel {
-			b.show(t, &f)
+			b.show(t, top)
 		}
 	}
-	t.stack = append(t.stack, f)
 }
 
 func (b *builder) show(t *thread, f *frame) {

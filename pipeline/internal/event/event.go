@@ -41,7 +41,7 @@ type Sink interface {
 	Close() error
 }
 
-const batchEvents = 1 << 13
+const batchEvents = 1 << 12
 
 // Emitter gathers single events into batches. Its first error sticks, so that
 // a hot loop need not check each event.
@@ -56,12 +56,14 @@ func NewEmitter(sink Sink) *Emitter {
 	return &Emitter{sink: sink, batch: make([]Event, 0, batchEvents)}
 }
 
-// Emit adds an event to the stream.
-func (e *Emitter) Emit(event Event) {
+// Add returns the place of the stream's next event, for the caller to fill.
+// That is measurably faster than passing the event in.
+func (e *Emitter) Add() *Event {
 	if len(e.batch) == batchEvents {
 		e.flush()
 	}
-	e.batch = append(e.batch, event)
+	e.batch = e.batch[:len(e.batch)+1]
+	return &e.batch[len(e.batch)-1]
 }
 
 func (e *Emitter) flush() {

@@ -44,7 +44,7 @@ func (k *KernelThread) Write(batch []event.Event) error {
 		t.cpu = e.CPU
 		if !k.kernel.get(e.Method, k.isKernel) {
 			e.CPU -= t.spent
-			k.out.Emit(e)
+			*k.out.Add() = e
 			continue
 		}
 		k.adopt(e.Thread, e.Wall)
@@ -87,7 +87,7 @@ func (k *KernelThread) emit(method event.MethodID, action event.Action) {
 	} else {
 		k.stack = k.stack[:len(k.stack)-1]
 	}
-	k.out.Emit(event.Event{Wall: k.wall, CPU: k.cpu, Method: method, Thread: k.id, Action: action})
+	*k.out.Add() = event.Event{Wall: k.wall, CPU: k.cpu, Method: method, Thread: k.id, Action: action}
 }
 
 func (k *KernelThread) Close() error { return k.out.Close() }

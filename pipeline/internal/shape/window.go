@@ -37,13 +37,13 @@ func (w *Window) Write(batch []event.Event) error {
 		if !t.opened && e.Wall > w.from {
 			t.opened, t.firstCPU = true, t.cpuAt(w.from, e)
 			for _, method := range t.stack {
-				w.out.Emit(event.Event{Wall: w.from, Method: method, Thread: e.Thread})
+				*w.out.Add() = event.Event{Wall: w.from, Method: method, Thread: e.Thread}
 			}
 		}
 		if t.cutShut = e.Wall > w.to || e.Wall == w.to && e.Action == event.Enter; t.cutShut {
 			cpu := t.cpuAt(w.to, e) - t.firstCPU
 			for i := len(t.stack) - 1; i >= 0; i-- {
-				w.out.Emit(event.Event{Wall: w.to, CPU: cpu, Method: t.stack[i], Thread: e.Thread, Action: event.Exit})
+				*w.out.Add() = event.Event{Wall: w.to, CPU: cpu, Method: t.stack[i], Thread: e.Thread, Action: event.Exit}
 			}
 			continue
 		}
@@ -54,7 +54,7 @@ func (w *Window) Write(batch []event.Event) error {
 		}
 		if t.opened {
 			e.CPU -= t.firstCPU
-			w.out.Emit(e)
+			*w.out.Add() = e
 		}
 	}
 	return w.out.Err()

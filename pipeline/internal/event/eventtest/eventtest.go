@@ -94,7 +94,7 @@ func Feed(t testing.TB, table *event.Table, sink event.Sink, text string) {
 		}
 		e.Thread, e.Method, e.Action = threads[pid], methods[name], event.Action(strings.Index(signs, spelled[:1]))
 		table.Start, table.End = cmp.Or(table.Start, e.Wall), max(table.End, e.Wall)
-		out.Emit(e)
+		*out.Add() = e
 	}
 	if err := out.Close(); err != nil {
 		t.Fatal(err)
