@@ -44,37 +44,42 @@ func Convert(ctx context.Context, input, output string, o Options) (Summary, err
 	if err := out.check(format.binary, inputFiles(input, o.Symbols)); err != nil {
 		return Summary{}, err
 	}
-	src, err := openSource(input, &o)
+	o.SpoolDir = out.spoolDir(&o)
+	src, err := openSource(ctx, input, &o)
 	if err != nil {
 		return Summary{}, err
 	}
-	scratch, err := spool.New(out.spoolDir(&o))
+	defer src.input.Close()
+	return src.convert(ctx, format, out)
+}
+
+func (s *source) convert(ctx context.Context, format *outputFormat, out output) (Summary, error) {
+	scratch, err := spool.New(s.options.SpoolDir)
 	if err != nil {
 		return Summary{}, err
 	}
 	defer scratch.Close()
-	table := new(event.Table)
-	w := format.newWriter(table, scratch, &o)
-	tally, err := src.stream(ctx, table, w)
+	w := format.newWriter(s.table, scratch, s.options)
+	tally, err := s.stream(ctx, w)
 	if err != nil {
 		return Summary{}, err
 	}
-	format.warnOfDepth(table, tally.Deepest)
+	format.warnOfDepth(s.table, tally.Deepest)
 	if err := out.write(ctx, w.Finish); err != nil {
 		return Summary{}, err
 	}
-	return summarize(table, tally), nil
+	return summarize(s.table, tally), nil
 }
 
 // stream runs the source through the view's filters into sink.
-func (s *source) stream(ctx context.Context, table *event.Table, sink event.Sink) (*shape.Tally, error) {
-	tally := &shape.Tally{Next: sink, Table: table}
+func (s *source) stream(ctx context.Context, sink event.Sink) (*shape.Tally, error) {
+	tally := &shape.Tally{Next: sink, Table: s.table}
 	err := event.Pipe(ctx, func(ctx context.Context, pipe event.Sink) error {
-		filtered, err := s.options.filters(table, pipe)
+		filtered, err := s.options.filters(s.table, pipe)
 		if err != nil {
 			return err
 		}
-		return s.describe(s.read(ctx, table, filtered))
+		return s.describe(s.kind.read(ctx, s, filtered))
 	}, tally)
 	switch {
 	case err != nil || tally.Calls > 0:

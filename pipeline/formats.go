@@ -4,8 +4,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
 
 	"emutrace/dmtrace"
+	"emutrace/pipeline/internal/archive"
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/formats/tracefile"
 	"emutrace/pipeline/internal/words"
@@ -28,9 +31,11 @@ type writer interface {
 
 // outputFormat is a Format's wiring.
 type outputFormat struct {
-	name      Format
-	binary    bool
-	newWriter func(*event.Table, *os.File, *Options) writer
+	name Format
+	// extensions choose it by an output's name. Batch uses the first.
+	extensions []string
+	binary     bool
+	newWriter  func(*event.Table, *os.File, *Options) writer
 	// depthLimits says what its viewers do with deep stacks.
 	depthLimits []depthLimit
 }
@@ -46,8 +51,8 @@ var (
 )
 
 var outputFormats = []outputFormat{
-	{name: Dmtrace, binary: true, newWriter: traceWriter(dmtrace.Version3), depthLimits: []depthLimit{perfettoDepth, dmtracedumpDepth}},
-	{name: DmtraceV2, binary: true, newWriter: traceWriter(dmtrace.Version2), depthLimits: []depthLimit{dmtracedumpDepth}},
+	{name: Dmtrace, extensions: []string{".trace"}, binary: true, newWriter: traceWriter(dmtrace.Version3), depthLimits: []depthLimit{perfettoDepth, dmtracedumpDepth}},
+	{name: DmtraceV2, extensions: []string{".trace"}, binary: true, newWriter: traceWriter(dmtrace.Version2), depthLimits: []depthLimit{dmtracedumpDepth}},
 }
 
 func traceWriter(layout dmtrace.Layout) func(*event.Table, *os.File, *Options) writer {
@@ -65,15 +70,23 @@ func Formats() []Format {
 	return names
 }
 
-// formatOf returns the format that is named, or else the default.
-func formatOf(name Format, _ string) *outputFormat {
+// formatOf returns the format that is named, or else that of an output's
+// extension, or else the default.
+func formatOf(name Format, output string) *outputFormat {
+	output = strings.ToLower(output)
+	endsOutput := func(extension string) bool {
+		return strings.HasSuffix(output, extension) || strings.HasSuffix(archive.TrimCompression(output), extension)
+	}
 	for i, f := range outputFormats {
-		if f.name == name {
+		if f.name == name || name == "" && slices.ContainsFunc(f.extensions, endsOutput) {
 			return &outputFormats[i]
 		}
 	}
 	return &outputFormats[0]
 }
+
+// takes reports whether a file that starts with head is a trace that the format can hold.
+func (f *outputFormat) takes(head []byte) bool { return kindOf(head) != nil }
 
 func (f *outputFormat) warnOfDepth(table *event.Table, depth int) {
 	var consequences []string

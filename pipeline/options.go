@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"emutrace/pipeline/internal/naming"
 	"emutrace/pipeline/internal/shape"
@@ -56,10 +57,12 @@ type Options struct {
 	Symbols
 	View
 
+	Member   string  // which trace of an archive that holds several
 	Format   Format  // if empty, the output's extension decides, and else it is Dmtrace
 	CPUMHz   float64 // if not 0, times are written as microseconds at this clock rate
 	SpoolDir string  // for temporary files; if empty, beside the output
 
+	Stdin    io.Reader          // what the input "-" means; os.Stdin if nil
 	Stdout   io.Writer          // what the output "-" means; os.Stdout if nil
 	Progress func(done float64) // if not nil, is often told the share done, from any goroutine
 }
@@ -104,6 +107,54 @@ func (o *Options) progress(done float64) {
 	if o.Progress != nil {
 		o.Progress(done)
 	}
+}
+
+// settings spells all that an output's bytes depend on. Defaults are left out,
+// so that a flag added in a later release does not outdate a batch's outputs.
+func (o *Options) settings() string {
+	var set []string
+	add := func(name, value, unset string) {
+		if value != unset && value != "" {
+			set = append(set, name+"="+value)
+		}
+	}
+	for name, values := range map[string][]string{"root": o.Roots, "include": o.Include, "exclude": o.Exclude, "lump": o.Lump} {
+		add(name, fmt.Sprintf("%q", values), "[]")
+	}
+	add("kernel", o.Kernel, "")
+	add("dexlist", o.Dexlist, "")
+	add("no-demangle", fmt.Sprint(o.NoDemangle), "false")
+	add("frames", string(o.Frames), string(MixedFrames))
+	add("kernel-frames", string(o.KernelFrames), string(KernelInline))
+	add("from", fmt.Sprint(o.From), "0")
+	add("to", fmt.Sprint(o.To), "0")
+	add("format", string(o.Format), string(Dmtrace))
+	add("cpu-mhz", fmt.Sprint(o.CPUMHz), "0")
+	slices.Sort(set)
+	return strings.Join(set, " ")
+}
+
+// withPaths returns the symbols with each path changed, or left out if it becomes "".
+func (s Symbols) withPaths(change func(string) string) Symbols {
+	roots := s.Roots
+	s.Roots = nil
+	for _, root := range roots {
+		if root = change(root); root != "" {
+			s.Roots = append(s.Roots, root)
+		}
+	}
+	for _, file := range []*string{&s.Kernel, &s.Dexlist} {
+		*file = change(*file)
+	}
+	return s
+}
+
+func (s Symbols) files() (paths []string) {
+	s.withPaths(func(path string) string {
+		paths = append(paths, path)
+		return path
+	})
+	return paths
 }
 
 func (s Symbols) sources() naming.Sources { return naming.Sources(s) }

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/term"
 
+	"emutrace/pipeline/internal/archive"
 	"emutrace/pipeline/internal/spool"
 )
 
@@ -17,15 +18,22 @@ const Stdio = "-"
 
 // output is where a job's result goes.
 type output struct {
-	path   string
-	stdout io.Writer
+	path             string
+	stdout           io.Writer
+	makesDirectories bool
 }
 
 func newOutput(path string, o *Options) output {
 	if o.Stdout == nil {
-		return output{path, os.Stdout}
+		return output{path: path, stdout: os.Stdout}
 	}
-	return output{path, o.Stdout}
+	return output{path: path, stdout: o.Stdout}
+}
+
+// makingDirectories returns an output that makes its directory once it has something to write.
+func (out output) makingDirectories() output {
+	out.makesDirectories = true
+	return out
 }
 
 // check fails before the work if the result could not be written after it, or
@@ -33,6 +41,9 @@ func newOutput(path string, o *Options) output {
 func (out output) check(binary bool, inputs []string) error {
 	if out.path == "" {
 		return &UsageError{"the output's name is empty"}
+	}
+	if !archive.CanCompress(out.path) {
+		return &UsageError{fmt.Sprintf("%s cannot be written; name the output .gz, .zst, .xz or .s2", filepath.Ext(out.path))}
 	}
 	if out.path == Stdio {
 		if file, ok := out.stdout.(*os.File); ok && binary && term.IsTerminal(int(file.Fd())) {
@@ -66,5 +77,10 @@ func (out output) write(ctx context.Context, content func(io.Writer) error) erro
 	if out.path == Stdio {
 		return content(out.stdout)
 	}
-	return spool.WriteFile(ctx, out.path, content)
+	if out.makesDirectories {
+		if err := os.MkdirAll(filepath.Dir(out.path), 0o777); err != nil {
+			return fmt.Errorf("cannot write %s: %w", out.path, spool.Cause(err))
+		}
+	}
+	return spool.WriteFile(ctx, out.path, func(file io.Writer) error { return archive.Compress(out.path, file, content) })
 }

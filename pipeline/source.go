@@ -1,79 +1,172 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
-	"emutrace/pipeline/internal/callstack"
+	"golang.org/x/term"
+
+	"emutrace/pipeline/internal/archive"
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/naming"
 	"emutrace/pipeline/internal/spool"
+	"emutrace/pipeline/internal/words"
 	"emutrace/qtrace"
 )
 
-// source is an opened input.
+// source is one trace of an opened input, with its symbols.
 type source struct {
+	archive.Trace
 	name    string
+	kind    *inputKind
+	input   *archive.Input
 	options *Options
-	read    func(context.Context, *event.Table, event.Sink) error
+	library *naming.Library
+	table   *event.Table
 }
 
 // inputFiles lists the files that a job reads by name.
 func inputFiles(input string, s Symbols) []string {
-	files := []string{input, s.Kernel, s.Dexlist}
-	entries, _ := os.ReadDir(input) // it may be a file
+	files := append(s.files(), input)
+	dir, _ := archive.RecordingOf(input)
+	entries, _ := os.ReadDir(dir) // it may be a file
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), "qtrace.") {
-			files = append(files, filepath.Join(input, entry.Name()))
+		if _, isStream := archive.RecordingOf(entry.Name()); isStream {
+			files = append(files, filepath.Join(dir, entry.Name()))
 		}
 	}
 	return files
 }
 
-func openSource(input string, o *Options) (*source, error) {
-	s := &source{name: input, options: o}
-	if _, err := os.Stat(input); err != nil {
-		return nil, s.describe(spool.Cause(err))
+// inputName is what messages call an input.
+func inputName(input string) string {
+	if input == Stdio {
+		return "stdin"
 	}
-	library, err := naming.Open(o.sources())
+	dir, _ := archive.RecordingOf(input)
+	return filepath.Clean(dir)
+}
+
+func openInput(ctx context.Context, input string, o *Options) (in *archive.Input, err error) {
+	config := archive.Config{
+		IsTrace:  func(head []byte) bool { return kindOf(head) != nil },
+		NewSpool: func() (*os.File, error) { return spool.New(cmp.Or(o.SpoolDir, os.TempDir())) },
+	}
+	switch {
+	case input != Stdio:
+		in, err = archive.Open(ctx, input, config)
+	case o.Stdin == nil && term.IsTerminal(int(os.Stdin.Fd())):
+		return nil, &UsageError{"the input is - but stdin is a terminal"}
+	default:
+		in, err = archive.OpenPipe(ctx, cmp.Or(o.Stdin, io.Reader(os.Stdin)), config)
+	}
+	if pathErr, ok := err.(*os.PathError); ok && pathErr.Path == input { //nolint:errorlint // a wrapped one has its own wording
+		err = pathErr.Err
+	}
+	return in, describe(inputName(input), err)
+}
+
+// openSource opens the one trace that a job is about. The caller closes its input.
+func openSource(ctx context.Context, input string, o *Options) (*source, error) {
+	library, err := naming.Open(o.sources(), naming.Sharing{})
 	if err != nil {
 		return nil, err
 	}
-	dir := os.DirFS(input)
-	trace, err := qtrace.Open(dir)
+	in, err := openInput(ctx, input, o)
 	if err != nil {
-		return nil, s.describe(err)
+		return nil, err
 	}
-	s.read = func(ctx context.Context, table *event.Table, sink event.Sink) error {
-		recording := callstack.Recording{
-			Trace: trace, Library: library, Progress: o.progress,
-			Native: o.Frames != JavaFrames, Java: o.Frames != NativeFrames,
+	var s *source
+	trace, err := pick(in, o.Member)
+	if err = describe(inputName(input), err); err == nil {
+		s, err = newSource(input, in, trace, library, o)
+	}
+	if err != nil {
+		in.Close()
+	}
+	return s, err
+}
+
+// pick finds a member by its path, or by the end of that.
+func pick(in *archive.Input, member string) (archive.Trace, error) {
+	wanted := path.Clean("/" + filepath.ToSlash(member))
+	var names []string
+	var found []archive.Trace
+	for _, t := range in.Traces {
+		if member != "" && in.IsArchive && path.Clean("/"+t.Member) == wanted {
+			return t, nil
 		}
-		if recording.Native && recording.Java && !trace.Has(qtrace.RunStream) {
-			recording.Native = false
-			table.Warn("there is no qtrace.bb, so only Java frames are shown")
+		if names = append(names, t.Member); member == "" || strings.HasSuffix("/"+t.Member, wanted) {
+			found = append(found, t)
 		}
-		if recording.Java {
-			if err := library.UseListingIn(dir, string(qtrace.DexlistStream)); err != nil {
-				return err
-			}
+	}
+	switch {
+	case len(in.Traces) == 0:
+		return archive.Trace{}, errNoTraceIn(in)
+	case len(found) == 1:
+		return found[0], nil
+	case !in.IsArchive:
+		return archive.Trace{}, &UsageError{"it is not an archive, so --member does not apply"}
+	case len(found) == 0:
+		return archive.Trace{}, fmt.Errorf("it holds no trace %q; %s", member, words.Suggest(member, names))
+	}
+	const listed = 50
+	return archive.Trace{}, fmt.Errorf("it holds %s (%s); pick one with --member, or convert all with 'emutrace batch'",
+		words.Count(len(names), "trace"), words.ListUpTo(listed, names))
+}
+
+func errNoTraceIn(in *archive.Input) error {
+	switch {
+	case in.Damage != nil:
+		return fmt.Errorf("%w, before any trace", in.Damage)
+	case in.IsArchive:
+		return errors.New("the archive holds no trace")
+	}
+	return errors.New("the directory holds no qtrace.* files; 'emutrace batch' looks through the directories and archives in one")
+}
+
+func newSource(input string, in *archive.Input, trace archive.Trace, library *naming.Library, o *Options) (*source, error) {
+	s := &source{
+		Trace: trace, name: filepath.Join(inputName(input), filepath.FromSlash(trace.Member)),
+		kind: &recordingKind, input: in, options: o, library: library, table: new(event.Table),
+	}
+	if in.Damage != nil {
+		return nil, describe(inputName(input), in.Damage)
+	}
+	if trace.File == nil {
+		return s, nil
+	}
+	if s.Head == nil {
+		r, err := trace.File.Open()
+		if err != nil {
+			return nil, s.describe(err)
 		}
-		return recording.Rebuild(ctx, table, sink)
+		defer r.Close()
+		s.Head = slices.Clone(r.Head())
+	}
+	if s.kind = kindOf(s.Head); s.kind == nil {
+		return nil, s.describe(errForeign(s.Head))
 	}
 	return s, nil
 }
 
-// describe puts the input's name on an error that it caused.
-func (s *source) describe(err error) error {
+func (s *source) describe(err error) error { return describe(s.name, err) }
+
+// describe puts an input's name on an error that it caused.
+func describe(name string, err error) error {
 	if err == nil || errors.Is(err, context.Canceled) {
 		return err
 	}
 	if _, inStream := errors.AsType[*qtrace.StreamError](err); inStream {
-		return fmt.Errorf("%s%c%w", filepath.Clean(s.name), filepath.Separator, err)
+		return fmt.Errorf("%s%c%w", name, filepath.Separator, err)
 	}
-	return fmt.Errorf("%s: %w", s.name, err)
+	return fmt.Errorf("%s: %w", name, err)
 }

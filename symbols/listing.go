@@ -35,6 +35,9 @@ func (d Dex) sort() {
 	slices.SortStableFunc(d, func(a, b JavaMethod) int { return cmp.Compare(a.Offset, b.Offset) })
 }
 
+// Len returns the number of methods.
+func (d Dex) Len() int { return len(d) }
+
 // At returns the method whose bytecode starts at offset.
 func (d Dex) At(offset uint64) (JavaMethod, bool) {
 	i, found := slices.BinarySearchFunc(d, offset, func(m JavaMethod, offset uint64) int {
@@ -48,6 +51,14 @@ func (d Dex) At(offset uint64) (JavaMethod, bool) {
 
 // Listing is the output of dexlist: methods by the host path of their jar or apk.
 type Listing map[string]Dex
+
+// Len returns the number of methods.
+func (l Listing) Len() (methods int) {
+	for _, dex := range l {
+		methods += dex.Len()
+	}
+	return methods
+}
 
 // ReadListing reads the output of dexlist. Lines may be in any order.
 func ReadListing(r io.Reader) (Listing, error) {

@@ -35,3 +35,11 @@ func (o *Object) Place(address uint64) (place uint64, ok bool) {
 	}
 	return address, o.segments == nil
 }
+
+// Len returns about how many functions the object has.
+func (o *Object) Len() int {
+	if o == nil {
+		return 0
+	}
+	return len(o.functions)
+}

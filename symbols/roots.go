@@ -18,6 +18,9 @@ import (
 // guest's own root. No guest path leads outside them, by ".." or by a symbolic link.
 type Roots struct {
 	Dirs []string
+	// Consulted, if not nil, hears of each host path before it is looked at,
+	// whether or not it exists.
+	Consulted func(path string)
 }
 
 // Object returns the functions of the ELF file at a guest path, following its
@@ -27,7 +30,7 @@ func (r *Roots) Object(guestPath string) (*Object, error) {
 	var stripped *Object
 	failure := fs.ErrNotExist
 	for _, dir := range r.Dirs {
-		o, err := readUnder(dir, guestPath, func(f *os.File) (*Object, error) { return ReadELF(f) })
+		o, err := readUnder(r, dir, guestPath, func(f *os.File) (*Object, error) { return ReadELF(f) })
 		switch {
 		case err == nil && o.complete:
 			return o, nil
@@ -57,7 +60,7 @@ func (r *Roots) WithDebugFile(o *Object, guestPath string) *Object {
 	}
 	for _, candidate := range candidates {
 		for _, dir := range r.Dirs {
-			if debug, err := readUnder(dir, candidate, o.readDebugFile); err == nil && debug.complete {
+			if debug, err := readUnder(r, dir, candidate, o.readDebugFile); err == nil && debug.complete {
 				return debug
 			}
 		}
@@ -78,8 +81,15 @@ func (o *Object) readDebugFile(f *os.File) (*Object, error) {
 	return debug, nil
 }
 
-func readUnder[T *Object | Dex](dir, guestPath string, read func(*os.File) (T, error)) (T, error) {
+func (r *Roots) consult(path string) {
+	if r.Consulted != nil {
+		r.Consulted(path)
+	}
+}
+
+func readUnder[T *Object | Dex](r *Roots, dir, guestPath string, read func(*os.File) (T, error)) (T, error) {
 	name := filepath.FromSlash(path.Clean("/" + guestPath)[1:])
+	r.consult(filepath.Join(dir, name))
 	f, err := openUnder(dir, name)
 	if err != nil {
 		return nil, err

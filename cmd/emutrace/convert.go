@@ -19,6 +19,7 @@ var convertCommand = command{
 		output := outputFlag(flags)
 		formatFlags(flags, &o)
 		readingFlags(flags, &o)
+		memberFlag(flags, &o)
 		return func(ctx context.Context, args []string) error {
 			input, err := oneInput(args)
 			if err != nil {

@@ -47,6 +47,10 @@ func readingFlags(flags *pflag.FlagSet, o *pipeline.Options) {
 	flags.StringVar(&o.SpoolDir, "spool-dir", "", "keep temporary data in `DIR` (default: beside the output)")
 }
 
+func memberFlag(flags *pflag.FlagSet, o *pipeline.Options) {
+	flags.StringVar(&o.Member, "member", "", "read the trace at `PATH` in an archive that holds several")
+}
+
 func formatFlags(flags *pflag.FlagSet, o *pipeline.Options) {
 	choiceFlag(flags, (*string)(&o.Format), "format", "the output's `FORMAT` (default: by its extension, else the first)", pipeline.Formats()...)
 	flags.Float64Var(&o.CPUMHz, "cpu-mhz", 0, "write microseconds at a clock rate of `F` MHz, not cycles")

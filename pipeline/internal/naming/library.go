@@ -3,11 +3,17 @@
 package naming
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"math"
 	"os"
+	"strings"
 
+	"emutrace/pipeline/internal/archive"
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/spool"
 	"emutrace/symbols"
@@ -21,10 +27,18 @@ type Sources struct {
 	NoDemangle bool
 }
 
+// Sharing is what a library has in common with other jobs. It is all optional.
+type Sharing struct {
+	Cache *Cache
+	// Consulted hears of each host path that names depend on, whether or not it
+	// exists, before it is first read.
+	Consulted func(path string)
+}
+
 // Library is the symbols of one job. It reads each guest file once, when needed.
 type Library struct {
 	sources Sources
-	roots   symbols.Roots
+	sharing Sharing
 	kernel  *symbols.Object
 	listing symbols.Listing
 	objects map[string]*symbols.Object
@@ -35,38 +49,76 @@ type Library struct {
 }
 
 // Open reads the files that sources names outright, and checks its roots.
-func Open(sources Sources) (*Library, error) {
-	l := &Library{
-		sources: sources, roots: symbols.Roots{Dirs: sources.Roots},
-		objects: map[string]*symbols.Object{}, dexes: map[string]symbols.Dex{},
-	}
+func Open(sources Sources, sharing Sharing) (*Library, error) {
+	l := &Library{sources: sources, sharing: sharing, objects: map[string]*symbols.Object{}, dexes: map[string]symbols.Dex{}}
 	for _, root := range sources.Roots {
 		if info, err := os.Stat(root); err != nil || !info.IsDir() {
 			return nil, fmt.Errorf("%s: no such directory; a root is laid out like the guest's own", root)
 		}
 	}
 	var err error
-	if l.kernel, err = readFile(sources.Kernel, func(f *os.File) (*symbols.Object, error) { return symbols.ReadKernel(f) }); err != nil {
+	if l.kernel, err = loadFile(l, "kernel", sources.Kernel, symbols.ReadKernel); err != nil {
 		return nil, err
 	}
-	l.listing, err = readFile(sources.Dexlist, func(f *os.File) (symbols.Listing, error) { return symbols.ReadListing(f) })
+	l.listing, err = loadFile(l, "listing", sources.Dexlist, func(r io.ReaderAt) (symbols.Listing, error) {
+		return symbols.ReadListing(io.NewSectionReader(r, 0, math.MaxInt64))
+	})
 	return l, err
 }
 
-func readFile[T *symbols.Object | symbols.Listing](path string, read func(*os.File) (T, error)) (T, error) {
+func (l *Library) consult(path string) {
+	if l.sharing.Consulted != nil {
+		l.sharing.Consulted(path)
+	}
+}
+
+// loadFile reads a file that the user named, if path is not "".
+func loadFile[T parsed](l *Library, kind, path string, read func(io.ReaderAt) (T, error)) (content T, err error) {
 	if path == "" {
-		return nil, nil
+		return content, nil
 	}
-	var parsed T
-	file, err := os.Open(path)
-	if err == nil {
-		defer file.Close()
-		parsed, err = read(file)
-	}
+	return load(l, cacheKey{kind: kind, file: path}, func(consult func(string)) (T, error) {
+		consult(path)
+		file, err := openPlain(path)
+		if err == nil {
+			defer file.Close()
+			content, err = read(file)
+		}
+		if err != nil {
+			err = fmt.Errorf("%s: %w", path, spool.Cause(err))
+		}
+		return content, err
+	})
+}
+
+// openPlain opens a file for reading at any offset. One that is compressed, as
+// kernels and mappings often are, or that is a pipe, is unpacked first.
+func openPlain(path string) (*os.File, error) {
+	const largest = 1 << 32
+	stored := archive.OnDisk(context.Background(), path)
+	r, err := stored.Open()
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, spool.Cause(err))
+		return nil, err
 	}
-	return parsed, nil
+	defer r.Close()
+	if r.Compression == "" && stored.Size > 0 {
+		return os.Open(path)
+	}
+	plain, err := spool.New(os.TempDir())
+	if err != nil {
+		return nil, err
+	}
+	if _, err = io.CopyN(plain, r, largest); errors.Is(err, io.EOF) {
+		return plain, nil
+	}
+	return nil, errors.Join(cmp.Or(err, fmt.Errorf("its decompressed size is too large; the limit is %d bytes", int64(largest))), plain.Close())
+}
+
+// loadGuest reads a file from the roots.
+func loadGuest[T parsed](l *Library, kind, file string, read func(*symbols.Roots, string) (T, error)) (T, error) {
+	return load(l, cacheKey{kind, strings.Join(l.sources.Roots, "\x00"), file}, func(consult func(string)) (T, error) {
+		return read(&symbols.Roots{Dirs: l.sources.Roots, Consulted: consult}, file)
+	})
 }
 
 // UseListingIn reads the listing that came with a trace, unless one was named.
@@ -101,7 +153,7 @@ func (l *Library) object(file string) *symbols.Object {
 	case file != event.KernelFile && !isFile(file):
 		err = nil
 	case file != event.KernelFile:
-		o, err = l.roots.Object(file)
+		o, err = loadGuest(l, "elf", file, (*symbols.Roots).Object)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		l.missing = append(l.missing, file)

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // WriteFile makes path hold what write writes, whole, or leaves it as it was.
@@ -24,7 +25,7 @@ func WriteFile(ctx context.Context, path string, write func(io.Writer) error) er
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		target = resolved
 	}
-	draft, err := os.OpenFile(draftPrefix(target)+rand.Text()[:8], os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	draft, err := os.OpenFile(draftPrefix(target)+rand.Text()[:draftSuffixBytes], os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, Cause(err))
 	}
@@ -75,7 +76,38 @@ func writeStream(path string, write func(io.Writer) error) error {
 // draftPrefix is short however long the target's name, yet tells whose draft it is.
 func draftPrefix(target string) string {
 	sum := sha256.Sum256([]byte(filepath.Base(target)))
-	return filepath.Join(filepath.Dir(target), fmt.Sprintf(".emutrace-draft-%x-", sum[:8]))
+	return filepath.Join(filepath.Dir(target), fmt.Sprintf("%s%x-", draftMark, sum[:8]))
+}
+
+const (
+	draftMark        = ".emutrace-draft-"
+	draftSuffixBytes = 8
+)
+
+// IsDraft reports whether a path is that of an unfinished output.
+func IsDraft(path string) bool { return strings.HasPrefix(filepath.Base(path), draftMark) }
+
+// Drafts is the unfinished outputs that killed processes have left in a tree.
+type Drafts map[string][]string
+
+// FindDrafts looks through a tree, which need not exist.
+func FindDrafts(dir string) Drafts {
+	drafts := Drafts{}
+	_ = filepath.WalkDir(dir+string(filepath.Separator), func(path string, _ fs.DirEntry, _ error) error {
+		if IsDraft(path) {
+			prefix := path[:len(path)-draftSuffixBytes]
+			drafts[prefix] = append(drafts[prefix], path)
+		}
+		return nil
+	})
+	return drafts
+}
+
+// Remove deletes the drafts of one output. Others may belong to a living process.
+func (d Drafts) Remove(output string) {
+	for _, draft := range d[draftPrefix(output)] {
+		_ = os.Remove(draft) // the output matters more than its debris
+	}
 }
 
 // CheckWritable fails now, before a long job, if [WriteFile] would surely fail after it.

@@ -22,7 +22,7 @@ func Suggest[T ~string](typed T, choices []T) string {
 	if best != "" {
 		return fmt.Sprintf("did you mean %q?", best)
 	}
-	return "the choices are " + strings.Join(names, ", ")
+	return "the choices are " + ListUpTo(50, names)
 }
 
 // editDistance counts the insertions, deletions and changes that turn a into b.

@@ -32,8 +32,10 @@ func Count[N Integer](n N, noun string) string {
 }
 
 // List joins the first few items and counts the rest, to fit on one line.
-func List(items []string) string {
-	const shown = 6
+func List(items []string) string { return ListUpTo(6, items) }
+
+// ListUpTo is List with a choice of how many are shown.
+func ListUpTo(shown int, items []string) string {
 	if len(items) > shown {
 		return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
 	}

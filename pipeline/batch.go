@@ -1,0 +1,189 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"emutrace/pipeline/internal/naming"
+	"emutrace/pipeline/internal/shelf"
+	"emutrace/pipeline/internal/spool"
+)
+
+// BatchOptions are the settings of a batch. In its symbols' paths, "{dir}"
+// stands for the directory that holds a trace, and "{name}" for the trace's name.
+type BatchOptions struct {
+	Options
+
+	Jobs   int  // conversions at once; if 0, one for each core
+	Force  bool // convert also what is up to date
+	DryRun bool // write nothing but the report
+	// Shard, from 1 to Shards, takes one stable share of the inputs. If Shards is 0, all are taken.
+	Shard, Shards int
+	Compress      string // "gz" or "zst", to compress the outputs
+	Report        string // a file for the results as JSON Lines, or "-"
+}
+
+// Status is what became of a trace in a batch.
+type Status string
+
+// The statuses.
+const (
+	Converted Status = "converted"
+	UpToDate  Status = "up-to-date"
+	Failed    Status = "failed"
+	Planned   Status = "planned" // it would be converted, but for DryRun
+)
+
+// BatchResult is the fate of one trace, or of an input that could not be opened.
+type BatchResult struct {
+	Input  string `json:"input"`
+	Member string `json:"member,omitempty"`
+	Output string `json:"output,omitempty"`
+	Status Status `json:"status"`
+	Error  string `json:"error,omitempty"`
+	// Summary is nil unless there is an output.
+	*Summary
+}
+
+// Batch converts every trace at and under the inputs into a directory, mirroring
+// their paths. A trace that fails is a result and not an error. Results are in
+// order of input.
+func Batch(ctx context.Context, inputs []string, dir string, o BatchOptions) ([]BatchResult, error) {
+	if err := o.check(inputs, dir); err != nil {
+		return nil, err
+	}
+	b := newBatch(dir, &o)
+	// Symbols that all traces share are checked once, rather than failing each.
+	if _, err := naming.Open(o.withPaths(untemplated).sources(), naming.Sharing{Cache: &b.cache, Consulted: func(path string) { b.ledger.Digest(path) }}); err != nil {
+		return nil, err
+	}
+	finder := shelf.Finder{Output: dir, IsTrace: b.format.takes}
+	items, err := finder.Find(ctx, inputs)
+	if err != nil {
+		return nil, err
+	}
+	if err := b.prepare(items); err != nil {
+		return nil, err
+	}
+	if o.Shards > 0 {
+		items = slices.DeleteFunc(items, func(item shelf.Item) bool { return item.Shard(o.Shards) != o.Shard-1 })
+	}
+	results := b.run(ctx, items)
+	switch {
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case len(results) == 0 && o.Shards < 2:
+		return nil, errors.New("no traces were found in " + strings.Join(inputs, ", "))
+	}
+	return results, b.writeReport(ctx, results)
+}
+
+func (o *BatchOptions) check(inputs []string, dir string) error {
+	problem := ""
+	switch {
+	case len(inputs) == 0:
+		problem = "no input was given"
+	case slices.Contains(inputs, Stdio):
+		problem = "a batch cannot read stdin; 'emutrace convert -' does"
+	case dir == "" || dir == Stdio:
+		problem = "a batch needs a directory for its outputs: -o DIR"
+	case o.Jobs < 0:
+		problem = fmt.Sprintf("--jobs %d is negative", o.Jobs)
+	case (o.Shard != 0 || o.Shards != 0) && (o.Shard < 1 || o.Shard > o.Shards):
+		problem = fmt.Sprintf("there is no shard %d/%d; shards count from 1/N to N/N", o.Shard, o.Shards)
+	case o.Member != "":
+		problem = "a batch converts every member, so --member does not apply"
+	default:
+		return cmp.Or(o.Options.check(), checkChoice("--compress", o.Compress, "gz", "zst"))
+	}
+	return &UsageError{problem}
+}
+
+// batch is one run over a shelf.
+type batch struct {
+	*BatchOptions
+	format    *outputFormat
+	extension string
+	ledger    shelf.Ledger
+	cache     naming.Cache
+	drafts    spool.Drafts
+	inputs    map[string]bool // by absolute path
+	slots     chan struct{}   // one for each job under way
+	meter     meter
+}
+
+func newBatch(dir string, o *BatchOptions) *batch {
+	b := &batch{BatchOptions: o, format: formatOf(o.Format, ""), inputs: map[string]bool{}}
+	b.slots = make(chan struct{}, cmp.Or(o.Jobs, runtime.GOMAXPROCS(0)))
+	b.extension = strings.TrimSuffix(b.format.extensions[0]+"."+o.Compress, ".")
+	b.ledger.Dir, b.ledger.Settings = dir, o.settings()+" "+b.extension
+	return b
+}
+
+func (b *batch) prepare(items []shelf.Item) error {
+	paths := b.files()
+	for _, item := range items {
+		paths = append(paths, item.Path)
+	}
+	for _, path := range paths {
+		if absolute, err := filepath.Abs(path); err == nil {
+			b.inputs[absolute] = true
+		}
+	}
+	if !b.DryRun && len(items) > 0 {
+		if err := os.MkdirAll(b.ledger.Dir, 0o777); err != nil {
+			return fmt.Errorf("cannot make the directory %s: %w", b.ledger.Dir, spool.Cause(err))
+		}
+		b.drafts = spool.FindDrafts(b.ledger.Dir)
+		b.drafts.Remove(b.Report)
+		b.SpoolDir = cmp.Or(b.SpoolDir, b.ledger.Dir)
+	}
+	if b.Report == "" || len(items) == 0 {
+		return nil
+	}
+	return newOutput(b.Report, &b.Options).check(false, paths)
+}
+
+func (b *batch) run(ctx context.Context, items []shelf.Item) []BatchResult {
+	b.meter.report = b.progress
+	for _, item := range items {
+		b.meter.total += float64(item.Size + 1)
+	}
+	results := make([][]BatchResult, len(items))
+	var workers errgroup.Group
+	workers.SetLimit(cap(b.slots))
+	for i := 0; i < len(items) && ctx.Err() == nil; i++ {
+		workers.Go(func() error {
+			results[i] = (&itemJob{batch: b, item: &items[i]}).run(ctx)
+			return nil
+		})
+	}
+	_ = workers.Wait() // failures are results
+	return slices.Concat(results...)
+}
+
+func (b *batch) writeReport(ctx context.Context, results []BatchResult) error {
+	if b.Report == "" {
+		return nil
+	}
+	return newOutput(b.Report, &b.Options).write(ctx, func(w io.Writer) error {
+		lines := json.NewEncoder(w)
+		for _, result := range results {
+			if err := lines.Encode(result); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}

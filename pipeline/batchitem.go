@@ -1,0 +1,233 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"emutrace/pipeline/internal/archive"
+	"emutrace/pipeline/internal/naming"
+	"emutrace/pipeline/internal/shelf"
+	"emutrace/pipeline/internal/words"
+)
+
+// itemJob converts the traces of one input of a batch.
+type itemJob struct {
+	*batch
+	item *shelf.Item
+
+	mu    sync.Mutex
+	state shelf.State
+	saved time.Time
+}
+
+func (j *itemJob) run(ctx context.Context) (results []BatchResult) {
+	weight := float64(j.item.Size + 1)
+	j.drafts.Remove(j.ledger.StatePath(j.item))
+	if j.state = j.ledger.NewState(j.item); !j.Force && j.item.Err == nil {
+		j.state = j.ledger.Load(j.item)
+	}
+	if j.state.Complete && (len(j.state.Outputs) > 0 || !j.item.Named) {
+		for _, output := range j.state.Outputs {
+			results = append(results, j.upToDate(output))
+		}
+		j.meter.skip(weight)
+		return results
+	}
+	in, err := j.open(ctx)
+	if err != nil {
+		j.meter.skip(weight)
+		return []BatchResult{failed(BatchResult{Input: j.item.Path}, err)}
+	}
+	defer in.Close()
+	results = j.convertAll(ctx, in, weight)
+	j.state.Complete = in.Damage == nil && len(j.state.Outputs) == len(in.Traces)
+	if err := j.save(ctx); err != nil {
+		return append(results, failed(BatchResult{Input: j.item.Path}, err))
+	}
+	return results
+}
+
+// open leaves the input only the traces that the batch should convert.
+func (j *itemJob) open(ctx context.Context) (*archive.Input, error) {
+	if j.item.Err != nil {
+		return nil, describe(j.item.Path, j.item.Err)
+	}
+	j.slots <- struct{}{}
+	defer func() { <-j.slots }()
+	in, err := openInput(ctx, j.item.Path, &j.Options)
+	if err != nil {
+		return nil, err
+	}
+	if len(in.Traces) == 1 && in.Traces[0].Head != nil && !j.item.Expected && !j.format.takes(in.Traces[0].Head) {
+		in.Traces = nil
+	}
+	if len(in.Traces) == 0 && (in.Damage != nil || j.item.Named) {
+		in.Close()
+		return nil, describe(j.item.Path, errNoTraceIn(in))
+	}
+	return in, nil
+}
+
+func (j *itemJob) convertAll(ctx context.Context, in *archive.Input, weight float64) []BatchResult {
+	current := map[string]shelf.Output{}
+	for _, output := range j.state.Outputs {
+		current[output.Path] = output
+	}
+	j.state.Outputs, j.state.Complete, j.saved = nil, false, time.Now()
+	results := make([]BatchResult, len(in.Traces))
+	var traces sync.WaitGroup
+	for i, stem := range j.item.Stems(in.Traces) {
+		share, output := weight/float64(len(in.Traces)), shelf.Output{Member: in.Traces[i].Member, Path: stem + j.extension}
+		if done, ok := current[output.Path]; ok {
+			results[i] = j.upToDate(done)
+			j.record(ctx, done)
+			j.meter.skip(share)
+			continue
+		}
+		j.slots <- struct{}{}
+		traces.Go(func() {
+			defer func() { <-j.slots }()
+			progress := j.meter.part(share)
+			results[i] = j.convert(ctx, in, in.Traces[i], output, progress)
+			progress(1)
+		})
+	}
+	traces.Wait()
+	return results
+}
+
+func (j *itemJob) result(output shelf.Output, status Status) BatchResult {
+	r := BatchResult{Input: j.item.Path, Member: output.Member, Output: filepath.Join(j.ledger.Dir, filepath.FromSlash(output.Path)), Status: status}
+	j.drafts.Remove(r.Output)
+	return r
+}
+
+func (j *itemJob) upToDate(output shelf.Output) BatchResult {
+	r := j.result(output, UpToDate)
+	_ = json.Unmarshal(output.Summary, &r.Summary) // the output is good without it
+	return r
+}
+
+func failed(r BatchResult, err error) BatchResult {
+	r.Status, r.Error, r.Output = Failed, err.Error(), ""
+	return r
+}
+
+func (j *itemJob) convert(ctx context.Context, in *archive.Input, trace archive.Trace, output shelf.Output, progress func(float64)) BatchResult {
+	r := j.result(output, Planned)
+	if absolute, _ := filepath.Abs(r.Output); j.inputs[absolute] {
+		return failed(r, fmt.Errorf("%s: its output %s is an input, and inputs are never changed", j.item.Path, r.Output))
+	}
+	output.Symbols = map[string]string{}
+	consulted := func(path string) { output.Symbols[path] = j.ledger.Digest(path) }
+	o, name := j.Options, j.item.Name()
+	if len(in.Traces) > 1 {
+		name = shelf.MemberName(trace)
+	}
+	var absent []string
+	o.Symbols, absent = o.filledIn(j.item.Dir(), name)
+	o.Progress = progress
+	library, err := naming.Open(o.sources(), naming.Sharing{Cache: &j.cache, Consulted: consulted})
+	if err != nil {
+		return failed(r, describe(j.item.Path, err))
+	}
+	src, err := newSource(j.item.Path, in, trace, library, &o)
+	if err != nil {
+		return failed(r, err)
+	}
+	if j.DryRun {
+		return r
+	}
+	for _, path := range absent {
+		consulted(path)
+	}
+	if len(absent) > 0 {
+		src.table.Warn("converted without " + words.List(absent) + ", which this trace does not have")
+	}
+	summary, err := src.convert(ctx, j.format, newOutput(r.Output, &o).makingDirectories())
+	if err == nil {
+		output.Summary, err = json.Marshal(summary)
+	}
+	if err != nil {
+		return failed(r, err)
+	}
+	output.Stamp, r.Status, r.Summary = shelf.Stamp(r.Output), Converted, &summary
+	j.record(ctx, output)
+	return r
+}
+
+// record saves the state now and then, so that a long archive can be resumed.
+func (j *itemJob) record(ctx context.Context, output shelf.Output) {
+	const interval = 2 * time.Second
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.state.Outputs = append(j.state.Outputs, output); time.Since(j.saved) > interval {
+		_ = j.save(ctx) // the last save reports any trouble
+		j.saved = time.Now()
+	}
+}
+
+func (j *itemJob) save(ctx context.Context) error {
+	if j.DryRun || len(j.state.Outputs) == 0 && !j.state.Complete {
+		return nil
+	}
+	slices.SortFunc(j.state.Outputs, func(a, b shelf.Output) int { return cmp.Compare(a.Member, b.Member) })
+	// What was done before an interruption stays done.
+	return j.ledger.Save(context.WithoutCancel(ctx), j.item, j.state)
+}
+
+func untemplated(path string) string {
+	if strings.Contains(path, "{dir}") || strings.Contains(path, "{name}") {
+		return ""
+	}
+	return path
+}
+
+// filledIn returns the symbols of one trace. Not every build on a shelf has all
+// of them, so it leaves out and lists the filled-in paths that do not exist.
+func (s Symbols) filledIn(dir, name string) (filled Symbols, absent []string) {
+	filled = s.withPaths(func(template string) string {
+		path := strings.NewReplacer("{dir}", dir, "{name}", name).Replace(template)
+		if path == template {
+			return path
+		}
+		if _, err := os.Stat(path); err != nil {
+			absent = append(absent, path)
+			return ""
+		}
+		return filepath.Clean(path)
+	})
+	return filled, absent
+}
+
+// meter adds up the progress of jobs, weighed by the size of their inputs.
+type meter struct {
+	mu          sync.Mutex
+	done, total float64
+	report      func(float64)
+}
+
+// skip takes out work that needs no time, which would spoil the estimate of time left.
+func (m *meter) skip(weight float64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.total -= weight
+}
+
+func (m *meter) part(weight float64) func(done float64) {
+	last := 0.0
+	return func(done float64) {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.done, last = m.done+(done-last)*weight, done
+		m.report(m.done / max(m.total, m.done, 1))
+	}
+}

@@ -1,0 +1,191 @@
+// Package archive finds traces as people stored them: in directories, archives
+// and pipes, compressed or not. Everything is told by its content, except that
+// a recording's streams are told by their names.
+//
+// Nothing is ever unpacked under its own name. What cannot be read where it is
+// goes into one temporary file, and only if it is needed.
+package archive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Limits, all far above real use.
+const (
+	maxWindowBytes = 1 << 31
+	maxNesting     = 4
+	maxMembers     = 1 << 20
+	maxSpoolBytes  = 1 << 38
+	// Beyond its first bytes, the spool holds at most so many times the input's size.
+	freeSpoolBytes, maxExpansion = 1 << 28, 5000
+)
+
+var (
+	// ErrDamaged is wrapped by the error for cut or corrupt containers and compressed data.
+	ErrDamaged = errors.New("damaged")
+	// ErrLimit is wrapped by the refusal of an input that passes a limit.
+	ErrLimit = errors.New("over a limit")
+
+	errTooDeep = fmt.Errorf("%w: archives or compression are nested too deeply; the limit is %d levels", ErrLimit, maxNesting)
+)
+
+// Trace is a recording, or a trace that is one file.
+type Trace struct {
+	Member  string // its path in the archive; "" if it is the input itself
+	Streams Folder // of a recording
+	File    *File  // of any other trace
+	Head    []byte // the start of File's content; nil for a member of an archive
+}
+
+// Config is what opening an input needs.
+type Config struct {
+	// IsTrace tells from its start whether a member of an archive is worth keeping.
+	IsTrace func(head []byte) bool
+	// NewSpool makes the temporary file, if one is needed.
+	NewSpool func() (*os.File, error)
+}
+
+// Input is an opened directory, archive, file or pipe.
+type Input struct {
+	Traces    []Trace // in order of Member
+	IsArchive bool
+	// Damage is why an archive could not be read to its end. Traces is what came before.
+	Damage error
+
+	ctx     context.Context
+	config  Config
+	closers []io.Closer
+	spool   *os.File
+	spooled int64
+	room    int64 // the most that may be spooled
+}
+
+// Open finds the traces at a path. The context also governs later reading.
+func Open(ctx context.Context, name string, config Config) (*Input, error) {
+	in := &Input{ctx: ctx, config: config, room: maxSpoolBytes}
+	info, err := os.Stat(name)
+	if err != nil {
+		return nil, err
+	}
+	if dir, ok := RecordingOf(name); ok || info.IsDir() {
+		return in, in.addDirectory(dir)
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	if in.closers = append(in.closers, file); !info.Mode().IsRegular() {
+		return in.opened(in.addPipe(file))
+	}
+	in.room = min(in.room, freeSpoolBytes+maxExpansion*info.Size())
+	return in.opened(in.addFile(OnDisk(ctx, name), io.NewSectionReader(file, 0, info.Size())))
+}
+
+// OpenPipe is [Open] for what can be read only once.
+func OpenPipe(ctx context.Context, pipe io.Reader, config Config) (*Input, error) {
+	in := &Input{ctx: ctx, config: config, room: maxSpoolBytes}
+	return in.opened(in.addPipe(pipe))
+}
+
+func (in *Input) opened(err error) (*Input, error) {
+	if err != nil {
+		in.Close()
+		return nil, err
+	}
+	return in, nil
+}
+
+// Close releases the input's files. Its traces cannot be read afterwards.
+func (in *Input) Close() {
+	for _, c := range in.closers {
+		_ = c.Close() // only read from, or temporary
+	}
+}
+
+// RecordingOf returns the directory that a qtrace.* file stands for. It returns
+// any other path unchanged.
+func RecordingOf(name string) (dir string, ok bool) {
+	if _, ofRecording, _ := streamName(filepath.Base(name)); ofRecording {
+		return filepath.Dir(name), true
+	}
+	return name, false
+}
+
+// ReadFolder returns the streams in a directory, or nil if it is no recording.
+func ReadFolder(ctx context.Context, dir string) (Folder, error) {
+	entries, err := os.ReadDir(dir)
+	folder := Folder{}
+	for _, entry := range entries {
+		if name, _, needed := streamName(entry.Name()); needed {
+			// Opening a FIFO would wait for ever.
+			if info, err := os.Stat(filepath.Join(dir, entry.Name())); err != nil || info.Mode().IsRegular() {
+				folder.add(name, OnDisk(ctx, filepath.Join(dir, entry.Name())))
+			}
+		}
+	}
+	if !folder.isRecording() {
+		return nil, err
+	}
+	return folder, err
+}
+
+func (in *Input) addDirectory(dir string) error {
+	folder, err := ReadFolder(in.ctx, dir)
+	if folder != nil {
+		in.Traces = []Trace{{Streams: folder}}
+	}
+	return err
+}
+
+func (in *Input) addPipe(pipe io.Reader) error {
+	r, err := newReader(in.ctx, interruptible(in.ctx, pipe), 0)
+	if err != nil {
+		return err
+	}
+	in.closers = append(in.closers, r)
+	return in.addContent(&File{ctx: in.ctx, piped: r}, r, nil)
+}
+
+func (in *Input) addFile(file *File, stored *io.SectionReader) error {
+	r, err := file.Open()
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	return in.addContent(file, r, stored)
+}
+
+func (in *Input) addContent(file *File, r *Reader, stored *io.SectionReader) error {
+	head, err := r.Peek(HeadBytes)
+	if in.IsArchive = isArchive(head); in.IsArchive {
+		return in.addArchive(r, stored)
+	}
+	if err != nil && !errors.Is(err, io.EOF) && !in.config.IsTrace(head) {
+		return err
+	}
+	in.Traces = []Trace{{File: file, Head: append([]byte{}, head...)}}
+	return nil
+}
+
+// Keep lets a file that comes through a pipe be read more than once.
+func (in *Input) Keep(f *File) error {
+	if f.piped == nil {
+		return nil
+	}
+	part, err := in.keep(f.piped, 0)
+	if err == nil || errors.Is(err, ErrDamaged) {
+		*f, err = *section(in.ctx, f.Name, part, err), nil
+	}
+	return err
+}
+
+// IsLitter is true of the names that macOS adds to directories and archives.
+func IsLitter(base string) bool {
+	return strings.HasPrefix(base, "._") || strings.EqualFold(base, "__MACOSX")
+}

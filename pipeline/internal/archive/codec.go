@@ -1,0 +1,139 @@
+package archive
+
+import (
+	"bufio"
+	"bytes"
+	"compress/bzip2"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
+)
+
+// codec is a kind of compression.
+type codec struct {
+	name       string
+	magics     []string
+	extensions []string
+	newReader  func(*bufio.Reader) (io.ReadCloser, error)
+}
+
+var codecs = []codec{
+	{"gzip", []string{"\x1f\x8b\x08"}, []string{".gz"}, newGzipReader},
+	// pzstd starts with a skippable frame.
+	{"zstd", []string{"\x28\xb5\x2f\xfd", "\x50\x2a\x4d\x18"}, []string{".zst", ".zstd"}, newZstdReader},
+	{"xz", []string{"\xfd7zXZ\x00"}, []string{".xz"}, newXZReader},
+	{"bzip2", strings.Fields("BZh1 BZh2 BZh3 BZh4 BZh5 BZh6 BZh7 BZh8 BZh9"), []string{".bz2"},
+		func(r *bufio.Reader) (io.ReadCloser, error) { return io.NopCloser(bzip2.NewReader(r)), nil }},
+	{"s2", []string{"\xff\x06\x00\x00S2sTwO", "\xff\x06\x00\x00sNaPpY"}, []string{".s2", ".sz", ".snappy"},
+		func(r *bufio.Reader) (io.ReadCloser, error) { return io.NopCloser(s2.NewReader(r)), nil }},
+}
+
+func codecOf(head []byte) *codec {
+	for i, c := range codecs {
+		if slices.ContainsFunc(c.magics, func(magic string) bool { return bytes.HasPrefix(head, []byte(magic)) }) {
+			return &codecs[i]
+		}
+	}
+	return nil
+}
+
+// TrimCompression removes a compressor's extension from a name.
+func TrimCompression(name string) string {
+	extension := path.Ext(name)
+	if slices.ContainsFunc(codecs, func(c codec) bool { return slices.Contains(c.extensions, strings.ToLower(extension)) }) {
+		return name[:len(name)-len(extension)]
+	}
+	return name
+}
+
+var errWindow = fmt.Errorf("%w: its decoder window is too large; the limit is %d bytes", ErrLimit, int64(maxWindowBytes))
+
+func newZstdReader(r *bufio.Reader) (io.ReadCloser, error) {
+	decoder, err := zstd.NewReader(r, zstd.WithDecoderMaxWindow(maxWindowBytes))
+	if err != nil {
+		return nil, err
+	}
+	return decoder.IOReadCloser(), nil
+}
+
+func newXZReader(r *bufio.Reader) (io.ReadCloser, error) {
+	// The library allocates whatever the block's filter asks for: 2^(12+n/2) bytes.
+	const streamHeader, lzma2Filter, largestDictionary = 12, "\x21\x01", 38
+	head, _ := r.Peek(streamHeader + 24)
+	_, size, _ := bytes.Cut(head[min(len(head), streamHeader):], []byte(lzma2Filter))
+	if len(size) > 0 && size[0] > largestDictionary {
+		return nil, errWindow
+	}
+	decoder, err := xz.NewReader(r)
+	return io.NopCloser(decoder), err
+}
+
+// gzipMembers reads one member after another. Like gzip itself, it lets zeros
+// pad the end, as tapes and block devices leave them.
+type gzipMembers struct {
+	*gzip.Reader
+	in *bufio.Reader
+}
+
+func newGzipReader(r *bufio.Reader) (io.ReadCloser, error) {
+	decoder, err := gzip.NewReader(r)
+	if err == nil {
+		decoder.Multistream(false)
+	}
+	return gzipMembers{decoder, r}, err
+}
+
+func (g gzipMembers) Read(p []byte) (int, error) {
+	n, err := g.Reader.Read(p)
+	if !errors.Is(err, io.EOF) {
+		return n, err
+	}
+	next, err := g.in.ReadByte()
+	for err == nil && next == 0 {
+		next, err = g.in.ReadByte()
+	}
+	if err == nil {
+		err = errors.Join(g.in.UnreadByte(), g.Reset(g.in))
+		g.Multistream(false)
+	}
+	return n, err
+}
+
+// Compress runs write on out, through the compressor that a file's name asks for, if any.
+func Compress(name string, out io.Writer, write func(io.Writer) error) (err error) {
+	var compressor io.WriteCloser
+	switch strings.ToLower(path.Ext(name)) {
+	case ".gz":
+		compressor = gzip.NewWriter(out)
+	case ".zst", ".zstd":
+		if compressor, err = zstd.NewWriter(out); err != nil {
+			return err
+		}
+	case ".xz":
+		if compressor, err = xz.NewWriter(out); err != nil {
+			return err
+		}
+	case ".s2":
+		compressor = s2.NewWriter(out)
+	default:
+		return write(out)
+	}
+	err = write(compressor)
+	if closeErr := compressor.Close(); err == nil {
+		err = closeErr
+	}
+	return err
+}
+
+// CanCompress reports whether [Compress] can honour a name's extension.
+func CanCompress(name string) bool {
+	return !slices.Contains([]string{".bz2", ".sz", ".snappy"}, strings.ToLower(path.Ext(name)))
+}

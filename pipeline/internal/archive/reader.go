@@ -1,0 +1,150 @@
+package archive
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+	"sync/atomic"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+// HeadBytes is how much of a file's start its kind is told from.
+const HeadBytes = 1 << 14
+
+// Reader reads a file's content, through whatever compression it has.
+type Reader struct {
+	*bufio.Reader
+	// Compression names the outermost codec, or is "".
+	Compression string
+
+	stored  *countingReader
+	size    int64
+	closers []io.Closer
+}
+
+// countingReader reads what is stored, until its context ends.
+type countingReader struct {
+	ctx  context.Context
+	in   io.Reader
+	read atomic.Int64 // a decoder may have goroutines of its own
+}
+
+func (c *countingReader) Read(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	n, err := c.in.Read(p)
+	c.read.Add(int64(n))
+	return n, err
+}
+
+func newReader(ctx context.Context, stored io.ReadCloser, size int64) (*Reader, error) {
+	r := &Reader{stored: &countingReader{ctx: ctx, in: stored}, size: size, closers: []io.Closer{stored}}
+	r.Reader = bufio.NewReaderSize(&stickyReader{in: r.stored}, HeadBytes)
+	for layers := 0; ; layers++ {
+		c := codecOf(r.Head())
+		if c == nil {
+			return r, nil
+		}
+		var decoder io.ReadCloser
+		err := errTooDeep
+		if layers < maxNesting {
+			decoder, err = c.newReader(r.Reader)
+		}
+		if err != nil {
+			_ = r.Close() // only read from
+			return nil, describeDamage(c.name+" data", err)
+		}
+		if layers == 0 {
+			r.Compression = c.name
+		}
+		r.closers = append(r.closers, decoder)
+		r.Reader = bufio.NewReaderSize(&stickyReader{in: decoder, what: c.name + " data"}, HeadBytes)
+	}
+}
+
+// Head returns the next [HeadBytes], or as many as there are, without taking them.
+func (r *Reader) Head() []byte {
+	head, _ := r.Peek(HeadBytes) // an error comes again when it is reached
+	return head
+}
+
+// Progress returns the share of the file that has been read, or 0 if that is unknown.
+func (r *Reader) Progress() float64 {
+	if r.size <= 0 {
+		return 0
+	}
+	return float64(r.stored.read.Load()) / float64(r.size)
+}
+
+// Close releases the file and its decoders.
+func (r *Reader) Close() error {
+	var problems []error
+	for _, c := range slices.Backward(r.closers) {
+		problems = append(problems, c.Close())
+	}
+	return problems[len(problems)-1] // a decoder only repeats what Read has said
+}
+
+// stickyReader repeats its error, which bufio would report once and forget.
+type stickyReader struct {
+	in   io.Reader
+	what string // the data that its errors are damage to, if any
+	err  error
+}
+
+func (s *stickyReader) Read(p []byte) (n int, err error) {
+	if s.err == nil {
+		if n, s.err = s.in.Read(p); s.what != "" && s.err != nil && s.err != io.EOF { //nolint:errorlint // a wrapped EOF is no proper end
+			s.err = describeDamage(s.what, s.err)
+		}
+	}
+	return n, s.err
+}
+
+// damage is a fault in a container or in compressed data.
+type damage struct {
+	what  string
+	cause error
+}
+
+func (d *damage) Error() string {
+	if errors.Is(d.cause, io.ErrUnexpectedEOF) {
+		return "the " + d.what + " is cut short"
+	}
+	return fmt.Sprintf("the %s is corrupt: %v", d.what, d.cause)
+}
+
+func (d *damage) Unwrap() []error { return []error{ErrDamaged, d.cause} }
+
+// describeDamage leaves alone the errors that are no fault of this data.
+func describeDamage(what string, err error) error {
+	_, ofTheDisk := errors.AsType[*fs.PathError](err)
+	switch {
+	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
+		return errWindow
+	case err == nil, ofTheDisk, errors.Is(err, ErrDamaged), errors.Is(err, ErrLimit),
+		errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
+		return err
+	case errors.Is(err, io.EOF):
+		err = io.ErrUnexpectedEOF
+	}
+	return &damage{what, err}
+}
+
+// interruptible returns a reader of in that stops waiting when the context ends.
+func interruptible(ctx context.Context, in io.Reader) io.ReadCloser {
+	r, w := io.Pipe()
+	stop := context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })
+	go func() {
+		defer stop()
+		_, err := io.CopyBuffer(w, struct{ io.Reader }{in}, make([]byte, copyBytes))
+		w.CloseWithError(err)
+	}()
+	return r
+}

@@ -1,0 +1,161 @@
+// Package shelf is the bookkeeping of a batch: which inputs there are, where
+// their outputs go, and which of those are up to date.
+package shelf
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"emutrace/pipeline/internal/archive"
+	"emutrace/pipeline/internal/spool"
+)
+
+// Item is a recording's directory, or a file that may hold traces.
+type Item struct {
+	Path     string
+	Relative string // to the directory that all inputs share, with slashes
+	Stem     string // of its outputs: Relative, usually less its extensions
+	IsDir    bool
+	Named    bool // by the user, so it must hold a trace
+	// Expected means that it is Named, or named like an archive, so it must be readable.
+	Expected bool
+	Size     int64
+	Stamp    string // changes when its content does
+	Err      error  // why it could not be looked at
+
+	absolute string
+}
+
+// Dir returns the directory that holds the item.
+func (item *Item) Dir() string { return filepath.Join(item.Path, "..") }
+
+// Shard returns the share, from 0, that the item belongs to on any machine.
+func (item *Item) Shard(shards int) int {
+	sum := sha256.Sum256([]byte(item.Relative))
+	return int(binary.BigEndian.Uint64(sum[:]) % uint64(shards))
+}
+
+// Finder looks through directories.
+type Finder struct {
+	Output  string // the directory not to look in
+	IsTrace func(head []byte) bool
+
+	items  []Item
+	output os.FileInfo
+	inside []os.FileInfo // the directories being walked, as links can make loops
+}
+
+// Find returns the items at and under the inputs, in order, each with its own Stem.
+func (f *Finder) Find(ctx context.Context, inputs []string) ([]Item, error) {
+	f.output, _ = os.Stat(f.Output) // it may not exist yet
+	var bases []string
+	for _, input := range inputs {
+		input, _ = archive.RecordingOf(input)
+		absolute, err := filepath.Abs(input)
+		if err != nil {
+			return nil, err
+		}
+		info, err := os.Stat(input)
+		if err == nil && os.SameFile(info, f.output) {
+			return nil, fmt.Errorf("%s is an input, and inputs are never changed; choose another directory for the outputs", f.Output)
+		}
+		found := len(f.items)
+		if f.visit(ctx, Item{Path: filepath.Clean(input), absolute: absolute, Named: true}); len(f.items) > found && f.items[found].absolute == absolute {
+			absolute = filepath.Dir(absolute)
+		}
+		bases = append(bases, absolute)
+	}
+	base := sharedDir(bases)
+	for i := range f.items {
+		relative := strings.TrimPrefix(f.items[i].absolute, base)
+		f.items[i].Relative = strings.TrimPrefix(filepath.ToSlash(strings.Replace(relative, filepath.VolumeName(relative), "", 1)), "/")
+	}
+	slices.SortStableFunc(f.items, func(a, b Item) int { return strings.Compare(a.Relative, b.Relative) })
+	items := slices.CompactFunc(f.items, func(a, b Item) bool { return a.absolute == b.absolute })
+	names := make([]name, len(items))
+	for i, item := range items {
+		names[i] = name{item.Relative, item.IsDir}
+	}
+	for i, stem := range stems(names) {
+		items[i].Stem = stem
+	}
+	return items, ctx.Err()
+}
+
+// sharedDir returns the deepest directory that holds all the absolute paths.
+func sharedDir(dirs []string) string {
+	const separator = string(filepath.Separator)
+	shared := strings.Split(dirs[0], separator)
+	for _, dir := range dirs {
+		parts, n := strings.Split(dir, separator), 0
+		for n < min(len(parts), len(shared)) && parts[n] == shared[n] {
+			n++
+		}
+		shared = shared[:n]
+	}
+	return strings.Join(shared, separator)
+}
+
+func (f *Finder) visit(ctx context.Context, item Item) {
+	base := filepath.Base(item.Path)
+	item.Expected = item.Named || archive.TrimExtensions(base) != archive.TrimCompression(base)
+	info, err := os.Stat(item.Path)
+	switch {
+	case ctx.Err() != nil:
+	case err != nil && item.Expected:
+		item.Err = spool.Cause(err)
+		f.items = append(f.items, item)
+	case err != nil: // a dangling link
+	case info.IsDir():
+		f.visitDirectory(ctx, item, info)
+	case item.Named || info.Mode().IsRegular() && !archive.IsProgram(base) && (item.Expected || f.mayHoldTraces(item.Path)):
+		item.Size, item.Stamp = info.Size(), Stamp(item.Path)
+		f.items = append(f.items, item)
+	}
+}
+
+func (f *Finder) mayHoldTraces(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return true // so that it is reported
+	}
+	defer file.Close()
+	head := make([]byte, archive.HeadBytes)
+	n, _ := file.ReadAt(head, 0)
+	return archive.IsPacked(head[:n]) || f.IsTrace(head[:n])
+}
+
+func (f *Finder) visitDirectory(ctx context.Context, dir Item, info os.FileInfo) {
+	if os.SameFile(info, f.output) || slices.ContainsFunc(f.inside, func(outer os.FileInfo) bool { return os.SameFile(info, outer) }) {
+		return
+	}
+	f.inside = append(f.inside, info)
+	defer func() { f.inside = f.inside[:len(f.inside)-1] }()
+	streams, err := archive.ReadFolder(ctx, dir.Path)
+	if streams != nil || err != nil {
+		var stamps []string
+		for _, stream := range streams {
+			dir.Size += stream.Size
+			stamps = append(stamps, stream.Name+" "+Stamp(stream.Path))
+		}
+		slices.Sort(stamps)
+		dir.IsDir, dir.Expected, dir.Stamp, dir.Err = true, true, strings.Join(stamps, ", "), spool.Cause(err)
+		f.items = append(f.items, dir)
+	}
+	entries, _ := os.ReadDir(dir.Path) // reported above
+	for _, entry := range entries {
+		base := entry.Name()
+		_, isStream := archive.RecordingOf(base)
+		// A lone trace file beside a recording's streams was made from them.
+		derived := streams != nil && !entry.IsDir() && archive.TrimExtensions(base) == archive.TrimCompression(base)
+		if !isStream && !derived && !archive.IsLitter(base) && !spool.IsDraft(base) && base != stateDir && base != ".git" {
+			f.visit(ctx, Item{Path: filepath.Join(dir.Path, base), absolute: filepath.Join(dir.absolute, base)})
+		}
+	}
+}

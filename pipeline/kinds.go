@@ -1,0 +1,88 @@
+package pipeline
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"emutrace/pipeline/internal/event"
+)
+
+// inputKind is the wiring of one kind of trace.
+type inputKind struct {
+	name string
+	// recognize tells a file of this kind by its start.
+	recognize func(head []byte) bool
+	read      func(context.Context, *source, event.Sink) error
+}
+
+var (
+	recordingKind = inputKind{name: "qtrace", read: readRecording}
+	fileKinds     = []*inputKind{}
+)
+
+func kindOf(head []byte) *inputKind {
+	for _, kind := range fileKinds {
+		if kind.recognize(head) {
+			return kind
+		}
+	}
+	return nil
+}
+
+// foreignFiles are what people mistake for a trace that we can read.
+var foreignFiles = []struct {
+	recognize func(head []byte) bool
+	what      string
+}{
+	{startsWith("SIMPLEPERF"), "a simpleperf profile; Android Studio and Perfetto open it"},
+	{startsWith("PERFILE2"), "a perf or simpleperf recording; 'perf report' and 'simpleperf report' open it"},
+	{isSystrace, "a systrace capture; Perfetto opens it"},
+	{isPerfetto, "a Perfetto trace; Perfetto and Android Studio open it"},
+	{startsWith("\x7fELF"), "a program; give it with -r, -k or --elf, or run it with 'emutrace record'"},
+	{startsWith("dex\n", "dey\n"), "a dex file; put it under a root given with -r"},
+	{startsWith("7z\xbc\xaf", "Rar!", "\x04\x22\x4d\x18", "\x1f\x9d"), "packed with 7z, rar, lz4 or compress; unpack it first"},
+}
+
+func startsWith(magics ...string) func([]byte) bool {
+	return func(head []byte) bool {
+		for _, magic := range magics {
+			if bytes.HasPrefix(head, []byte(magic)) {
+				return true
+			}
+		}
+		return false
+	}
+}
+
+func isSystrace(head []byte) bool {
+	return bytes.Contains(head, []byte("# tracer: ")) || bytes.Contains(head[:min(len(head), 64)], []byte("TRACE:\n")) ||
+		bytes.Contains(head, []byte("<title>Android System Trace"))
+}
+
+// isPerfetto looks for a row of packets: field 1 of a protocol buffer, again and again.
+func isPerfetto(head []byte) bool {
+	isText := !bytes.ContainsFunc(head, func(r rune) bool { return r < '\t' })
+	for packets := 0; len(head) > 0 && packets < 8; packets++ {
+		size, n := binary.Uvarint(head[1:])
+		if head[0] != '\n' || n < 0 {
+			return false
+		}
+		head = head[min(uint64(len(head)), uint64(1+n)+min(size, uint64(len(head)))):]
+	}
+	return !isText
+}
+
+func errForeign(head []byte) error {
+	if len(head) == 0 {
+		return errors.New("the file is empty")
+	}
+	for _, foreign := range foreignFiles {
+		if foreign.recognize(head) {
+			return errors.New("it is " + foreign.what)
+		}
+	}
+	return fmt.Errorf("it is not a recording, an archive, a .trace or hprof file, or a QEMU or event log; it starts with %.24q", head)
+}
