@@ -32,12 +32,13 @@ type Reader struct {
 	// Key grows as a streaming file is read, and is complete at its end.
 	Key Key
 
-	in         *bufio.Reader
-	offset     int64
-	keyBytes   int64
-	recordSize int
-	defined    map[uint32]bool // the methods of a streaming file so far
-	threadAt   map[int]int     // where in Key.Threads each of its threads is
+	in                *bufio.Reader
+	offset            int64
+	keyBytes          int64
+	recordSize        int
+	defined           map[uint32]bool // the methods of a streaming file so far
+	threadAt          map[int]int     // where in Key.Threads each of its threads is
+	summaryHasMethods bool
 }
 
 // NewReader reads the key, if it comes first, and the header. For a split pair,
@@ -147,7 +148,7 @@ const (
 // item is a record or a definition. Its bytes are valid until the next read.
 type item struct {
 	code   byte
-	bytes  []byte // of a record or a thread item, whole
+	bytes  []byte // all of it, unless it is the summary
 	method uint32 // of a method item
 }
 
@@ -196,7 +197,7 @@ func (r *Reader) readMethodItem(size int) (item, error) {
 		return item{}, fmt.Errorf("the item at byte %d: %w", r.offset-int64(size), err)
 	}
 	r.defineMethod(method)
-	return item{code: methodItem, method: method.ID}, nil
+	return item{code: methodItem, bytes: b, method: method.ID}, nil
 }
 
 func (r *Reader) defineMethod(m Method) {
@@ -227,7 +228,7 @@ func (r *Reader) readSummary(size int64) error {
 	if err != nil {
 		return fmt.Errorf("the summary: %w", err)
 	}
-	r.Key.Options = summary.Options
+	r.Key.Options, r.summaryHasMethods = summary.Options, len(summary.Methods) > 0
 	for _, t := range summary.Threads {
 		r.defineThread(t)
 	}

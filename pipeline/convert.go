@@ -49,7 +49,7 @@ func Convert(ctx context.Context, input, output string, o Options) (Summary, err
 	if err != nil {
 		return Summary{}, err
 	}
-	defer src.input.Close()
+	defer src.close()
 	return src.convert(ctx, format, out)
 }
 
@@ -78,6 +78,9 @@ func (s *source) stream(ctx context.Context, sink event.Sink) (*shape.Tally, err
 		filtered, err := s.options.filters(s.table, pipe)
 		if err != nil {
 			return err
+		}
+		if frames := s.options.Frames; s.File != nil && (frames == JavaFrames || frames == NativeFrames) {
+			filtered = shape.SelectJava(filtered, s.table, frames == JavaFrames)
 		}
 		return s.describe(s.kind.read(ctx, s, filtered))
 	}, tally)

@@ -16,11 +16,12 @@ type inputKind struct {
 	// recognize tells a file of this kind by its start.
 	recognize func(head []byte) bool
 	read      func(context.Context, *source, event.Sink) error
+	resym     func(ctx context.Context, s *source, force bool) (renaming, error) // nil if it has no table to rename
 }
 
 var (
 	recordingKind = inputKind{name: "qtrace", read: readRecording}
-	fileKinds     = []*inputKind{}
+	fileKinds     = []*inputKind{&traceFileKind}
 )
 
 func kindOf(head []byte) *inputKind {

@@ -37,6 +37,7 @@ type Symbols struct {
 	Roots      []string // directories laid out like the guest's root
 	Kernel     string   // a vmlinux, a System.map or a dump of /proc/kallsyms
 	Dexlist    string   // a dex listing to use instead of the trace's own
+	Mapping    string   // a ProGuard or R8 mapping
 	NoDemangle bool     // leave C++ names mangled
 }
 
@@ -123,6 +124,7 @@ func (o *Options) settings() string {
 	}
 	add("kernel", o.Kernel, "")
 	add("dexlist", o.Dexlist, "")
+	add("mapping", o.Mapping, "")
 	add("no-demangle", fmt.Sprint(o.NoDemangle), "false")
 	add("frames", string(o.Frames), string(MixedFrames))
 	add("kernel-frames", string(o.KernelFrames), string(KernelInline))
@@ -143,7 +145,7 @@ func (s Symbols) withPaths(change func(string) string) Symbols {
 			s.Roots = append(s.Roots, root)
 		}
 	}
-	for _, file := range []*string{&s.Kernel, &s.Dexlist} {
+	for _, file := range []*string{&s.Kernel, &s.Dexlist, &s.Mapping} {
 		*file = change(*file)
 	}
 	return s

@@ -36,6 +36,9 @@ type source struct {
 // inputFiles lists the files that a job reads by name.
 func inputFiles(input string, s Symbols) []string {
 	files := append(s.files(), input)
+	if key, data, isPair := archive.PairOf(input); isPair {
+		files = append(files, key, data)
+	}
 	dir, _ := archive.RecordingOf(input)
 	entries, _ := os.ReadDir(dir) // it may be a file
 	for _, entry := range entries {
@@ -74,14 +77,19 @@ func openInput(ctx context.Context, input string, o *Options) (in *archive.Input
 	return in, describe(inputName(input), err)
 }
 
-// openSource opens the one trace that a job is about. The caller closes its input.
+// openSource opens the one trace that a job is about.
 func openSource(ctx context.Context, input string, o *Options) (*source, error) {
-	library, err := naming.Open(o.sources(), naming.Sharing{})
+	return openShared(ctx, input, o, naming.Sharing{})
+}
+
+func openShared(ctx context.Context, input string, o *Options, sharing naming.Sharing) (*source, error) {
+	library, err := naming.Open(o.sources(), sharing)
 	if err != nil {
 		return nil, err
 	}
 	in, err := openInput(ctx, input, o)
 	if err != nil {
+		library.Close()
 		return nil, err
 	}
 	var s *source
@@ -91,8 +99,22 @@ func openSource(ctx context.Context, input string, o *Options) (*source, error) 
 	}
 	if err != nil {
 		in.Close()
+		library.Close()
 	}
 	return s, err
+}
+
+func (s *source) close() {
+	s.input.Close()
+	s.library.Close()
+}
+
+// ticker returns what a reader of the source's file calls now and then.
+func (s *source) ticker(ctx context.Context, r *archive.Reader) func() error {
+	return func() error {
+		s.options.progress(r.Progress())
+		return ctx.Err()
+	}
 }
 
 // pick finds a member by its path, or by the end of that.

@@ -44,5 +44,5 @@ func (v View) filters(table *event.Table, sink event.Sink) (event.Sink, error) {
 }
 
 func (v View) narrows() bool {
-	return len(v.Include)+len(v.Exclude) > 0 || v.From != 0 || v.To != 0
+	return len(v.Include)+len(v.Exclude) > 0 || v.From != 0 || v.To != 0 || v.Frames == JavaFrames || v.Frames == NativeFrames
 }

@@ -38,15 +38,23 @@ func (d Dex) sort() {
 // Len returns the number of methods.
 func (d Dex) Len() int { return len(d) }
 
+func (d Dex) search(offset uint64) (int, bool) {
+	return slices.BinarySearchFunc(d, offset, func(m JavaMethod, offset uint64) int { return cmp.Compare(uint64(m.Offset), offset) })
+}
+
 // At returns the method whose bytecode starts at offset.
 func (d Dex) At(offset uint64) (JavaMethod, bool) {
-	i, found := slices.BinarySearchFunc(d, offset, func(m JavaMethod, offset uint64) int {
-		return cmp.Compare(uint64(m.Offset), offset)
-	})
-	if !found {
-		return JavaMethod{}, false
+	if i, found := d.search(offset); found {
+		return d[i], true
 	}
-	return d[i], true
+	return JavaMethod{}, false
+}
+
+// Covers reports whether offset lies in some method's bytecode, or in the header
+// just before it. No other method of the same build can start there.
+func (d Dex) Covers(offset uint64) bool {
+	i, _ := d.search(offset)
+	return i < len(d) && uint64(d[i].Offset) <= offset+codeHeaderBytes || i > 0 && offset < uint64(d[i-1].Offset)+uint64(d[i-1].Size)+codeHeaderBytes
 }
 
 // Listing is the output of dexlist: methods by the host path of their jar or apk.

@@ -68,6 +68,36 @@ func (r *Roots) WithDebugFile(o *Object, guestPath string) *Object {
 	return o
 }
 
+// Dex returns the methods of a guest file as [DexFile] names it. A jar stands in
+// for its odex file and the other way round, as a preoptimized build strips its
+// jars. The error wraps [fs.ErrNotExist] if no root has any of them.
+func (r *Roots) Dex(guestPath string) (Dex, error) {
+	file, member, _ := strings.Cut(guestPath, "!")
+	candidates := dexSpellings(file)
+	if member == "" && len(candidates) == 1 {
+		candidates = append(candidates, strings.TrimSuffix(file, path.Ext(file))+".odex")
+	}
+	failure := fs.ErrNotExist
+	for _, dir := range r.Dirs {
+		for _, candidate := range candidates {
+			dex, err := readUnder(r, dir, candidate, func(f *os.File) (Dex, error) {
+				info, err := f.Stat()
+				if err != nil {
+					return nil, err
+				}
+				return ReadDex(f, info.Size(), member)
+			})
+			if err == nil {
+				return dex, nil
+			}
+			if errors.Is(failure, fs.ErrNotExist) {
+				failure = err
+			}
+		}
+	}
+	return nil, failure
+}
+
 // readDebugFile accepts only the debug file that was split from o.
 func (o *Object) readDebugFile(f *os.File) (*Object, error) {
 	debug, err := readELF(f, func(*elf.File) []segment { return o.segments })

@@ -19,7 +19,7 @@ var convertCommand = command{
 		output := outputFlag(flags)
 		formatFlags(flags, &o)
 		readingFlags(flags, &o)
-		memberFlag(flags, &o)
+		memberFlag(flags, &o.Member)
 		return func(ctx context.Context, args []string) error {
 			input, err := oneInput(args)
 			if err != nil {
@@ -36,8 +36,12 @@ var convertCommand = command{
 
 func sayWritten(say *terminal.Terminal, output string, summary pipeline.Summary) {
 	say.Warn(summary.Warnings...)
+	say.Say("wrote " + outputName(output) + ": " + summary.String())
+}
+
+func outputName(output string) string {
 	if output == pipeline.Stdio {
-		output = "stdout"
+		return "stdout"
 	}
-	say.Say("wrote " + output + ": " + summary.String())
+	return output
 }

@@ -25,6 +25,7 @@ func symbolFlags(flags *pflag.FlagSet, s *pipeline.Symbols) {
 	flags.StringArrayVarP(&s.Roots, "root", "r", nil, "look for the guest's files under `DIR` (repeatable)")
 	flags.StringVarP(&s.Kernel, "kernel", "k", "", "the kernel's symbols: a vmlinux, System.map or kallsyms `FILE`")
 	flags.StringVar(&s.Dexlist, "dexlist", "", "Java method names from the listing in `FILE`, not the trace's own")
+	flags.StringVar(&s.Mapping, "mapping", "", "undo obfuscation by the ProGuard or R8 mapping in `FILE`")
 	flags.BoolVarP(&s.NoDemangle, "no-demangle", "m", false, "leave C++ names mangled")
 }
 
@@ -44,11 +45,15 @@ func viewFlags(flags *pflag.FlagSet, v *pipeline.View) {
 func readingFlags(flags *pflag.FlagSet, o *pipeline.Options) {
 	symbolFlags(flags, &o.Symbols)
 	viewFlags(flags, &o.View)
-	flags.StringVar(&o.SpoolDir, "spool-dir", "", "keep temporary data in `DIR` (default: beside the output)")
+	spoolFlag(flags, &o.SpoolDir)
 }
 
-func memberFlag(flags *pflag.FlagSet, o *pipeline.Options) {
-	flags.StringVar(&o.Member, "member", "", "read the trace at `PATH` in an archive that holds several")
+func spoolFlag(flags *pflag.FlagSet, dir *string) {
+	flags.StringVar(dir, "spool-dir", "", "keep temporary data in `DIR` (default: beside the output)")
+}
+
+func memberFlag(flags *pflag.FlagSet, member *string) {
+	flags.StringVar(member, "member", "", "read the trace at `PATH` in an archive that holds several")
 }
 
 func formatFlags(flags *pflag.FlagSet, o *pipeline.Options) {

@@ -69,6 +69,9 @@ type Input struct {
 // Open finds the traces at a path. The context also governs later reading.
 func Open(ctx context.Context, name string, config Config) (*Input, error) {
 	in := &Input{ctx: ctx, config: config, room: maxSpoolBytes}
+	if key, data, isPair := PairOf(name); isPair {
+		return in.opened(in.addFile(joined(OnDisk(ctx, key), OnDisk(ctx, data)), nil))
+	}
 	info, err := os.Stat(name)
 	if err != nil {
 		return nil, err
@@ -106,6 +109,7 @@ func (in *Input) Close() {
 	for _, c := range in.closers {
 		_ = c.Close() // only read from, or temporary
 	}
+	in.closers = nil
 }
 
 // RecordingOf returns the directory that a qtrace.* file stands for. It returns

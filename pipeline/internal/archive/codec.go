@@ -3,6 +3,7 @@ package archive
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/bzip2"
 	"errors"
 	"fmt"
@@ -136,4 +137,20 @@ func Compress(name string, out io.Writer, write func(io.Writer) error) (err erro
 // CanCompress reports whether [Compress] can honour a name's extension.
 func CanCompress(name string) bool {
 	return !slices.Contains([]string{".bz2", ".sz", ".snappy"}, strings.ToLower(path.Ext(name)))
+}
+
+// CompressAlike runs write on out, through the compressor that the file was made with, if any.
+func (f *File) CompressAlike(out io.Writer, write func(io.Writer) error) error {
+	r, err := f.Open()
+	if err != nil {
+		return err
+	}
+	extension := ""
+	if i := slices.IndexFunc(codecs, func(c codec) bool { return c.name == r.Compression }); i >= 0 {
+		extension = codecs[i].extensions[0]
+	}
+	if err := r.Close(); err != nil || !CanCompress(extension) {
+		return cmp.Or(err, fmt.Errorf("%s: %s cannot be written; use -o", f.Name, r.Compression))
+	}
+	return Compress(extension, out, write)
 }

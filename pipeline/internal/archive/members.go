@@ -272,7 +272,11 @@ func (s *scan) traces() (traces []Trace) {
 	}
 	for _, name := range names {
 		if _, ofRecording, _ := streamName(path.Base(name)); !ofRecording && !folders[path.Dir(name)].isRecording() {
-			traces = append(traces, Trace{Member: name, File: s.kept[name]})
+			if key, data, isHalf := pairNames(name); !isHalf || s.kept[key] == nil || s.kept[data] == nil {
+				traces = append(traces, Trace{Member: name, File: s.kept[name]})
+			} else if name == key {
+				traces = append(traces, Trace{Member: name, File: joined(s.kept[key], s.kept[data])})
+			}
 		}
 	}
 	slices.SortFunc(traces, func(a, b Trace) int { return strings.Compare(a.Member, b.Member) })

@@ -7,11 +7,8 @@
 package callstack
 
 import (
-	"fmt"
-
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/naming"
-	"emutrace/pipeline/internal/words"
 )
 
 // builder holds the threads of one CPU, and the clock.
@@ -112,8 +109,6 @@ func (b *builder) finish() error {
 	}
 	b.table.End = b.now
 	b.names.WarnOfGaps()
-	if b.strayExits > 0 {
-		b.table.Warn(fmt.Sprintf("dropped %s with no entry, as when tracing begins inside a call", words.Count(b.strayExits, "exit")))
-	}
+	b.table.WarnOfStrayExits(b.strayExits)
 	return b.out.Close()
 }

@@ -3,6 +3,7 @@ package event
 import (
 	"fmt"
 	"path"
+	"strings"
 )
 
 // Kind is the sort of code that a method is.
@@ -41,11 +42,13 @@ type Label struct {
 // Method is a Java method or a native function.
 type Method struct {
 	Label
-	Line    int // in Source; 0 if unknown
-	Kind    Kind
-	Library bool // it lives in a mapped file other than its process's executable
-	Unnamed bool // Name is only its offset
-	Origin  Origin
+	// Obfuscated is the label before a mapping changed it, if one has.
+	Obfuscated Label
+	Line       int // in Source; 0 if unknown
+	Kind       Kind
+	Library    bool // it lives in a mapped file other than its process's executable
+	Unnamed    bool // Name is only its offset
+	Origin     Origin
 }
 
 // ByOrigin returns a method that is shown by its file and offset.
@@ -77,4 +80,15 @@ func (m *Method) FullName() string {
 		return m.BareName() + " " + KernelFile
 	}
 	return m.BareName()
+}
+
+// QualifiedName is the name with its class, which for native code is its file.
+func (m *Method) QualifiedName() string {
+	switch {
+	case m.Class == "" || m.Kind == Java && !m.Unnamed:
+		return m.BareName()
+	case m.Unnamed:
+		return m.Class + "+" + m.Name
+	}
+	return m.Name + m.Signature + " [" + strings.Trim(m.Class, "[]") + "]"
 }

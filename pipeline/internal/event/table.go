@@ -27,6 +27,18 @@ const (
 	Microseconds Unit = "microseconds"
 )
 
+// Clocks says which of a stream's clocks were measured.
+type Clocks uint8
+
+// The choices of clocks.
+const (
+	BothClocks Clocks = iota
+	ThreadOnly        // wall time is the running sum of thread time
+	WallOnly          // thread time is the wall time since the thread's first event
+)
+
+func (c Clocks) String() string { return [...]string{"dual", "thread-cpu", "wall"}[c] }
+
 // NoPID is the PID of a thread that the pipeline made up.
 const NoPID = -1
 
@@ -49,6 +61,7 @@ func (t Thread) Title() string {
 // before its first event.
 type Timing struct {
 	Unit       Unit
+	Clocks     Clocks
 	Date       time.Time // when recording began, if known
 	Start, End uint64    // wall times
 	// LeastEnd is a wall time that End is known to reach.

@@ -9,7 +9,7 @@ import (
 
 // javaMethod returns the method whose bytecode is at origin.
 func (l *Library) javaMethod(origin event.Origin) event.Method {
-	listed, ok := l.dex(origin.File).At(origin.Offset)
+	listed, ok := l.javaAt(origin)
 	if !ok {
 		return event.ByOrigin(event.Java, origin)
 	}

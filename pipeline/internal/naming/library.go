@@ -4,19 +4,14 @@ package naming
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"math"
 	"os"
-	"strings"
 
-	"emutrace/pipeline/internal/archive"
 	"emutrace/pipeline/internal/event"
-	"emutrace/pipeline/internal/spool"
 	"emutrace/symbols"
+	"emutrace/symbols/proguard"
 )
 
 // Sources says where names come from.
@@ -24,6 +19,7 @@ type Sources struct {
 	Roots      []string
 	Kernel     string
 	Dexlist    string
+	Mapping    string
 	NoDemangle bool
 }
 
@@ -41,84 +37,56 @@ type Library struct {
 	sharing Sharing
 	kernel  *symbols.Object
 	listing symbols.Listing
-	objects map[string]*symbols.Object
-	dexes   map[string]symbols.Dex
+	mapping *proguard.Mapping
+	// mappingFile stays open, as its classes are read when needed.
+	mappingFile *os.File
+	objects     map[string]*symbols.Object
+	dexes       map[dexKey]symbols.Dex
 	// What could not be had, in order of need.
 	missing    []string
 	unreadable []error
+	ambiguous  []string
 }
 
 // Open reads the files that sources names outright, and checks its roots.
 func Open(sources Sources, sharing Sharing) (*Library, error) {
-	l := &Library{sources: sources, sharing: sharing, objects: map[string]*symbols.Object{}, dexes: map[string]symbols.Dex{}}
+	l := &Library{sources: sources, sharing: sharing, objects: map[string]*symbols.Object{}, dexes: map[dexKey]symbols.Dex{}}
 	for _, root := range sources.Roots {
 		if info, err := os.Stat(root); err != nil || !info.IsDir() {
 			return nil, fmt.Errorf("%s: no such directory; a root is laid out like the guest's own", root)
 		}
 	}
-	var err error
-	if l.kernel, err = loadFile(l, "kernel", sources.Kernel, symbols.ReadKernel); err != nil {
+	var kernelErr, listingErr, mappingErr error
+	l.kernel, kernelErr = loadFile(l, "kernel", sources.Kernel, func(f *os.File) (*symbols.Object, error) {
+		defer f.Close()
+		return symbols.ReadKernel(f)
+	})
+	l.listing, listingErr = loadFile(l, "listing", sources.Dexlist, func(f *os.File) (symbols.Listing, error) {
+		defer f.Close()
+		return symbols.ReadListing(f)
+	})
+	l.mapping, mappingErr = loadFile(l, "mapping", sources.Mapping, func(f *os.File) (*proguard.Mapping, error) {
+		l.mappingFile = f
+		return proguard.Open(f)
+	})
+	if err := cmp.Or(kernelErr, listingErr, mappingErr); err != nil {
+		l.Close()
 		return nil, err
 	}
-	l.listing, err = loadFile(l, "listing", sources.Dexlist, func(r io.ReaderAt) (symbols.Listing, error) {
-		return symbols.ReadListing(io.NewSectionReader(r, 0, math.MaxInt64))
-	})
-	return l, err
+	return l, nil
+}
+
+// Close releases the library's files. Those in a cache go when it does.
+func (l *Library) Close() {
+	if l.mappingFile != nil && l.sharing.Cache == nil {
+		_ = l.mappingFile.Close() // only read from
+	}
 }
 
 func (l *Library) consult(path string) {
 	if l.sharing.Consulted != nil {
 		l.sharing.Consulted(path)
 	}
-}
-
-// loadFile reads a file that the user named, if path is not "".
-func loadFile[T parsed](l *Library, kind, path string, read func(io.ReaderAt) (T, error)) (content T, err error) {
-	if path == "" {
-		return content, nil
-	}
-	return load(l, cacheKey{kind: kind, file: path}, func(consult func(string)) (T, error) {
-		consult(path)
-		file, err := openPlain(path)
-		if err == nil {
-			defer file.Close()
-			content, err = read(file)
-		}
-		if err != nil {
-			err = fmt.Errorf("%s: %w", path, spool.Cause(err))
-		}
-		return content, err
-	})
-}
-
-// openPlain opens a file for reading at any offset. One that is compressed, as
-// kernels and mappings often are, or that is a pipe, is unpacked first.
-func openPlain(path string) (*os.File, error) {
-	const largest = 1 << 32
-	stored := archive.OnDisk(context.Background(), path)
-	r, err := stored.Open()
-	if err != nil {
-		return nil, err
-	}
-	defer r.Close()
-	if r.Compression == "" && stored.Size > 0 {
-		return os.Open(path)
-	}
-	plain, err := spool.New(os.TempDir())
-	if err != nil {
-		return nil, err
-	}
-	if _, err = io.CopyN(plain, r, largest); errors.Is(err, io.EOF) {
-		return plain, nil
-	}
-	return nil, errors.Join(cmp.Or(err, fmt.Errorf("its decompressed size is too large; the limit is %d bytes", int64(largest))), plain.Close())
-}
-
-// loadGuest reads a file from the roots.
-func loadGuest[T parsed](l *Library, kind, file string, read func(*symbols.Roots, string) (T, error)) (T, error) {
-	return load(l, cacheKey{kind, strings.Join(l.sources.Roots, "\x00"), file}, func(consult func(string)) (T, error) {
-		return read(&symbols.Roots{Dirs: l.sources.Roots, Consulted: consult}, file)
-	})
 }
 
 // UseListingIn reads the listing that came with a trace, unless one was named.
@@ -167,11 +135,38 @@ func (l *Library) object(file string) *symbols.Object {
 // isFile is false for the bracketed names of code that lives in no file.
 func isFile(name string) bool { return name != "" && name[0] != '[' }
 
-func (l *Library) dex(file string) symbols.Dex {
-	dex, known := l.dexes[file]
+type dexKey struct {
+	file    string
+	inRoots bool
+}
+
+// listed returns the methods that the listing has for a guest file.
+func (l *Library) listed(file string) symbols.Dex {
+	dex, known := l.dexes[dexKey{file, false}]
 	if !known {
 		dex = l.listing.Find(file)
-		l.dexes[file] = dex
+		l.dexes[dexKey{file, false}] = dex
 	}
 	return dex
+}
+
+// dexInRoots returns the methods in a guest file itself.
+func (l *Library) dexInRoots(file string) symbols.Dex {
+	dex, known := l.dexes[dexKey{file, true}]
+	if !known && isFile(file) {
+		var err error
+		if dex, err = loadGuest(l, "dex", file, (*symbols.Roots).Dex); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			l.unreadable = append(l.unreadable, err)
+		}
+		l.dexes[dexKey{file, true}] = dex
+	}
+	return dex
+}
+
+// javaAt asks the listing first: that which came with a trace is surely its build's.
+func (l *Library) javaAt(origin event.Origin) (symbols.JavaMethod, bool) {
+	if m, ok := l.listed(origin.File).At(origin.Offset); ok || l.listed(origin.File).Covers(origin.Offset) {
+		return m, ok
+	}
+	return l.dexInRoots(origin.File).At(origin.Offset)
 }

@@ -70,6 +70,7 @@ func (n *Namer) Java(space *symbols.Space, address uint64) (event.MethodID, erro
 	}
 	m := n.library.javaMethod(event.Origin{File: key.file, Offset: key.offset})
 	m.Library = true
+	n.library.Deobfuscate(&m)
 	if m.Unnamed {
 		if n.unlisted++; !slices.Contains(n.unlistedFiles, key.file) {
 			n.unlistedFiles = append(n.unlistedFiles, key.file)
@@ -84,10 +85,17 @@ func (n *Namer) WarnOfGaps() {
 		n.table.Warn(fmt.Sprintf("no name for %s in %s; supply this build's listing with --dexlist, or its jars with -r",
 			words.Count(n.unlisted, "Java method"), words.List(n.unlistedFiles)))
 	}
-	n.library.warnOfMissingFiles(n.table)
+	n.library.WarnOfTrouble(n.table)
 }
 
-func (l *Library) warnOfMissingFiles(table *event.Table) {
+// WarnOfTrouble tells the user of the symbol files that were missing or fell short.
+func (l *Library) WarnOfTrouble(table *event.Table) {
+	if ambiguous := slices.Compact(slices.Sorted(slices.Values(l.ambiguous))); len(ambiguous) > 0 {
+		table.Warn(fmt.Sprintf("the mapping leaves %s ambiguous, and so obfuscated: %s", words.Count(len(ambiguous), "name"), words.List(ambiguous)))
+	}
+	if l.mapping != nil && l.mapping.Err() != nil {
+		table.Warn(fmt.Sprintf("could not read all of the mapping: %v", l.mapping.Err()))
+	}
 	if len(l.missing) > 0 {
 		remedy := "-r DIR"
 		if slices.Contains(l.missing, event.KernelFile) {

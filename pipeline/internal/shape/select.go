@@ -19,6 +19,12 @@ type Select struct {
 	methods memo[event.MethodID]
 }
 
+// SelectJava returns a filter that keeps only Java frames, or all but those.
+func SelectJava(next event.Sink, table *event.Table, java bool) *Select {
+	wanted := &Pattern{used: true, method: func(m *event.Method) bool { return (m.Kind == event.Java) == java }}
+	return &Select{Next: next, Table: table, Include: []*Pattern{wanted}}
+}
+
 func (s *Select) Write(batch []event.Event) error {
 	return s.Next.Write(slices.DeleteFunc(batch, func(e event.Event) bool {
 		thread, method := s.threads.get(e.Thread, s.keepsThread), s.methods.get(e.Method, s.keepsMethod)

@@ -116,6 +116,11 @@ func (f *Finder) visit(ctx context.Context, item Item) {
 		f.visitDirectory(ctx, item, info)
 	case item.Named || info.Mode().IsRegular() && !archive.IsProgram(base) && (item.Expected || f.mayHoldTraces(item.Path)):
 		item.Size, item.Stamp = info.Size(), Stamp(item.Path)
+		if key, data, isPair := archive.PairOf(item.Path); isPair && data == item.Path && !item.Named {
+			return
+		} else if isPair {
+			item.Stamp = Stamp(key) + ", " + Stamp(data)
+		}
 		f.items = append(f.items, item)
 	}
 }

@@ -15,6 +15,7 @@ import (
 type Validator struct {
 	Table  *event.Table
 	Events []event.Event
+	Broken bool // it has refused the stream
 
 	stacks [][]event.MethodID
 	last   []event.Event
@@ -25,11 +26,11 @@ func (v *Validator) Write(batch []event.Event) error {
 		stack, last := event.At(&v.stacks, e.Thread), event.At(&v.last, e.Thread)
 		switch n := len(*stack); {
 		case e.Wall < last.Wall || e.CPU < last.CPU:
-			return fmt.Errorf("time runs backwards from %+v to %+v", *last, e)
+			return v.refuse(fmt.Errorf("time runs backwards from %+v to %+v", *last, e))
 		case e.Action == event.Enter:
 			*stack = append(*stack, e.Method)
 		case n == 0 || (*stack)[n-1] != e.Method:
-			return fmt.Errorf("%+v does not close the innermost of %v", e, *stack)
+			return v.refuse(fmt.Errorf("%+v does not close the innermost of %v", e, *stack))
 		default:
 			*stack = (*stack)[:n-1]
 		}
@@ -42,13 +43,18 @@ func (v *Validator) Write(batch []event.Event) error {
 func (v *Validator) Close() error {
 	for thread, stack := range v.stacks {
 		if len(stack) > 0 {
-			return fmt.Errorf("thread %d ends with %v open", thread, stack)
+			return v.refuse(fmt.Errorf("thread %d ends with %v open", thread, stack))
 		}
 		if end := v.last[thread].Wall; end > v.Table.End {
-			return fmt.Errorf("thread %d has an event at %d, after the end at %d", thread, end, v.Table.End)
+			return v.refuse(fmt.Errorf("thread %d has an event at %d, after the end at %d", thread, end, v.Table.End))
 		}
 	}
 	return nil
+}
+
+func (v *Validator) refuse(err error) error {
+	v.Broken = true
+	return err
 }
 
 const signs = "+-!" // by action

@@ -161,10 +161,16 @@ func (w *Writer) Finish(out io.Writer) error {
 			position = 0 // q2dm lists the kernel's thread first
 		}
 		key.Threads = slices.Insert(key.Threads, position, dmtrace.Thread{ID: int(id), Name: threadName(t, id)})
+		if w.layout == dmtrace.Version3 && (t.PID != int64(id) || t.Process != t.PID) {
+			key.Options = append(key.Options, dmtrace.Option{Name: threadKey + strconv.Itoa(int(id)), Value: fmt.Sprintf("%d,%d", t.PID, t.Process)})
+		}
 	}
-	for _, method := range w.methods {
-		key.Methods = append(key.Methods, methodLine(w.layout, w.methodIDs[method], w.table.Method(method)))
+	methods := make([]event.Method, len(w.methods))
+	for i, id := range w.methods {
+		methods[i] = *w.table.Method(id)
+		key.Methods = append(key.Methods, methodLine(w.layout, w.methodIDs[id], &methods[i]))
 	}
+	key.Options = append(key.Options, originOptions(key.Methods, methods, w.layout == dmtrace.Version3)...)
 	return w.file.Finish(out, key, w.table.Date)
 }
 
@@ -172,6 +178,9 @@ func (w *Writer) options() (options []dmtrace.Option) {
 	add := func(name, value string) { options = append(options, dmtrace.Option{Name: name, Value: value}) }
 	if w.layout == dmtrace.Version2 {
 		add("clock", "thread-cpu")
+		if w.table.Unit != event.Cycles {
+			add(unitKey, string(w.table.Unit))
+		}
 	} else {
 		add("data-file-overflow", "false")
 		add("clock", "dual")
@@ -190,6 +199,7 @@ func (w *Writer) options() (options []dmtrace.Option) {
 // Keys of our own in the *version section.
 const (
 	unitKey       = "emutrace-unit"
+	threadKey     = "emutrace-thread-"
 	wallOriginKey = "emutrace-wall-origin"
 )
 

@@ -1,0 +1,151 @@
+package tracefile
+
+import (
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"emutrace/dmtrace"
+	"emutrace/pipeline/internal/event"
+)
+
+// The keys that carry origins in the *version section. docs/formats.md describes
+// them. A value is fields parted by commas; later releases may add fields.
+const (
+	originsKey     = "emutrace-origins"
+	fileKey        = "emutrace-file-"
+	methodKey      = "emutrace-method-"
+	obfuscatedKey  = "emutrace-obfuscated-"
+	originsVersion = "1"
+)
+
+// The letters of a method's traits. Its kind comes first.
+const (
+	kindLetters  = "jnk"
+	insideTrait  = "i"
+	libraryTrait = "l"
+	unnamedTrait = "u"
+	plainTrait   = "c" // it has no signature, as in C
+)
+
+func isOriginKey(o dmtrace.Option) bool {
+	return o.Name == originsKey || slices.ContainsFunc([]string{fileKey, methodKey, obfuscatedKey},
+		func(prefix string) bool { return strings.HasPrefix(o.Name, prefix) })
+}
+
+func joinFields(fields ...string) string {
+	var value []byte
+	for i, field := range fields {
+		if i > 0 {
+			value = append(value, ',')
+		}
+		for _, c := range []byte(field) {
+			if c <= ' ' || c > '~' || strings.IndexByte("%,=*", c) >= 0 {
+				value = fmt.Appendf(value, "%%%02X", c)
+			} else {
+				value = append(value, c)
+			}
+		}
+	}
+	return string(value)
+}
+
+// splitFields returns at least four fields.
+func splitFields(value string) (fields []string, err error) {
+	fields = append(strings.Split(value, ","), "", "", "")
+	for i := 0; i < len(fields) && err == nil; i++ {
+		fields[i], err = url.PathUnescape(fields[i])
+	}
+	return fields, err
+}
+
+func traits(m *event.Method) string {
+	letters := kindLetters[m.Kind : m.Kind+1]
+	add := func(letter string, has bool) {
+		if has {
+			letters += letter
+		}
+	}
+	add(insideTrait, m.Origin.Inside)
+	add(libraryTrait, m.Library)
+	add(unnamedTrait, m.Unnamed)
+	add(plainTrait, m.Signature == "")
+	return letters
+}
+
+// originOptions returns the keys for the methods of some lines.
+func originOptions(lines []dmtrace.Method, methods []event.Method, withPlaces bool) []dmtrace.Option {
+	var files, options []dmtrace.Option
+	numbers := map[[2]string]string{}
+	for i := range methods {
+		m, id := &methods[i], fmt.Sprintf("%#x", lines[i].ID)
+		if file := [2]string{m.Origin.File, m.Origin.BuildID}; withPlaces && m.Origin.File != "" {
+			if numbers[file] == "" {
+				numbers[file] = strconv.Itoa(len(numbers) + 1)
+				files = append(files, dmtrace.Option{Name: fileKey + numbers[file], Value: strings.TrimSuffix(joinFields(file[:]...), ",")})
+			}
+			options = append(options, dmtrace.Option{Name: methodKey + id, Value: joinFields(traits(m), numbers[file], fmt.Sprintf("%#x", m.Origin.Offset))})
+		} else if withPlaces && m.Kind != event.Java {
+			options = append(options, dmtrace.Option{Name: methodKey + id, Value: traits(m)})
+		}
+		if was := m.Obfuscated; was != (event.Label{}) {
+			options = append(options, dmtrace.Option{Name: obfuscatedKey + id, Value: joinFields(was.Class, was.Name, was.Signature, was.Source)})
+		}
+	}
+	if len(options) == 0 {
+		return nil
+	}
+	return slices.Concat([]dmtrace.Option{{Name: originsKey, Value: originsVersion}}, files, options)
+}
+
+// origins is a key's options, by name.
+type origins map[string]string
+
+func readOrigins(key *dmtrace.Key) (origins, error) {
+	if version := key.Option(originsKey); version != "" && version != originsVersion {
+		return nil, fmt.Errorf("its origins have version %.20q, from a later emutrace; this one reads version %s", version, originsVersion)
+	}
+	o := origins{}
+	for _, option := range key.Options {
+		o[option.Name] = option.Value
+	}
+	return o, nil
+}
+
+// restore gives a method what its line cannot hold.
+func (o origins) restore(m *event.Method, methodID uint32) error {
+	id := fmt.Sprintf("%#x", methodID)
+	if value := o[obfuscatedKey+id]; value != "" {
+		was, err := splitFields(value)
+		if err != nil {
+			return fmt.Errorf("the key %s%s is corrupt: %w", obfuscatedKey, id, err)
+		}
+		m.Obfuscated = event.Label{Class: was[0], Name: was[1], Signature: was[2], Source: was[3]}
+	}
+	if value := o[methodKey+id]; value != "" && !o.restorePlace(m, value) {
+		return fmt.Errorf("the key %s%s is corrupt: %.60q", methodKey, id, value)
+	}
+	return nil
+}
+
+func (o origins) restorePlace(m *event.Method, value string) bool {
+	fields, err := splitFields(value)
+	kind := strings.IndexByte(kindLetters, value[0])
+	if err != nil || kind < 0 {
+		return false
+	}
+	has := func(trait string) bool { return strings.Contains(fields[0], trait) }
+	m.Kind, m.Library, m.Unnamed = event.Kind(kind), has(libraryTrait), has(unnamedTrait)
+	if has(plainTrait) {
+		m.Signature = ""
+	}
+	if fields[1] == "" {
+		return true
+	}
+	file, err := splitFields(o[fileKey+fields[1]])
+	offset, offsetErr := strconv.ParseUint(fields[2], 0, 64)
+	m.Origin = event.Origin{File: file[0], BuildID: file[1], Offset: offset, Inside: has(insideTrait)}
+	return err == nil && offsetErr == nil && file[0] != ""
+}

@@ -1,0 +1,205 @@
+package tracefile
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+
+	"emutrace/dmtrace"
+	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/words"
+)
+
+// Recognize reports whether a file starts as a .trace file, or half of one, does.
+func Recognize(head []byte) bool {
+	return bytes.HasPrefix(head, []byte("*version")) || bytes.HasPrefix(head, []byte("SLOW")) && len(head) > 5 && head[5] == 0
+}
+
+// Source is a .trace file whose key has been read.
+type Source struct {
+	Key     dmtrace.Key
+	Methods []event.Method // for each line of the key
+	// Tick is called now and then. An error from it stops the reading.
+	Tick func() error
+}
+
+type reading struct {
+	Source
+	table      *event.Table
+	methodIDs  map[uint32]event.MethodID
+	lines      map[uint32]int
+	threads    []*threadClock // by id in the file
+	undeclared int
+
+	tickLength float64
+	wallOrigin uint64
+	now        uint64 // the running sum of thread time
+}
+
+// threadClock follows a thread's 32-bit times across their wrapping.
+type threadClock struct {
+	id               event.ThreadID
+	started          bool
+	time, wall, born uint64
+}
+
+func unwrap(last uint64, next uint32) uint64 {
+	if last < 1<<31 && uint64(next) >= last {
+		return uint64(next)
+	}
+	// A small step back is a clock's jitter, and a huge one its wrap.
+	if step := next - uint32(last); step < 1<<32-1<<24 {
+		return last + uint64(step)
+	}
+	return last
+}
+
+// Read writes the file's calls to sink, and closes it.
+func (s Source) Read(file io.Reader, table *event.Table, sink event.Sink) error {
+	records, err := dmtrace.NewReader(file)
+	if err != nil {
+		return err
+	}
+	r := &reading{Source: s, table: table, methodIDs: map[uint32]event.MethodID{}, lines: map[uint32]int{}, threads: make([]*threadClock, 1<<16)}
+	if err := r.begin(records.Header); err != nil {
+		return err
+	}
+	out := event.NewBalancer(table, sink)
+	for count := 0; err == nil; count++ {
+		var record dmtrace.Record
+		var e event.Event
+		if record, err = records.Read(); err == nil {
+			e, err = r.eventOf(record)
+		}
+		if err == nil && count == 0 && s.Key.Option(unitKey) != "" {
+			table.Start = e.Wall
+		}
+		if err == nil {
+			err = out.Add(e)
+		}
+		if err == nil && count%(1<<16) == 0 {
+			err = s.Tick()
+		}
+	}
+	if errors.Is(err, dmtrace.ErrCutShort) {
+		table.Warn(fmt.Sprintf("the file is %v; the calls before that are kept", err))
+	} else if !errors.Is(err, io.EOF) {
+		return err
+	}
+	if r.undeclared > 0 {
+		table.Warn(fmt.Sprintf("the file's own table lacks %s, which are shown by id", words.Count(r.undeclared, "method")))
+	}
+	if s.Key.Option("data-file-overflow") == "true" {
+		table.Warn("the VM's buffer filled up, so the end of the run is missing")
+	}
+	return out.Close(table.LeastEnd)
+}
+
+func (r *reading) begin(header dmtrace.Header) error {
+	key, timing := &r.Key, event.Timing{Unit: event.Microseconds, Date: header.Start}
+	if unit := event.Unit(key.Option(unitKey)); unit == event.Cycles || unit == event.Instructions {
+		timing.Unit = unit
+	} else if unit == "" && header.Emulated && key.Option(tickKey(event.Microseconds)) == "" {
+		timing.Unit = event.Cycles
+	}
+	switch clock := key.Option("clock"); {
+	case header.TwoClocks:
+	case clock == "wall" || clock == "global":
+		timing.Clocks = event.WallOnly
+	default:
+		timing.Clocks = event.ThreadOnly
+	}
+	var err error
+	r.tickLength, err = strconv.ParseFloat(cmp.Or(key.Option(tickKey(timing.Unit)), "1"), 64)
+	if err != nil || !(r.tickLength > 0 && r.tickLength <= 1e16) {
+		return fmt.Errorf("its %s is not a usable number", tickKey(timing.Unit))
+	}
+	r.wallOrigin, _ = strconv.ParseUint(cmp.Or(key.Option(wallOriginKey), "0"), 10, 63)
+	if elapsed, err := strconv.ParseUint(key.Option("elapsed-time-usec"), 10, 40); err == nil && timing.Clocks != event.ThreadOnly {
+		timing.LeastEnd = r.wallOrigin + r.scale(elapsed)
+	}
+	r.table.Timing = timing
+	for i, line := range key.Methods {
+		r.lines[line.ID] = i
+	}
+	origins, err := readOrigins(key)
+	for _, t := range key.Threads {
+		if r.threads[uint16(t.ID)] == nil && err == nil {
+			err = r.addThread(uint16(t.ID), threadOf(t, origins))
+		}
+	}
+	return err
+}
+
+// threadOf undoes threadName.
+func threadOf(line dmtrace.Thread, options origins) event.Thread {
+	t := event.Thread{PID: int64(line.ID), Process: int64(line.ID), Name: line.Name}
+	if process, err := strconv.ParseInt(options["pid"], 10, 64); err == nil {
+		t.Process = process
+	}
+	if _, err := fmt.Sscanf(options[threadKey+strconv.Itoa(line.ID)], "%d,%d", &t.PID, &t.Process); err == nil {
+		t.Name = strings.TrimSuffix(t.Name, fmt.Sprintf(" (pid %d)", t.PID))
+	}
+	return t
+}
+
+func (r *reading) addThread(fileID uint16, t event.Thread) error {
+	id, err := r.table.AddThread(t)
+	r.threads[fileID] = &threadClock{id: id}
+	return err
+}
+
+func (r *reading) scale(ticks uint64) uint64 {
+	if r.tickLength == 1 {
+		return ticks
+	}
+	return uint64(min(math.Round(float64(ticks)*r.tickLength), 1<<62))
+}
+
+func (r *reading) eventOf(record dmtrace.Record) (e event.Event, err error) {
+	if r.threads[record.Thread] == nil {
+		if err := r.addThread(record.Thread, event.Thread{PID: int64(record.Thread), Process: int64(record.Thread)}); err != nil {
+			return e, err
+		}
+	}
+	t := r.threads[record.Thread]
+	if !t.started {
+		t.started, t.time, t.born = true, uint64(record.Time), uint64(record.Time)
+	}
+	before := t.time
+	t.time = unwrap(t.time, record.Time)
+	e = event.Event{Thread: t.id, Action: event.Action(record.Action), CPU: r.scale(t.time)}
+	switch r.table.Clocks {
+	case event.WallOnly:
+		e.Wall, e.CPU = e.CPU, e.CPU-r.scale(t.born)
+	case event.ThreadOnly:
+		r.now += t.time - before
+		e.Wall = r.scale(r.now)
+	default:
+		t.wall = unwrap(t.wall, record.Wall)
+		e.Wall = r.wallOrigin + r.scale(t.wall)
+	}
+	e.Method, err = r.methodID(record.Method)
+	return e, err
+}
+
+func (r *reading) methodID(fileID uint32) (id event.MethodID, err error) {
+	id, known := r.methodIDs[fileID]
+	if known {
+		return id, nil
+	}
+	m := event.Method{Label: event.Label{Name: fmt.Sprintf("%#x", fileID)}, Unnamed: true}
+	if line, declared := r.lines[fileID]; declared {
+		m = r.Methods[line]
+	} else {
+		r.undeclared++
+	}
+	id, err = r.table.AddMethod(m)
+	r.methodIDs[fileID] = id
+	return id, err
+}

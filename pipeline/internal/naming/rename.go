@@ -1,0 +1,126 @@
+package naming
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/words"
+	"emutrace/symbols"
+)
+
+// Rename returns a finished trace's methods under the names that the library has
+// for them. What it does not cover keeps its name. Unless forced, it leaves out
+// symbol files that look like another build's.
+func (l *Library) Rename(methods []event.Method, force bool, table *event.Table) []event.Method {
+	renamed := slices.Clone(methods)
+	byFile := map[string][]*event.Method{}
+	for i := range renamed {
+		if m := &renamed[i]; m.Origin.File != "" {
+			byFile[m.Origin.File] = append(byFile[m.Origin.File], m)
+		}
+	}
+	var doubts, firstNamed []string
+	for _, file := range slices.Sorted(maps.Keys(byFile)) {
+		if doubt := l.doubtBuild(file, byFile[file]); doubt != "" {
+			if doubts = append(doubts, file+" ("+doubt+")"); !force {
+				continue
+			}
+		}
+		hasNames := func() bool {
+			return slices.ContainsFunc(byFile[file], func(m *event.Method) bool { return !m.Unnamed && m.Kind != event.Java && m.Origin.Offset < VectorPage })
+		}
+		hadNames := hasNames()
+		for _, m := range byFile[file] {
+			l.renameByOrigin(m)
+		}
+		if !hadNames && hasNames() {
+			firstNamed = append(firstNamed, file)
+		}
+	}
+	for i := range renamed {
+		l.demangle(&renamed[i])
+		l.Deobfuscate(&renamed[i])
+	}
+	if len(doubts) > 0 && force {
+		table.Warn("applied symbols that look like another build's: " + words.List(doubts))
+	} else if len(doubts) > 0 {
+		table.Warn("left out symbols that look like another build's: " + words.List(doubts) + "; 'emutrace resym --force' applies them")
+	}
+	if len(firstNamed) > 0 {
+		table.Warn(fmt.Sprintf("%s had no symbols when the trace was converted; names are restored, but tail calls there need a fresh convert", words.List(firstNamed)))
+	}
+	if len(byFile) == 0 && l.sources.placesCode() {
+		table.Warn("the trace has no origins, which only emutrace's default format stores, so roots, kernels and listings cannot be matched to it; only --mapping and demangling apply")
+	}
+	l.missing = nil // whoever renames gives only the files that have changed
+	l.WarnOfTrouble(table)
+	return renamed
+}
+
+func (s Sources) placesCode() bool { return len(s.Roots) > 0 || s.Kernel != "" || s.Dexlist != "" }
+
+// doubtBuild says why the library's symbols for a file seem not to be those of
+// the code that ran, or returns "".
+func (l *Library) doubtBuild(file string, methods []*event.Method) string {
+	var fits, misses int
+	for _, m := range methods {
+		origin := m.Origin
+		if m.Kind == event.Java {
+			if _, found := l.javaAt(origin); found {
+				fits++
+			} else if l.listed(file).Covers(origin.Offset) || l.dexInRoots(file).Covers(origin.Offset) {
+				misses += len(methods)
+			}
+			continue
+		}
+		object := l.object(file)
+		if object != nil && object.BuildID != "" && origin.BuildID != "" {
+			if object.BuildID == origin.BuildID {
+				return ""
+			}
+			return fmt.Sprintf("build id %.12s, not %.12s", object.BuildID, origin.BuildID)
+		}
+		switch f := object.FunctionAt(origin.Offset); {
+		case origin.Inside || f.Name == "" || f.Stub:
+		case f.Start == origin.Offset:
+			fits++
+		case !m.Unnamed && (f.Sized || m.Kind == event.Kernel):
+			misses += len(methods)
+		case f.Sized || m.Kind == event.Kernel:
+			misses++ // assembly calls local labels, so a few are normal
+		}
+	}
+	if misses > fits/8 {
+		return "its functions start at other offsets"
+	}
+	return ""
+}
+
+func (l *Library) renameByOrigin(m *event.Method) {
+	var named event.Method
+	if m.Kind == event.Java {
+		if named = l.javaMethod(m.Origin); named.Label == m.Obfuscated {
+			return // a mapping has already improved on that
+		}
+	} else if object := l.object(m.Origin.File); object != nil {
+		f, origin := object.FunctionAt(m.Origin.Offset), m.Origin
+		origin.Inside, origin.BuildID = f.Start != origin.Offset, cmp.Or(object.BuildID, origin.BuildID)
+		named = l.nativeMethod(m.Kind, origin, f.Name)
+	}
+	if named.Name != "" && !named.Unnamed {
+		named.Library = m.Library
+		*m = named
+	}
+}
+
+func (l *Library) demangle(m *event.Method) {
+	if l.sources.NoDemangle || m.Signature != "" && m.Signature != "()" {
+		return
+	}
+	if demangled := symbols.Demangle(m.Name); demangled != m.Name {
+		m.Name, m.Signature = symbols.SplitFunction(demangled)
+	}
+}

@@ -1,0 +1,127 @@
+package proguard
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+)
+
+type class struct {
+	name, source string
+	// By obfuscated name.
+	methods, fields map[string][]*member
+}
+
+// member is a field or a method as it was.
+type member struct {
+	owner      string // if it was moved here from another class
+	name       string
+	descriptor string
+	residual   string // its descriptor in the obfuscated program, if R8 changed its shape
+}
+
+// memberLine is "[1:3:]type [owner.]name[(arguments)[:10[:12]]] -> obfuscated".
+type memberLine struct {
+	member
+	obfuscated string
+	lines      string // "1:3:", in the obfuscated program
+	// callSite means that it gives one original line, as the caller of inlined code does.
+	callSite bool
+}
+
+// parseClass returns nil if the text is that of another class.
+func parseClass(text, obfuscated string) *class {
+	header, body, _ := strings.Cut(strings.TrimPrefix(text, byteOrderMark), "\n")
+	name, newName, _ := strings.Cut(strings.TrimSpace(header), arrow)
+	if strings.TrimSpace(strings.TrimSuffix(newName, ":")) != obfuscated {
+		return nil
+	}
+	c := &class{name: strings.Clone(strings.TrimSpace(name)), methods: map[string][]*member{}, fields: map[string][]*member{}}
+	var last memberLine
+	for line := range strings.Lines(body) {
+		line = strings.TrimSpace(line)
+		if comment, ok := strings.CutPrefix(line, "#"); ok {
+			c.readMetadata(comment, &last)
+		} else if next, ok := parseMember(line); ok {
+			// Lines for the same code list what was inlined, and last the method that holds it.
+			if inlined := next.callSite && next.lines != "" && next.lines == last.lines && next.obfuscated == last.obfuscated; !inlined {
+				c.add(last)
+			}
+			last = next
+		}
+	}
+	c.add(last)
+	return c
+}
+
+func (c *class) readMetadata(comment string, of *memberLine) {
+	var metadata struct{ ID, FileName, Signature string }
+	// R8 has also written these with single quotes. Anything else is a plain comment.
+	if json.Unmarshal([]byte(comment), &metadata) != nil && json.Unmarshal([]byte(strings.ReplaceAll(comment, "'", `"`)), &metadata) != nil {
+		return
+	}
+	switch metadata.ID {
+	case "sourceFile":
+		if !strings.HasPrefix(metadata.FileName, "R8$$") {
+			c.source = metadata.FileName
+		}
+	case "com.android.tools.r8.residualsignature":
+		of.residual = metadata.Signature
+	}
+}
+
+func (c *class) add(line memberLine) {
+	members := c.fields
+	if strings.HasPrefix(line.descriptor, "(") {
+		members = c.methods
+	}
+	if line.owner == c.name {
+		line.owner = ""
+	}
+	namesakes := members[line.obfuscated]
+	i := slices.IndexFunc(namesakes, func(m *member) bool {
+		return m.owner == line.owner && m.name == line.name && m.descriptor == line.descriptor &&
+			(line.residual == "" || m.residual == "" || m.residual == line.residual)
+	})
+	if i < 0 && line.name != "" {
+		members[line.obfuscated] = append(namesakes, &line.member)
+	} else if i >= 0 && line.residual != "" {
+		namesakes[i].residual = line.residual
+	}
+}
+
+func parseMember(line string) (m memberLine, ok bool) {
+	original, obfuscated, _ := strings.Cut(line, arrow)
+	declaration := strings.TrimLeft(original, "0123456789:")
+	m.lines, m.obfuscated = original[:len(original)-len(declaration)], strings.TrimSpace(obfuscated)
+	result, declaration, ok := strings.Cut(declaration, " ")
+	name, rest, isMethod := strings.Cut(strings.TrimSpace(declaration), "(")
+	if dot := strings.LastIndexByte(name, '.'); dot >= 0 {
+		m.owner, name = name[:dot], name[dot+1:]
+	}
+	if m.name, m.descriptor = name, descriptor(result); isMethod {
+		arguments, lines, _ := strings.Cut(rest, ")")
+		first, second, isRange := strings.Cut(strings.TrimPrefix(lines, ":"), ":")
+		m.callSite = first != "" && (!isRange || first == second)
+		var types strings.Builder
+		for argument := range strings.SplitSeq(arguments, ",") {
+			types.WriteString(descriptor(strings.TrimSpace(argument)))
+		}
+		m.descriptor = "(" + types.String() + ")" + m.descriptor
+	}
+	return m, ok && name != ""
+}
+
+var primitives = map[string]string{
+	"": "", "void": "V", "boolean": "Z", "byte": "B", "char": "C", "short": "S", "int": "I", "long": "J", "float": "F", "double": "D",
+}
+
+// descriptor turns "java.lang.String[]" into "[Ljava/lang/String;".
+func descriptor(javaType string) string {
+	element := strings.TrimRight(javaType, "[]")
+	code, isPrimitive := primitives[element]
+	if !isPrimitive {
+		code = "L" + strings.ReplaceAll(element, ".", "/") + ";"
+	}
+	return strings.Repeat("[", (len(javaType)-len(element))/2) + code
+}

@@ -1,0 +1,132 @@
+// Package proguard restores names from the mapping files of ProGuard and R8.
+//
+// A mapping can have hundreds of megabytes, of which a trace needs little. So
+// only an index of its classes is kept, and each is parsed when first asked for.
+package proguard
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"io"
+	"math"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Limits on a mapping, far above real use.
+const (
+	maxLineBytes  = 1 << 20
+	maxClassBytes = 1 << 26
+	maxClasses    = 1 << 22
+)
+
+const (
+	arrow         = " -> "
+	byteOrderMark = "\ufeff"
+)
+
+// Mapping is an indexed mapping file. It is safe for concurrent use.
+type Mapping struct {
+	file  io.ReaderAt
+	seed  maphash.Seed
+	index []classPlace // in order of hash
+
+	mu      sync.Mutex
+	classes map[string]*class // by obfuscated name; nil if not listed
+	err     error
+}
+
+// classPlace says where a class's lines are.
+type classPlace struct {
+	hash       uint64 // of its obfuscated name
+	start, end int64
+}
+
+// Open checks and indexes a mapping in UTF-8. The file must stay readable.
+func Open(file io.ReaderAt) (*Mapping, error) {
+	m := &Mapping{file: file, seed: maphash.MakeSeed(), classes: map[string]*class{}}
+	lines := bufio.NewReaderSize(io.NewSectionReader(file, 0, math.MaxInt64), maxLineBytes)
+	for offset, number := int64(0), 1; ; number++ {
+		line, err := lines.ReadSlice('\n')
+		last := errors.Is(err, io.EOF)
+		if errors.Is(err, bufio.ErrBufferFull) {
+			err = fmt.Errorf("it is too long; the limit is %d bytes", maxLineBytes)
+		} else if err == nil || last {
+			err = m.indexLine(line, offset)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %w", number, err)
+		}
+		if offset += int64(len(line)); last {
+			break
+		}
+	}
+	slices.SortFunc(m.index, func(a, b classPlace) int { return cmp.Or(cmp.Compare(a.hash, b.hash), cmp.Compare(a.start, b.start)) })
+	return m, nil
+}
+
+func (m *Mapping) indexLine(line []byte, offset int64) error {
+	text := bytes.TrimSpace(bytes.TrimPrefix(line, []byte(byteOrderMark)))
+	if len(text) > 0 && text[0] != '#' {
+		_, obfuscated, isMapping := bytes.Cut(text, []byte(arrow))
+		switch name, isClass := bytes.CutSuffix(obfuscated, []byte(":")); {
+		case !isMapping || !isClass && len(m.index) == 0:
+			return fmt.Errorf("not a ProGuard or R8 mapping: want \"original -> obfuscated:\" and then its members, got %.60q", text)
+		case isClass && len(m.index) == maxClasses:
+			return fmt.Errorf("too many classes; the limit is %d", maxClasses)
+		case isClass:
+			m.index = append(m.index, classPlace{hash: maphash.Bytes(m.seed, bytes.TrimSpace(name)), start: offset})
+		}
+	}
+	if len(m.index) > 0 {
+		current := &m.index[len(m.index)-1]
+		if current.end = offset + int64(len(line)); current.end-current.start > maxClassBytes {
+			return fmt.Errorf("a class is too long; the limit is %d bytes", maxClassBytes)
+		}
+	}
+	return nil
+}
+
+// Len returns the number of classes.
+func (m *Mapping) Len() int {
+	if m == nil {
+		return 0
+	}
+	return len(m.index)
+}
+
+// Err returns the first error in reading the file since Open. Names that it
+// affected were left as they were.
+func (m *Mapping) Err() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.err
+}
+
+// class returns a class by its obfuscated name, dotted or slashed, or nil.
+func (m *Mapping) class(obfuscated string) *class {
+	obfuscated = strings.ReplaceAll(obfuscated, "/", ".")
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	c, known := m.classes[obfuscated]
+	if known {
+		return c
+	}
+	hash := maphash.String(m.seed, obfuscated)
+	i, _ := slices.BinarySearchFunc(m.index, hash, func(p classPlace, hash uint64) int { return cmp.Compare(p.hash, hash) })
+	for ; c == nil && i < len(m.index) && m.index[i].hash == hash; i++ {
+		text := make([]byte, m.index[i].end-m.index[i].start)
+		if n, err := m.file.ReadAt(text, m.index[i].start); n < len(text) {
+			m.err = cmp.Or(m.err, err)
+			break
+		}
+		c = parseClass(string(text), obfuscated)
+	}
+	m.classes[obfuscated] = c
+	return c
+}
