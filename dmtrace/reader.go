@@ -58,7 +58,7 @@ func NewReader(in io.Reader) (*Reader, error) {
 // take returns the next n bytes, valid until the next read.
 func (r *Reader) take(n int) ([]byte, error) {
 	b, err := r.in.Peek(n)
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+	if errors.Is(err, io.EOF) {
 		err = fmt.Errorf("%w at byte %d", ErrCutShort, r.offset+int64(len(b)))
 	}
 	if err == nil {

@@ -82,7 +82,7 @@ func (s *source) stream(ctx context.Context, sink event.Sink) (*shape.Tally, err
 		if frames := s.options.Frames; s.File != nil && (frames == JavaFrames || frames == NativeFrames) {
 			filtered = shape.SelectJava(filtered, s.table, frames == JavaFrames)
 		}
-		return s.describe(s.kind.read(ctx, s, filtered))
+		return s.describe(s.offerSalvage(s.kind.read(ctx, s, filtered)))
 	}, tally)
 	switch {
 	case err != nil || tally.Calls > 0:

@@ -59,6 +59,7 @@ type Options struct {
 	View
 
 	Member   string  // which trace of an archive that holds several
+	Salvage  bool    // convert what can be trusted of damaged input, rather than refuse it
 	Format   Format  // if empty, the output's extension decides, and else it is Dmtrace
 	CPUMHz   float64 // if not 0, times are written as microseconds at this clock rate
 	SpoolDir string  // for temporary files; if empty, beside the output
@@ -128,6 +129,7 @@ func (o *Options) settings() string {
 	add("no-demangle", fmt.Sprint(o.NoDemangle), "false")
 	add("frames", string(o.Frames), string(MixedFrames))
 	add("kernel-frames", string(o.KernelFrames), string(KernelInline))
+	add("salvage", fmt.Sprint(o.Salvage), "false")
 	add("from", fmt.Sprint(o.From), "0")
 	add("to", fmt.Sprint(o.To), "0")
 	add("format", string(o.Format), string(Dmtrace))

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"emutrace/pipeline/internal/archive"
+	"emutrace/pipeline/internal/callstack"
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/naming"
 	"emutrace/pipeline/internal/spool"
@@ -160,8 +161,10 @@ func newSource(input string, in *archive.Input, trace archive.Trace, library *na
 		Trace: trace, name: filepath.Join(inputName(input), filepath.FromSlash(trace.Member)),
 		kind: &recordingKind, input: in, options: o, library: library, table: new(event.Table),
 	}
-	if in.Damage != nil {
-		return nil, describe(inputName(input), in.Damage)
+	if in.Damage != nil && !o.Salvage {
+		return nil, describe(inputName(input), s.offerSalvage(in.Damage))
+	} else if in.Damage != nil {
+		s.table.Warn(fmt.Sprintf("%v; whatever followed in it is lost", in.Damage))
 	}
 	if trace.File == nil {
 		return s, nil
@@ -181,6 +184,23 @@ func newSource(input string, in *archive.Input, trace archive.Trace, library *na
 }
 
 func (s *source) describe(err error) error { return describe(s.name, err) }
+
+func (s *source) offerSalvage(err error) error {
+	if !s.options.Salvage && (callstack.IsDamage(err) || errors.Is(err, archive.ErrDamaged) && s.File == nil || errors.Is(err, event.ErrEndsEarly)) {
+		return fmt.Errorf("%w; --salvage converts what is there", err)
+	}
+	return err
+}
+
+// open returns the content of a trace that is one file. When salvaging, content
+// whose compression or archive is cut short just ends there.
+func (s *source) open() (*archive.Reader, error) {
+	r, err := s.File.Open()
+	if err == nil && s.options.Salvage {
+		r.EndAtCut(func(cut error) { s.table.Warn(fmt.Sprintf("%v; what came before is used", cut)) })
+	}
+	return r, err
+}
 
 // describe puts an input's name on an error that it caused.
 func describe(name string, err error) error {

@@ -19,7 +19,7 @@ func (s *source) readKey() (tracefile.Source, error) {
 	if err := s.input.Keep(s.File); err != nil {
 		return file, err
 	}
-	r, err := s.File.Open()
+	r, err := s.open()
 	if err != nil {
 		return file, err
 	}
@@ -36,7 +36,7 @@ func readTraceFile(ctx context.Context, s *source, sink event.Sink) error {
 		return err
 	}
 	file.Methods = s.library.Rename(file.Methods, false, s.table)
-	r, err := s.File.Open()
+	r, err := s.open()
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package qtrace
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -151,8 +152,10 @@ func (d *decoder) later(base, delta uint64) uint64 {
 // means that damage made the marker, and that records would be lost unnoticed.
 func (d *decoder) end() {
 	for d.err == nil && d.has(1) {
-		if d.take(1)[0] != 0 {
+		if len(bytes.TrimLeft(d.take(len(d.buffer)-d.next), "\x00")) > 0 {
 			d.fail(ErrCorrupt, "data follows the end marker")
+		} else if d.bufferOffset-d.recordOffset > maxPaddingBytes {
+			d.fail(ErrLimit, fmt.Sprintf("too many zeros follow the end marker; the limit is %d", maxPaddingBytes))
 		}
 	}
 	if !errors.Is(d.readErr, io.EOF) {

@@ -22,6 +22,7 @@ const (
 	maxBlocks            = 1 << 22
 	maxBlockInstructions = 512
 	maxExecutions        = 100_000_000_000
+	maxPaddingBytes      = 1 << 24
 	maxTime              = 1 << 62
 )
 

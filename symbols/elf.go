@@ -9,6 +9,8 @@ import (
 	"io"
 )
 
+const maxTableBytes = 1 << 30
+
 // debugLink is the content of a .gnu_debuglink section.
 type debugLink struct {
 	name string
@@ -19,8 +21,8 @@ type debugLink struct {
 // else its .dynsym. The file may be symbol-only.
 func ReadELF(r io.ReaderAt) (*Object, error) { return readELF(r, loadSegments) }
 
-// readELF places symbols by the segments that layout gives; by address if none.
-func readELF(r io.ReaderAt, layout func(*elf.File) []segment) (o *Object, err error) {
+// withELF turns every failure to parse a file into one kind of error.
+func withELF(r io.ReaderAt, use func(*elf.File) error) (err error) {
 	defer func() {
 		// debug/elf says that it is not hardened against malformed files.
 		if cause := recover(); cause != nil {
@@ -30,14 +32,32 @@ func readELF(r io.ReaderAt, layout func(*elf.File) []segment) (o *Object, err er
 			err = errors.New("it is cut short")
 		}
 		if err != nil {
-			o, err = nil, fmt.Errorf("not a readable ELF file: %w", err)
+			err = fmt.Errorf("not a readable ELF file: %w", err)
 		}
 	}()
 	file, err := elf.NewFile(r)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	o = &Object{BuildID: buildID(file), segments: layout(file), debugLink: readDebugLink(file)}
+	return use(file)
+}
+
+// readELF places symbols by the segments that layout gives; by address if none.
+func readELF(r io.ReaderAt, layout func(*elf.File) []Segment) (o *Object, err error) {
+	err = withELF(r, func(file *elf.File) (err error) {
+		o, err = readObject(file, layout(file))
+		return err
+	})
+	return o, err
+}
+
+func readObject(file *elf.File, segments []Segment) (*Object, error) {
+	for _, s := range file.Sections {
+		if (s.Type == elf.SHT_SYMTAB || s.Type == elf.SHT_DYNSYM || s.Type == elf.SHT_STRTAB) && s.Size > maxTableBytes {
+			return nil, fmt.Errorf("its symbol table is too large; the limit is %d bytes", maxTableBytes)
+		}
+	}
+	o := &Object{BuildID: buildID(file), segments: segments, debugLink: readDebugLink(file)}
 	table, err := file.Symbols()
 	if o.complete = len(table) > 0; !o.complete && (err == nil || errors.Is(err, elf.ErrNoSymbols)) {
 		table, err = file.DynamicSymbols()
@@ -55,20 +75,20 @@ func readELF(r io.ReaderAt, layout func(*elf.File) []segment) (o *Object, err er
 	return o, nil
 }
 
-func loadSegments(file *elf.File) []segment {
-	segments := []segment{}
+func loadSegments(file *elf.File) []Segment {
+	segments := []Segment{}
 	var nextOffset uint64
 	for _, p := range file.Progs {
 		if p.Type != elf.PT_LOAD || p.Memsz == 0 {
 			continue
 		}
-		s := segment{address: p.Vaddr, offset: p.Off, size: p.Filesz, executable: p.Flags&elf.PF_X != 0}
+		s := Segment{Address: p.Vaddr, Offset: p.Off, Size: p.Filesz, MemorySize: p.Memsz, Executable: p.Flags&elf.PF_X != 0}
 		if p.Flags&elf.PF_W == 0 && p.Filesz < p.Memsz {
 			// objcopy --only-keep-debug has emptied it. Put it where the linker did:
 			// at the first free offset that agrees with its address.
-			s.offset, s.size = nextOffset+(p.Vaddr-nextOffset)%max(p.Align, 1), p.Memsz
+			s.Offset, s.Size = nextOffset+(p.Vaddr-nextOffset)%max(p.Align, 1), p.Memsz
 		}
-		nextOffset = s.offset + s.size
+		nextOffset = s.Offset + s.Size
 		segments = append(segments, s)
 	}
 	return segments

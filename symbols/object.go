@@ -6,15 +6,9 @@ package symbols
 type Object struct {
 	BuildID   string // in hex; "" if it has none
 	functions functionTable
-	segments  []segment
+	segments  []Segment
 	complete  bool // it has a .symtab, not only exported names
 	debugLink debugLink
-}
-
-// segment is a part of the file that gets loaded.
-type segment struct {
-	address, offset, size uint64
-	executable            bool
 }
 
 // FunctionAt returns the function that holds a place. A nil Object is a file
@@ -29,8 +23,8 @@ func (o *Object) FunctionAt(place uint64) Function {
 // Place returns the place of an address as the file's own symbols give it.
 func (o *Object) Place(address uint64) (place uint64, ok bool) {
 	for _, s := range o.segments {
-		if address >= s.address && address-s.address < s.size {
-			return address - s.address + s.offset, true
+		if address >= s.Address && address-s.Address < s.Size {
+			return address - s.Address + s.Offset, true
 		}
 	}
 	return address, o.segments == nil

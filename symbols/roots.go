@@ -100,7 +100,7 @@ func (r *Roots) Dex(guestPath string) (Dex, error) {
 
 // readDebugFile accepts only the debug file that was split from o.
 func (o *Object) readDebugFile(f *os.File) (*Object, error) {
-	debug, err := readELF(f, func(*elf.File) []segment { return o.segments })
+	debug, err := readELF(f, func(*elf.File) []Segment { return o.segments })
 	if err != nil || o.BuildID != "" && debug.BuildID == o.BuildID {
 		return debug, err
 	}
@@ -118,21 +118,26 @@ func (r *Roots) consult(path string) {
 }
 
 func readUnder[T *Object | Dex](r *Roots, dir, guestPath string, read func(*os.File) (T, error)) (T, error) {
-	name := filepath.FromSlash(path.Clean("/" + guestPath)[1:])
-	r.consult(filepath.Join(dir, name))
-	f, err := openUnder(dir, name)
+	f, hostPath, err := r.openUnder(dir, guestPath)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
 	parsed, err := read(f)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", filepath.Join(dir, name), err)
+		return nil, fmt.Errorf("%s: %w", hostPath, err)
 	}
 	return parsed, nil
 }
 
-func openUnder(dir, name string) (*os.File, error) {
+func (r *Roots) openUnder(dir, guestPath string) (file *os.File, hostPath string, err error) {
+	name := filepath.FromSlash(path.Clean("/" + guestPath)[1:])
+	r.consult(filepath.Join(dir, name))
+	file, err = openRegular(dir, name)
+	return file, filepath.Join(dir, name), err
+}
+
+func openRegular(dir, name string) (*os.File, error) {
 	if name == "" || strings.ContainsRune(name, 0) {
 		return nil, fs.ErrNotExist
 	}

@@ -18,7 +18,7 @@ func ReadKernel(r io.ReaderAt) (*Object, error) {
 	if _, err := r.ReadAt(magic, 0); err != nil || string(magic) != elf.ELFMAG {
 		return ReadSymbolMap(io.NewSectionReader(r, 0, math.MaxInt64))
 	}
-	return readELF(r, func(*elf.File) []segment { return nil })
+	return readELF(r, func(*elf.File) []Segment { return nil })
 }
 
 // ReadSymbolMap reads the output of nm, with or without sizes, which is also the

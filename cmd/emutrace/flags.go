@@ -45,6 +45,7 @@ func viewFlags(flags *pflag.FlagSet, v *pipeline.View) {
 func readingFlags(flags *pflag.FlagSet, o *pipeline.Options) {
 	symbolFlags(flags, &o.Symbols)
 	viewFlags(flags, &o.View)
+	flags.BoolVar(&o.Salvage, "salvage", false, "use what can be trusted of a cut or corrupt input")
 	spoolFlag(flags, &o.SpoolDir)
 }
 

@@ -23,6 +23,7 @@ const usage = `Usage: q2dm [options] TRACE KERNEL_ELF OUTPUT
   -i X      include only X
   -l X      show all of :kernel, or of :libs, as one function
   -m        leave C++ names mangled
+  --salvage use what can be trusted of a cut or corrupt trace
 
 Example: q2dm -r symbols run7 vmlinux-qemu run7.trace
 `
@@ -40,6 +41,7 @@ func run(args []string) int {
 	flags.StringArrayVarP(&o.Include, "include", "i", nil, "")
 	flags.StringArrayVarP(&o.Lump, "lump", "l", nil, "")
 	flags.BoolVarP(&o.NoDemangle, "no-demangle", "m", false, "")
+	flags.BoolVar(&o.Salvage, "salvage", false, "")
 	if err := flags.Parse(args); errors.Is(err, pflag.ErrHelp) {
 		fmt.Print(usage)
 		return 0

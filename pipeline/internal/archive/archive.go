@@ -21,6 +21,7 @@ const (
 	maxWindowBytes = 1 << 31
 	maxNesting     = 4
 	maxMembers     = 1 << 20
+	maxMemberBytes = 1 << 40
 	maxSpoolBytes  = 1 << 38
 	// Beyond its first bytes, the spool holds at most so many times the input's size.
 	freeSpoolBytes, maxExpansion = 1 << 28, 5000

@@ -105,14 +105,14 @@ func (s *scan) tar(prefix string, r *Reader, stored *io.SectionReader) error {
 	}
 	for members := tar.NewReader(source); ; {
 		h, err := members.Next()
-		if err == io.EOF && stored == nil { //nolint:errorlint // a wrapped EOF is no proper end
-			_, err = io.Copy(io.Discard, r) // a compressor's checksum comes last
-			return err
-		} else if err == io.EOF { //nolint:errorlint // as above
-			return nil
+		if err == io.EOF { //nolint:errorlint // a wrapped EOF is no proper end
+			return finishTar(r, stored)
 		}
 		if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
 			return describeDamage("tar archive", err)
+		}
+		if h.Size > maxMemberBytes {
+			return fmt.Errorf("%w: a member's decompressed size is too large; the limit is %d bytes", ErrLimit, int64(maxMemberBytes))
 		}
 		m := member{path: memberPath(prefix, h.Name), size: h.Size, content: &stickyReader{in: members, what: "tar archive"}}
 		if stored != nil && h.Typeflag == tar.TypeReg && h.PAXRecords["GNU.sparse.size"]+h.PAXRecords["GNU.sparse.realsize"] == "" {
@@ -133,6 +133,15 @@ func (s *scan) tar(prefix string, r *Reader, stored *io.SectionReader) error {
 			return err
 		}
 	}
+}
+
+// finishTar reads on past the padding, as a compressor's checksum comes last.
+func finishTar(r *Reader, stored *io.SectionReader) (err error) {
+	const longestPadding = 1 << 26
+	if stored == nil {
+		_, err = io.Copy(io.Discard, io.LimitReader(r, longestPadding))
+	}
+	return err
 }
 
 // link gives a second name to a member that was kept under its first.

@@ -74,6 +74,25 @@ func (r *Reader) Head() []byte {
 	return head
 }
 
+// EndAtCut makes content that is cut short end as if it were whole, and tells notice.
+func (r *Reader) EndAtCut(notice func(cut error)) {
+	r.Reader = bufio.NewReaderSize(cutForgiver{r.Reader, notice}, HeadBytes)
+}
+
+type cutForgiver struct {
+	in     io.Reader
+	notice func(error)
+}
+
+func (c cutForgiver) Read(p []byte) (int, error) {
+	n, err := c.in.Read(p)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		c.notice(err)
+		err = io.EOF
+	}
+	return n, err
+}
+
 // Progress returns the share of the file that has been read, or 0 if that is unknown.
 func (r *Reader) Progress() float64 {
 	if r.size <= 0 {

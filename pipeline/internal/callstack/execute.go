@@ -22,8 +22,10 @@ type executor struct {
 	executed   uint64 // how many executions there have been
 	last       uint32 // the block that is running; 0 while tracing is off
 	lastStart  uint64
-	ended      bool  // block 0 has marked the final time
-	runOffset  int64 // about where in qtrace.bb the executions come from
+	ended      bool   // block 0 has marked the final time
+	cutOff     bool   // the end of what is trusted has been reached
+	confirmed  uint64 // the last time at which an exception agreed with the blocks
+	runOffset  int64  // about where in qtrace.bb the executions come from
 }
 
 // stretch is a qtrace.Stretch on its way between goroutines.
@@ -64,14 +66,17 @@ func (r *replay) executeAll(ctx context.Context, full <-chan *stretch, free chan
 	if err := r.loadBlocks(); err != nil {
 		return err
 	}
-	r.exceptions.open(r.Trace.Exceptions())
+	r.exceptions.open(trusted(&r.trust, qtrace.ExceptionStream, r.Trace.Exceptions))
 	defer r.exceptions.close()
 	for {
 		s := <-full
-		if errors.Is(s.err, io.EOF) {
+		switch end := r.trust.nativeEnd; {
+		case end != 0 && (r.cutOff || r.lastStart+1 >= end || s.err == nil && s.Start >= end || errors.Is(s.err, io.EOF)):
+			r.forgetNativeStacks()
+			return nil
+		case errors.Is(s.err, io.EOF):
 			return r.checkEnding(s.offset)
-		}
-		if s.err != nil {
+		case s.err != nil:
 			return s.err
 		}
 		r.runOffset = s.offset
@@ -85,22 +90,19 @@ func (r *replay) executeAll(ctx context.Context, full <-chan *stretch, free chan
 }
 
 func (r *replay) loadBlocks() error {
-	static, err := r.Trace.Blocks()
-	if err != nil {
-		return err
-	}
+	var static cursor[qtrace.Block]
+	defer static.close()
 	var arm isa.ARM
 	var shapes []isa.Block
-	err = static.Each(func(b qtrace.Block) error {
-		if b.Thumb {
+	for static.open(r.staticBlocks()); static.more; static.advance() {
+		if b := &static.record; b.Thumb {
 			shapes = append(shapes, arm.ThumbBlock(uint64(b.Address), b.Code))
 		} else {
 			shapes = append(shapes, arm.Block(uint64(b.Address), b.Code))
 		}
-		return nil
-	})
-	if err != nil {
-		return err
+	}
+	if static.err != nil {
+		return static.err
 	}
 	r.blocks = make([]block, max(len(shapes), 1))
 	for i, shape := range shapes {
@@ -112,12 +114,17 @@ func (r *replay) loadBlocks() error {
 
 func (r *replay) executeStretch(ctx context.Context, s *qtrace.Stretch) {
 	perLap := uint64(len(s.Executions))
+	end := cmp.Or(r.trust.nativeEnd, never)
 	for lap := uint64(0); lap < s.Laps; lap++ {
 		start := s.Start + lap*s.Period
+		if r.cutOff = start+uint64(s.Executions[perLap-1].Delay) >= end; r.cutOff {
+			r.executeLap(start, s.Executions[:slices.IndexFunc(s.Executions, func(e qtrace.Execution) bool { return start+uint64(e.Delay) >= end })])
+			return
+		}
 		r.executeLap(start, s.Executions)
 		if s.Laps > 1 && r.out.Err() == nil && !r.switching() && r.isQuiet(s.Executions) {
 			// The laps up to the next record can change nothing.
-			skipped := min(s.Laps-1-lap, (r.nextRecordTime()-start)/s.Period, r.untilException()/perLap)
+			skipped := min(s.Laps-1-lap, (min(r.nextRecordTime(), end)-start)/s.Period, r.untilException()/perLap)
 			skipped -= min(skipped, 1)
 			lap += skipped
 			r.executed += skipped * perLap
@@ -193,11 +200,11 @@ func (r *replay) checkEnding(offset int64) error {
 	case !r.ended:
 		return corrupt(qtrace.RunStream, offset, "its last block is not the one that marks the end")
 	case r.exceptions.more && r.exceptions.record.Target != 0:
-		return corrupt(qtrace.ExceptionStream, r.exceptions.reader.Offset(), "an exception comes after the last block in qtrace.bb")
+		return corrupt(qtrace.ExceptionStream, r.exceptions.offset(), "an exception comes after the last block in qtrace.bb")
 	case r.processes.more:
-		return corrupt(qtrace.ProcessStream, r.processes.reader.Offset(), "a record is later than the end of qtrace.bb")
+		return corrupt(qtrace.ProcessStream, r.processes.offset(), "a record is later than the end of qtrace.bb")
 	case r.methods.more:
-		return corrupt(qtrace.MethodStream, r.methods.reader.Offset(), "a record is later than the end of qtrace.bb")
+		return corrupt(qtrace.MethodStream, r.methods.offset(), "a record is later than the end of qtrace.bb")
 	}
 	return nil
 }

@@ -20,7 +20,11 @@ type Recording struct {
 	Trace        *qtrace.Trace
 	Library      *naming.Library
 	Native, Java bool
+	Salvage      bool // use what can be trusted of damaged streams
 	Progress     func(done float64)
+
+	trust trust
+	paths []string // for the mappings that have none, in order of record
 }
 
 // replay feeds a recording's streams to a builder in order of time. This file
@@ -41,20 +45,36 @@ type replay struct {
 
 // Rebuild writes the recording's calls to sink, and closes it.
 func (rec Recording) Rebuild(ctx context.Context, table *event.Table, sink event.Sink) error {
-	r := &replay{builder: newBuilder(table, rec.Library, sink), Recording: rec, tasks: newTasks()}
+	if rec.Salvage {
+		if err := rec.assess(ctx, table); err != nil {
+			return err
+		}
+	}
+	if err := rec.inferPaths(ctx, table); err != nil {
+		return err
+	}
+	return rec.newReplay(table, sink).play(ctx)
+}
+
+func (rec Recording) newReplay(table *event.Table, sink event.Sink) *replay {
 	table.Timing = event.Timing{Unit: event.Cycles, Date: rec.Trace.Header.Start, Start: 1}
+	r := &replay{builder: newBuilder(table, rec.Library, sink), Recording: rec, tasks: newTasks()}
 	r.now = table.Start
+	return r
+}
+
+func (r *replay) play(ctx context.Context) error {
 	if err := r.survey(ctx); err != nil {
 		return err
 	}
-	r.processes.open(r.Trace.Processes())
+	r.processes.open(r.processRecords())
 	defer r.processes.close()
 	if r.Java && r.Trace.Has(qtrace.MethodStream) {
-		r.methods.open(r.Trace.Methods())
+		r.methods.open(trusted(&r.trust, qtrace.MethodStream, r.Trace.Methods))
 		defer r.methods.close()
 	}
 	r.takeCPU()
-	if r.Native {
+	if r.Native && r.trust.nativeEnd != 1 {
 		if err := r.execute(ctx); err != nil {
 			return err
 		}
@@ -75,10 +95,10 @@ func (r *replay) survey(ctx context.Context) error {
 	ahead := newTasks()
 	var records cursor[qtrace.ProcessRecord]
 	defer records.close()
-	for records.open(r.Trace.Processes()); records.more && ctx.Err() == nil; records.advance() {
+	for records.open(r.processRecords()); records.more && ctx.Err() == nil; records.advance() {
 		r.lastRecordTime = records.record.Time
 		if err := ahead.apply(&records.record); err != nil {
-			return &qtrace.StreamError{Stream: qtrace.ProcessStream, Offset: records.reader.Offset(), Err: qtrace.ErrLimit, Detail: err.Error()}
+			return &qtrace.StreamError{Stream: qtrace.ProcessStream, Offset: records.offset(), Err: qtrace.ErrLimit, Detail: err.Error()}
 		}
 	}
 	r.table.LeastEnd = r.lastRecordTime
@@ -141,7 +161,9 @@ func (r *replay) applyRecords(until uint64) {
 			r.processes.advance()
 		} else {
 			r.applyMethod(&r.methods.record)
-			r.methods.advance()
+			if r.methods.advance(); !r.methods.more && r.trust.lost(qtrace.MethodStream) {
+				r.forgetJavaStacks()
+			}
 		}
 	}
 }
@@ -149,6 +171,9 @@ func (r *replay) applyRecords(until uint64) {
 func (r *replay) applyProcess(p *qtrace.ProcessRecord) {
 	if p.Kind == qtrace.Switch && r.switching() {
 		r.takeCPU()
+	}
+	if p.Kind == qtrace.Mmap && p.Name == "" && len(r.paths) > 0 {
+		p.Name, r.paths = r.paths[0], r.paths[1:]
 	}
 	r.out.Fail(r.tasks.apply(p))
 	if p.Kind == qtrace.Exec {

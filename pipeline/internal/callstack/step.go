@@ -41,7 +41,7 @@ func (r *replay) step(time uint64, number uint32) {
 	}
 	if !r.takeExceptions(to) && !r.ended {
 		if r.last != 0 && isVector(to.Address) && !isVector(r.blocks[r.last].Address) && r.exceptions.err == nil {
-			r.out.Fail(corrupt(qtrace.ExceptionStream, r.exceptions.reader.Offset(),
+			r.out.Fail(corrupt(qtrace.ExceptionStream, r.exceptions.offset(),
 				fmt.Sprintf("it lacks the exception that qtrace.bb shows at cycle %d; either may be damaged", time)))
 		}
 		r.branch(to.site)
@@ -65,7 +65,7 @@ func (r *replay) takeExceptions(next *block) (entered bool) {
 			r.forgetNativeStacks()
 		case entered:
 		case e.Index != r.executed || e.Block != r.last || e.BlockStart != r.lastStart:
-			r.out.Fail(corrupt(qtrace.ExceptionStream, r.exceptions.reader.Offset(),
+			r.out.Fail(corrupt(qtrace.ExceptionStream, r.exceptions.offset(),
 				fmt.Sprintf("it disagrees with qtrace.bb about what ran at cycle %d; either may be damaged", r.lastStart)))
 		case isVector(next.Address):
 			resume := uint64(e.Target &^ 1)
@@ -73,7 +73,7 @@ func (r *replay) takeExceptions(next *block) (entered bool) {
 				r.branch(r.siteAt(resume))
 			}
 			r.interrupt(r.running, resume, next.site, reached)
-			entered = true
+			entered, r.confirmed = true, r.lastStart
 		}
 	}
 	return entered

@@ -1,6 +1,7 @@
 package event
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -16,6 +17,9 @@ const (
 
 // ErrTooDeep is the refusal of a stack deeper than MaxDepth.
 var ErrTooDeep = fmt.Errorf("a call stack is too deep; the limit is %d frames", MaxDepth)
+
+// ErrEndsEarly is wrapped by the refusal of a log that can be salvaged up to some point.
+var ErrEndsEarly = errors.New("the log is incomplete")
 
 // Unit is what a stream's times count.
 type Unit string
@@ -97,6 +101,13 @@ func (t *Table) Method(id MethodID) *Method {
 	return t.methods[id]
 }
 
+// Methods returns all methods by id, which the caller must not change.
+func (t *Table) Methods() []*Method {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Clone(t.methods)
+}
+
 // AddThread gives a thread the next id.
 func (t *Table) AddThread(thread Thread) (ThreadID, error) {
 	t.mu.Lock()
@@ -129,11 +140,13 @@ func (t *Table) Threads() []Thread {
 	return slices.Clone(t.threads)
 }
 
-// Warn notes something that the user should know, in one line.
+// Warn notes something that the user should know, in one line and once.
 func (t *Table) Warn(line string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.warnings = append(t.warnings, line)
+	if !slices.Contains(t.warnings, line) {
+		t.warnings = append(t.warnings, line)
+	}
 }
 
 // Warnings returns what was noted, in order.

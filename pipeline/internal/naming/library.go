@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 
 	"emutrace/pipeline/internal/event"
@@ -42,6 +43,8 @@ type Library struct {
 	mappingFile *os.File
 	objects     map[string]*symbols.Object
 	dexes       map[dexKey]symbols.Dex
+	files       *catalog
+	placed      symbols.Space // dex files whose mappings were not recorded
 	// What could not be had, in order of need.
 	missing    []string
 	unreadable []error
@@ -76,6 +79,14 @@ func Open(sources Sources, sharing Sharing) (*Library, error) {
 	return l, nil
 }
 
+// Copy returns a library with the same symbols, whose troubles stay its own.
+func (l *Library) Copy() *Library {
+	copied := *l
+	copied.objects, copied.dexes = maps.Clone(l.objects), maps.Clone(l.dexes)
+	copied.missing, copied.unreadable, copied.ambiguous = nil, nil, nil
+	return &copied
+}
+
 // Close releases the library's files. Those in a cache go when it does.
 func (l *Library) Close() {
 	if l.mappingFile != nil && l.sharing.Cache == nil {
@@ -90,6 +101,7 @@ func (l *Library) consult(path string) {
 }
 
 // UseListingIn reads the listing that came with a trace, unless one was named.
+// After an error, the lines before it are in use.
 func (l *Library) UseListingIn(dir fs.FS, name string) error {
 	if l.sources.Dexlist != "" {
 		return nil
@@ -103,7 +115,7 @@ func (l *Library) UseListingIn(dir fs.FS, name string) error {
 		l.listing, err = symbols.ReadListing(file)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w; --dexlist reads another listing instead", name, err)
+		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil
 }

@@ -9,7 +9,7 @@ import (
 
 // Stand-ins for the file of code that has none.
 const (
-	anonymousFile = "[anonymous]"
+	AnonymousFile = "[anonymous]"
 	generatedFile = "[generated]"
 	bootFile      = "[boot]"
 	vectorFile    = "[vectors]"
@@ -40,7 +40,7 @@ type Function struct {
 	symbols.Function
 	ID      uint32 // from 1
 	Kind    event.Kind
-	file    string
+	File    string
 	library bool
 }
 
@@ -64,7 +64,7 @@ func (n *Namer) location(kind event.Kind, file string, f symbols.Function, offse
 	key := functionKey{file, f.Start, f.Name}
 	function := n.functions[key]
 	if function == nil {
-		function = &Function{Function: f, ID: uint32(len(n.functions) + 1), Kind: kind, file: file}
+		function = &Function{Function: f, ID: uint32(len(n.functions) + 1), Kind: kind, File: file}
 		n.functions[key] = function
 	}
 	return Location{function, offset}
@@ -105,7 +105,7 @@ func (n *Namer) locateInNoFile(space *symbols.Space, address uint64) Location {
 	if m := space.Find(address); m != nil {
 		stretch.Start = m.Base
 	}
-	return n.location(event.Native, anonymousFile, stretch, address)
+	return n.location(event.Native, AnonymousFile, stretch, address)
 }
 
 // LocateInSystem finds code, the kernel's too, in a whole ARM Linux system. While

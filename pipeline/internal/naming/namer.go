@@ -1,6 +1,7 @@
 package naming
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -43,7 +44,7 @@ func (n *Namer) add(key methodKey, m event.Method) (event.MethodID, error) {
 // Native returns the method of a frame that is entered at a location. Code that
 // no symbol covers is named by that very place; called says that a call went there.
 func (n *Namer) Native(at Location, called bool) (event.MethodID, error) {
-	origin := event.Origin{File: at.file, Offset: at.Start}
+	origin := event.Origin{File: at.File, Offset: at.Start}
 	if at.Name == "" {
 		origin.Offset, origin.Inside = at.Offset, !called
 	}
@@ -51,7 +52,7 @@ func (n *Namer) Native(at Location, called bool) (event.MethodID, error) {
 	if id, known := n.methods[key]; known {
 		return id, nil
 	}
-	if object := n.library.objects[at.file]; object != nil {
+	if object := n.library.objects[at.File]; object != nil {
 		origin.BuildID = object.BuildID
 	}
 	m := n.library.nativeMethod(at.Kind, origin, at.Name)
@@ -61,8 +62,8 @@ func (n *Namer) Native(at Location, called bool) (event.MethodID, error) {
 
 // Java returns the interpreted method whose bytecode is at an address.
 func (n *Namer) Java(space *symbols.Space, address uint64) (event.MethodID, error) {
-	key := methodKey{file: anonymousFile, offset: address}
-	if m := space.Find(address); m != nil && m.Path != "" {
+	key := methodKey{file: AnonymousFile, offset: address}
+	if m := cmp.Or(space.Find(address), n.library.placed.Find(address)); m != nil && m.Path != "" {
 		key.file, key.offset = symbols.DexFile(m.Path), address-m.Base
 	}
 	if id, known := n.methods[key]; known {

@@ -62,6 +62,9 @@ func (l *Library) Rename(methods []event.Method, force bool, table *event.Table)
 
 func (s Sources) placesCode() bool { return len(s.Roots) > 0 || s.Kernel != "" || s.Dexlist != "" }
 
+// Assembly calls local labels, so a few calls land inside a function in any build.
+const startsPerMiss = 8
+
 // doubtBuild says why the library's symbols for a file seem not to be those of
 // the code that ran, or returns "".
 func (l *Library) doubtBuild(file string, methods []*event.Method) string {
@@ -90,10 +93,10 @@ func (l *Library) doubtBuild(file string, methods []*event.Method) string {
 		case !m.Unnamed && (f.Sized || m.Kind == event.Kernel):
 			misses += len(methods)
 		case f.Sized || m.Kind == event.Kernel:
-			misses++ // assembly calls local labels, so a few are normal
+			misses++
 		}
 	}
-	if misses > fits/8 {
+	if misses > fits/startsPerMiss {
 		return "its functions start at other offsets"
 	}
 	return ""

@@ -1,0 +1,155 @@
+package callstack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/words"
+	"emutrace/qtrace"
+)
+
+// trust says how much of a damaged recording to use. The zero trust takes all,
+// and makes any damage an error.
+type trust struct {
+	reaches map[qtrace.Stream]reach // of the damaged streams
+	// nativeEnd, if not 0, is the first cycle at which blocks are not replayed.
+	nativeEnd uint64
+}
+
+// reach is the part of a stream that is believed.
+type reach struct {
+	records int
+	time    uint64 // of the last
+	cause   error
+}
+
+func (t *trust) lost(s qtrace.Stream) bool { return t.reaches[s].cause != nil }
+
+// measure reads a stream up to a time, and notes its reach if it is damaged.
+// Garbage can pass for a few records before it shows, so those go too.
+func measure[R qtrace.Record](t *trust, s qtrace.Stream, until uint64, open func() (*qtrace.Reader[R], error), timeOf func(R) uint64) error {
+	const suspect = 16
+	var times [suspect + 1]uint64
+	count := 0
+	reader, err := open()
+	if err == nil {
+		err = reader.Each(func(record R) error {
+			if timeOf(record) > until {
+				return corrupt(s, reader.Offset(), "a record is later than the end of qtrace.bb")
+			}
+			count++
+			times[count%len(times)] = timeOf(record)
+			return nil
+		})
+	}
+	if !IsDamage(err) {
+		return err
+	}
+	if !errors.Is(err, qtrace.ErrCutShort) && s != qtrace.StaticStream {
+		count = max(count-suspect, 0)
+	}
+	t.reaches[s] = reach{count, times[count%len(times)], err}
+	return nil
+}
+
+// IsDamage reports whether salvaging can get past an error.
+func IsDamage(err error) bool {
+	_, inStream := errors.AsType[*qtrace.StreamError](err)
+	return inStream && !errors.Is(err, qtrace.ErrVersion) && !errors.Is(err, context.Canceled) || errors.Is(err, io.ErrUnexpectedEOF)
+}
+
+func (rec *Recording) measureRecords(until uint64) error {
+	err := measure(&rec.trust, qtrace.ProcessStream, until, rec.Trace.Processes, func(r qtrace.ProcessRecord) uint64 { return r.Time })
+	if err == nil && rec.Java && rec.Trace.Has(qtrace.MethodStream) {
+		err = measure(&rec.trust, qtrace.MethodStream, until, rec.Trace.Methods, func(r qtrace.MethodRecord) uint64 { return r.Time })
+	}
+	if rec.trust.lost(qtrace.ProcessStream) {
+		// Past that, nothing says which thread a block belongs to.
+		rec.trust.nativeEnd = max(rec.trust.reaches[qtrace.ProcessStream].time, 1)
+	}
+	return err
+}
+
+// assess finds out how far each stream can be trusted, and says so.
+func (rec *Recording) assess(ctx context.Context, table *event.Table) error {
+	t := &rec.trust
+	t.reaches = map[qtrace.Stream]reach{}
+	err := rec.measureRecords(never)
+	if err == nil && rec.Native {
+		err = rec.assessBlocks(ctx)
+	}
+	for _, s := range []qtrace.Stream{qtrace.StaticStream, qtrace.RunStream, qtrace.ExceptionStream, qtrace.ProcessStream, qtrace.MethodStream} {
+		switch r := t.reaches[s]; {
+		case r.cause == nil:
+		case r.records == 0:
+			table.Warn(fmt.Sprintf("%v; nothing of it is left", r.cause))
+		case s == qtrace.StaticStream:
+			table.Warn(fmt.Sprintf("%v; it reaches block %s", r.cause, words.Number(r.records-1)))
+		default:
+			table.Warn(fmt.Sprintf("%v; it reaches cycle %s", r.cause, words.Number(r.time)))
+		}
+	}
+	if rec.Native && t.nativeEnd > 1 {
+		table.Warn(fmt.Sprintf("salvaged native and kernel frames up to cycle %s; later ones are lost", words.Number(t.nativeEnd-1)))
+	} else if rec.Native && t.nativeEnd == 1 {
+		table.Warn("native and kernel frames are lost")
+	}
+	if t.lost(qtrace.MethodStream) {
+		table.Warn(fmt.Sprintf("salvaged Java frames up to cycle %s; later ones are lost", words.Number(t.reaches[qtrace.MethodStream].time)))
+	}
+	return err
+}
+
+// assessBlocks replays the blocks for nothing, as damage to them often shows
+// only when they disagree with the next exception.
+func (rec *Recording) assessBlocks(ctx context.Context) error {
+	t := &rec.trust
+	err := errors.Join(
+		measure(t, qtrace.StaticStream, never, rec.Trace.Blocks, func(qtrace.Block) uint64 { return 0 }),
+		measure(t, qtrace.RunStream, never, rec.Trace.Runs, func(r qtrace.Run) uint64 { return r.Start }),
+		measure(t, qtrace.ExceptionStream, never, rec.Trace.Exceptions, func(e qtrace.Exception) uint64 { return e.Time }))
+	if err != nil {
+		return err
+	}
+	r, err := rec.rehearse(ctx)
+	failure, _ := errors.AsType[*qtrace.StreamError](err)
+	if !IsDamage(err) || failure == nil {
+		return err
+	}
+	if failure.Stream == qtrace.ProcessStream || failure.Stream == qtrace.MethodStream {
+		if err := rec.measureRecords(r.lastStart); err != nil || r.ended {
+			return err
+		}
+	}
+	blocksAreSound := !t.lost(qtrace.RunStream) || errors.Is(t.reaches[qtrace.RunStream].cause, qtrace.ErrCutShort)
+	ranOut := errors.Is(err, qtrace.ErrCutShort) || t.lost(qtrace.ExceptionStream) && !r.exceptions.more
+	if t.nativeEnd = r.confirmed + 1; blocksAreSound && ranOut {
+		t.nativeEnd = max(r.lastStart, 1)
+	}
+	if !t.lost(failure.Stream) && !t.lost(qtrace.StaticStream) && !t.lost(qtrace.RunStream) {
+		t.reaches[failure.Stream] = reach{records: allRecords, time: t.nativeEnd - 1, cause: err}
+	}
+	return nil
+}
+
+// rehearse rebuilds the calls into a table of its own, and keeps no events.
+func (rec Recording) rehearse(ctx context.Context) (*replay, error) {
+	rec.Library = rec.Library.Copy()
+	rec.Progress = func(float64) {}
+	r := rec.newReplay(new(event.Table), event.Discard{})
+	return r, r.play(ctx)
+}
+
+// forgetJavaStacks is for when the method records end before the trace does.
+func (r *replay) forgetJavaStacks() {
+	for _, t := range r.threads {
+		r.settle(t)
+		for t.javaCalls.Len() > 0 {
+			r.closeJava(t, event.Exit)
+			r.catchUp(t)
+		}
+	}
+}

@@ -1,0 +1,84 @@
+package symbols
+
+import (
+	"debug/elf"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+)
+
+// Image is what an ELF file tells its loader.
+type Image struct {
+	Machine     elf.Machine
+	Fixed       bool // it runs only at its own addresses
+	Entry       uint64
+	Interpreter string    // the guest path of its dynamic loader, if it has one
+	Segments    []Segment // in the file's order
+	// Code is the sections with instructions. A symbol-only file has none.
+	Code []Segment
+}
+
+// Segment is a part of a file that gets loaded.
+type Segment struct {
+	Address, Offset uint64
+	Size            uint64 // in the file
+	MemorySize      uint64
+	Executable      bool
+}
+
+// ReadImage reads an ELF file's layout, and not its symbols.
+func ReadImage(r io.ReaderAt) (*Image, error) {
+	var image *Image
+	err := withELF(r, func(file *elf.File) error {
+		image = &Image{Machine: file.Machine, Fixed: file.Type == elf.ET_EXEC, Entry: file.Entry, Segments: loadSegments(file)}
+		for _, p := range file.Progs {
+			if p.Type == elf.PT_INTERP {
+				const longestPath = 4096
+				name, _ := io.ReadAll(io.LimitReader(p.Open(), longestPath)) // a symbol-only file has lost it
+				if text, _, _ := strings.Cut(string(name), "\x00"); strings.HasPrefix(text, "/") {
+					image.Interpreter = text
+				}
+			}
+		}
+		for _, s := range file.Sections {
+			if s.Type == elf.SHT_PROGBITS && s.Flags&elf.SHF_EXECINSTR != 0 {
+				image.Code = append(image.Code, Segment{s.Addr, s.Offset, s.Size, s.Size, true})
+			}
+		}
+		return nil
+	})
+	return image, err
+}
+
+// Open opens a guest file in the first root that has it.
+func (r *Roots) Open(guestPath string) (file *os.File, err error) {
+	err = fs.ErrNotExist
+	for i := 0; i < len(r.Dirs) && err != nil; i++ {
+		file, _, err = r.openUnder(r.Dirs[i], guestPath)
+	}
+	return file, err
+}
+
+// Files returns the guest path of every regular file under the roots, once,
+// but for separate debug files.
+func (r *Roots) Files() (guestPaths []string) {
+	seen := map[string]bool{}
+	for _, dir := range r.Dirs {
+		_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+			switch {
+			case err != nil: // what cannot be listed holds no candidates
+			case entry.IsDir() && (entry.Name() == ".build-id" || entry.Name() == ".debug"):
+				return fs.SkipDir
+			case entry.IsDir():
+				r.consult(filepath.Join(dir, filepath.FromSlash(name)))
+			case entry.Type().IsRegular() && path.Ext(name) != ".debug" && !seen[name]:
+				seen[name], guestPaths = true, append(guestPaths, "/"+name)
+			}
+			return nil
+		})
+	}
+	return guestPaths
+}
