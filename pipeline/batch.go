@@ -3,7 +3,6 @@ package pipeline
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -18,6 +17,7 @@ import (
 	"emutrace/pipeline/internal/naming"
 	"emutrace/pipeline/internal/shelf"
 	"emutrace/pipeline/internal/spool"
+	"emutrace/pipeline/internal/words"
 )
 
 // BatchOptions are the settings of a batch. In its symbols' paths, "{dir}"
@@ -178,9 +178,8 @@ func (b *batch) writeReport(ctx context.Context, results []BatchResult) error {
 		return nil
 	}
 	return newOutput(b.Report, &b.Options).write(ctx, func(w io.Writer) error {
-		lines := json.NewEncoder(w)
 		for _, result := range results {
-			if err := lines.Encode(result); err != nil {
+			if err := words.WriteJSON(w, result, ""); err != nil {
 				return err
 			}
 		}

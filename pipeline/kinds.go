@@ -15,12 +15,14 @@ type inputKind struct {
 	name string
 	// recognize tells a file of this kind by its start.
 	recognize func(head []byte) bool
+	sampled   bool // it has stacks and counts, and no timeline
 	read      func(context.Context, *source, event.Sink) error
+	inspect   func(context.Context, *source, *Description) error                 // adds what only this kind has; may be nil
 	resym     func(ctx context.Context, s *source, force bool) (renaming, error) // nil if it has no table to rename
 }
 
 var (
-	recordingKind = inputKind{name: "qtrace", read: readRecording}
+	recordingKind = inputKind{name: "qtrace", read: readRecording, inspect: inspectRecording}
 	fileKinds     = []*inputKind{&traceFileKind}
 )
 

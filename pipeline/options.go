@@ -50,6 +50,7 @@ type View struct {
 	Include, Exclude []string
 	Lump             []string // ":kernel" or ":libs": show the group as one function
 	From, To         uint64   // a window of wall time; a To of 0 is the end
+	MinDuration      uint64   // calls that last less wall time count as part of their callers
 }
 
 // Options are the settings of a job. The zero value does what the command does
@@ -132,6 +133,7 @@ func (o *Options) settings() string {
 	add("salvage", fmt.Sprint(o.Salvage), "false")
 	add("from", fmt.Sprint(o.From), "0")
 	add("to", fmt.Sprint(o.To), "0")
+	add("min-duration", fmt.Sprint(o.MinDuration), "0")
 	add("format", string(o.Format), string(Dmtrace))
 	add("cpu-mhz", fmt.Sprint(o.CPUMHz), "0")
 	slices.Sort(set)

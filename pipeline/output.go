@@ -16,11 +16,15 @@ import (
 // Stdio is the name of standard input as an input, and of standard output as an output.
 const Stdio = "-"
 
+// noOutput is for the jobs whose result is also a value.
+const noOutput = ""
+
 // output is where a job's result goes.
 type output struct {
 	path             string
 	stdout           io.Writer
 	makesDirectories bool
+	optional         bool // noOutput is allowed
 }
 
 func newOutput(path string, o *Options) output {
@@ -28,6 +32,12 @@ func newOutput(path string, o *Options) output {
 		return output{path: path, stdout: os.Stdout}
 	}
 	return output{path: path, stdout: o.Stdout}
+}
+
+func optionalOutput(path string, o *Options) output {
+	out := newOutput(path, o)
+	out.optional = true
+	return out
 }
 
 // makingDirectories returns an output that makes its directory once it has something to write.
@@ -39,14 +49,16 @@ func (out output) makingDirectories() output {
 // check fails before the work if the result could not be written after it, or
 // would replace one of the job's inputs.
 func (out output) check(binary bool, inputs []string) error {
-	if out.path == "" {
+	if out.path == noOutput && out.optional {
+		return nil
+	} else if out.path == noOutput {
 		return &UsageError{"the output's name is empty"}
 	}
 	if !archive.CanCompress(out.path) {
 		return &UsageError{fmt.Sprintf("%s cannot be written; name the output .gz, .zst, .xz or .s2", filepath.Ext(out.path))}
 	}
 	if out.path == Stdio {
-		if file, ok := out.stdout.(*os.File); ok && binary && term.IsTerminal(int(file.Fd())) {
+		if file, ok := out.stdout.(interface{ Fd() uintptr }); ok && binary && term.IsTerminal(int(file.Fd())) {
 			return &UsageError{"the output is binary and stdout is a terminal; name a file with -o"}
 		}
 		return nil
@@ -67,15 +79,18 @@ func (out output) spoolDir(o *Options) string {
 	switch {
 	case o.SpoolDir != "":
 		return o.SpoolDir
-	case out.path == Stdio || spool.IsStream(out.path):
+	case out.path == noOutput || out.path == Stdio || spool.IsStream(out.path):
 		return os.TempDir()
 	}
 	return filepath.Dir(out.path)
 }
 
 func (out output) write(ctx context.Context, content func(io.Writer) error) error {
-	if out.path == Stdio {
-		return content(out.stdout)
+	switch out.path {
+	case noOutput:
+		return nil
+	case Stdio:
+		return content(interruptible{ctx, out.stdout})
 	}
 	if out.makesDirectories {
 		if err := os.MkdirAll(filepath.Dir(out.path), 0o777); err != nil {
@@ -83,4 +98,17 @@ func (out output) write(ctx context.Context, content func(io.Writer) error) erro
 		}
 	}
 	return spool.WriteFile(ctx, out.path, func(file io.Writer) error { return archive.Compress(out.path, file, content) })
+}
+
+// interruptible stops a long write to stdout once its context ends.
+type interruptible struct {
+	ctx context.Context
+	out io.Writer
+}
+
+func (w interruptible) Write(p []byte) (int, error) {
+	if err := w.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return w.out.Write(p)
 }

@@ -2,13 +2,17 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
+	"strconv"
+	"strings"
 	"time"
 
 	"emutrace/pipeline/internal/archive"
 	"emutrace/pipeline/internal/callstack"
 	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/profile"
 	"emutrace/qtrace"
 )
 
@@ -19,7 +23,7 @@ func readRecording(ctx context.Context, s *source, sink event.Sink) error {
 	}
 	o := s.options
 	recording := callstack.Recording{
-		Trace: trace, Library: s.library, Progress: o.progress, Salvage: o.Salvage,
+		Trace: trace, Library: s.library, Progress: o.progress, Salvage: o.Salvage, Mapped: s.mapped,
 		Native: o.Frames != JavaFrames, Java: o.Frames != NativeFrames,
 	}
 	if recording.Native && recording.Java && !trace.Has(qtrace.RunStream) {
@@ -46,4 +50,89 @@ func (s *source) openRecording() (*qtrace.Trace, error) {
 	streams := maps.Clone(s.Streams)
 	streams[string(qtrace.StaticStream)] = archive.InMemory(context.Background(), qtrace.EncodeStatic(qtrace.Header{Version: 2, Start: time.Unix(0, 0)}, nil))
 	return qtrace.Open(streams)
+}
+
+// eachRecord visits the raw records of a stream.
+func eachRecord(trace *qtrace.Trace, stream qtrace.Stream, visit func(fmt.Stringer) error) error {
+	switch stream {
+	case qtrace.StaticStream:
+		return visitAll(trace.Blocks, visit)
+	case qtrace.RunStream:
+		return visitAll(trace.Runs, visit)
+	case qtrace.ExceptionStream:
+		return visitAll(trace.Exceptions, visit)
+	case qtrace.ProcessStream:
+		return visitAll(trace.Processes, visit)
+	}
+	return visitAll(trace.Methods, visit)
+}
+
+// visitAll passes a pointer that it reuses, to spare an allocation for each record.
+func visitAll[R qtrace.Record, P interface {
+	*R
+	fmt.Stringer
+}](open func() (*qtrace.Reader[R], error), visit func(fmt.Stringer) error) error {
+	reader, err := open()
+	if err != nil {
+		return err
+	}
+	var current R
+	return reader.Each(func(record R) error {
+		current = record
+		return visit(P(&current))
+	})
+}
+
+func inspectRecording(_ context.Context, s *source, d *Description) error {
+	trace, err := qtrace.Open(s.Streams)
+	if err == nil {
+		d.Version = strconv.Itoa(trace.Header.Version)
+	} else if trace, err = s.openRecording(); err != nil {
+		return err
+	}
+	for _, name := range DumpStreams() {
+		info := StreamInfo{Name: "qtrace." + name}
+		if file := s.Streams[info.Name]; file != nil {
+			info.Bytes = file.Size
+		}
+		err := eachRecord(trace, qtrace.Stream(info.Name), func(fmt.Stringer) error {
+			info.Records++
+			return nil
+		})
+		if err != nil && !callstack.IsDamage(err) {
+			return err
+		}
+		d.Streams = append(d.Streams, info)
+		d.noteDamage(err)
+	}
+	if file := s.Streams[string(qtrace.DexlistStream)]; file != nil {
+		d.Streams = append(d.Streams, StreamInfo{Name: string(qtrace.DexlistStream), Bytes: file.Size})
+	}
+	return nil
+}
+
+func (d *Description) noteDamage(err error) {
+	damage, _ := errors.AsType[*qtrace.StreamError](err)
+	for i := range d.Streams {
+		if s := &d.Streams[i]; damage != nil && s.Name == string(damage.Stream) && s.Damage == "" {
+			s.Damage = strings.TrimPrefix(damage.Error(), s.Name+": ")
+		}
+	}
+}
+
+// profileDespiteDamage salvages a recording only once that proves to be needed,
+// as it takes twice as long.
+func (s *source) profileDespiteDamage(ctx context.Context, d *Description) (*profile.Profile, error) {
+	if s.Streams != nil && s.input.Damage == nil {
+		options, strict := *s.options, *s
+		options.Salvage = false
+		strict.options, strict.table, strict.library = &options, new(event.Table), s.library.Copy()
+		p, err := strict.profile(ctx)
+		if err == nil || errors.Is(err, errNoCalls) || ctx.Err() != nil {
+			s.table, s.tally = strict.table, strict.tally
+			return p, err
+		}
+		d.noteDamage(err)
+	}
+	return s.profile(ctx)
 }

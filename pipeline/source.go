@@ -18,9 +18,11 @@ import (
 	"emutrace/pipeline/internal/callstack"
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/naming"
+	"emutrace/pipeline/internal/shape"
 	"emutrace/pipeline/internal/spool"
 	"emutrace/pipeline/internal/words"
 	"emutrace/qtrace"
+	"emutrace/symbols"
 )
 
 // source is one trace of an opened input, with its symbols.
@@ -32,6 +34,9 @@ type source struct {
 	options *Options
 	library *naming.Library
 	table   *event.Table
+	tally   shape.Tally // of the last stream
+	// mapped, if not nil, hears of each file that a process maps.
+	mapped func(process int64, m symbols.Mapping)
 }
 
 // inputFiles lists the files that a job reads by name.
@@ -197,7 +202,7 @@ func (s *source) offerSalvage(err error) error {
 func (s *source) open() (*archive.Reader, error) {
 	r, err := s.File.Open()
 	if err == nil && s.options.Salvage {
-		r.EndAtCut(func(cut error) { s.table.Warn(fmt.Sprintf("%v; what came before is used", cut)) })
+		r.EndAtCut(func(cut error) { s.table.WarnOfDamage(cut.Error(), "what came before is used") })
 	}
 	return r, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"strconv"
 
 	"emutrace/dmtrace"
 	"emutrace/pipeline/internal/archive"
@@ -11,7 +12,7 @@ import (
 	"emutrace/pipeline/internal/formats/tracefile"
 )
 
-var traceFileKind = inputKind{name: "dmtrace", recognize: tracefile.Recognize, read: readTraceFile, resym: resymTraceFile}
+var traceFileKind = inputKind{name: "dmtrace", recognize: tracefile.Recognize, read: readTraceFile, inspect: inspectTraceFile, resym: resymTraceFile}
 
 // readKey is the first of two passes, as a streaming file has its key last.
 func (s *source) readKey() (tracefile.Source, error) {
@@ -75,4 +76,26 @@ func resymTraceFile(_ context.Context, s *source, force bool) (renaming, error) 
 		return dmtrace.Rekey(out, plain, key)
 	}
 	return result, nil
+}
+
+func inspectTraceFile(_ context.Context, s *source, d *Description) error {
+	if err := s.input.Keep(s.File); err != nil {
+		return err
+	}
+	r, err := s.open()
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	records, err := dmtrace.NewReader(r)
+	if err != nil {
+		return err
+	}
+	if d.Version = strconv.Itoa(records.Header.Version); records.Header.Streaming {
+		d.Version += ", streaming"
+	}
+	for _, err = records.Read(); err == nil; _, err = records.Read() {
+		d.Streams[0].Records++
+	}
+	return nil // reading the calls meets any damage again
 }

@@ -28,6 +28,9 @@ func (v View) filters(table *event.Table, sink event.Sink) (event.Sink, error) {
 	include, includeErr := parsePatterns(v.Include)
 	exclude, excludeErr := parsePatterns(v.Exclude)
 	lumps, lumpErr := parsePatterns(v.Lump)
+	if v.MinDuration != 0 {
+		sink = shape.NewDropBrief(sink, v.MinDuration)
+	}
 	if v.From != 0 || v.To != 0 {
 		sink = shape.NewWindow(sink, table, v.From, cmp.Or(v.To, math.MaxUint64))
 	}
@@ -44,5 +47,5 @@ func (v View) filters(table *event.Table, sink event.Sink) (event.Sink, error) {
 }
 
 func (v View) narrows() bool {
-	return len(v.Include)+len(v.Exclude) > 0 || v.From != 0 || v.To != 0 || v.Frames == JavaFrames || v.Frames == NativeFrames
+	return len(v.Include)+len(v.Exclude) > 0 || v.From != 0 || v.To != 0 || v.MinDuration != 0 || v.Frames == JavaFrames || v.Frames == NativeFrames
 }

@@ -27,7 +27,7 @@ type command struct {
 type action func(ctx context.Context, args []string) error
 
 func commands() []command {
-	return []command{convertCommand, batchCommand, resymCommand}
+	return []command{convertCommand, infoCommand, reportCommand, dumpCommand, batchCommand, resymCommand}
 }
 
 // version is set by the release script.
@@ -105,13 +105,19 @@ func overview() string {
 	return text.String()
 }
 
-// oneInput returns the only argument.
-func oneInput(args []string) (string, error) {
-	switch len(args) {
-	case 0:
-		return "", wrongUsage("no input was given")
-	case 1:
-		return args[0], nil
+// withOneInput adds the flags of a command that reads the calls of one trace,
+// and runs the job on its only argument.
+func withOneInput(flags *pflag.FlagSet, say *terminal.Terminal, o *pipeline.Options, job func(ctx context.Context, input string) error) action {
+	readingFlags(flags, o)
+	memberFlag(flags, &o.Member)
+	o.Progress, o.Stdout = say.Progress, say.Stdout()
+	return func(ctx context.Context, args []string) error {
+		switch len(args) {
+		case 0:
+			return wrongUsage("no input was given")
+		case 1:
+			return job(ctx, args[0])
+		}
+		return wrongUsage(fmt.Sprintf("want one input, not %d (%s); 'emutrace batch' converts many", len(args), strings.Join(args[:2], ", ")))
 	}
-	return "", wrongUsage(fmt.Sprintf("want one input, not %d (%s); 'emutrace batch' converts many", len(args), strings.Join(args[:2], ", ")))
 }

@@ -15,22 +15,16 @@ var convertCommand = command{
 	summary:   "Rebuild a trace's calls and write them for a viewer",
 	example:   "emutrace convert run7 -r symbols -k vmlinux -o run7.trace",
 	define: func(flags *pflag.FlagSet, say *terminal.Terminal) action {
-		o := pipeline.Options{Progress: say.Progress}
+		var o pipeline.Options
 		output := outputFlag(flags)
 		formatFlags(flags, &o)
-		readingFlags(flags, &o)
-		memberFlag(flags, &o.Member)
-		return func(ctx context.Context, args []string) error {
-			input, err := oneInput(args)
-			if err != nil {
-				return err
-			}
+		return withOneInput(flags, say, &o, func(ctx context.Context, input string) error {
 			summary, err := pipeline.Convert(ctx, input, *output, o)
 			if err == nil {
 				sayWritten(say, *output, summary)
 			}
 			return err
-		}
+		})
 	},
 }
 

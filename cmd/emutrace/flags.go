@@ -1,6 +1,9 @@
 package main
 
 import (
+	"errors"
+	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -21,6 +24,26 @@ func choiceFlag[T ~string](flags *pflag.FlagSet, value *string, name, usage stri
 	flags.Lookup(name).Annotations = map[string][]string{choicesAnnotation: names}
 }
 
+// timeFlag takes a time as the commands print it, with or without commas, or in hex.
+func timeFlag(flags *pflag.FlagSet, time *uint64, name, usage string) {
+	flags.Func(name, usage, func(text string) (err error) {
+		if grouped.MatchString(text) {
+			text = strings.ReplaceAll(text, ",", "")
+		}
+		if digits, isHex := strings.CutPrefix(text, "0x"); isHex {
+			*time, err = strconv.ParseUint(digits, 16, 64)
+		} else {
+			*time, err = strconv.ParseUint(text, 10, 64)
+		}
+		if err != nil {
+			return errors.New("want a whole number in the trace's unit, which 'emutrace info' gives")
+		}
+		return nil
+	})
+}
+
+var grouped = regexp.MustCompile(`^\d{1,3}(,\d{3})+$`)
+
 func symbolFlags(flags *pflag.FlagSet, s *pipeline.Symbols) {
 	flags.StringArrayVarP(&s.Roots, "root", "r", nil, "look for the guest's files under `DIR` (repeatable)")
 	flags.StringVarP(&s.Kernel, "kernel", "k", "", "the kernel's symbols: a vmlinux, System.map or kallsyms `FILE`")
@@ -37,8 +60,9 @@ func viewFlags(flags *pflag.FlagSet, v *pipeline.View) {
 	flags.StringArrayVarP(&v.Include, "include", "i", nil, "keep only `WHAT`: a pid, thread:NAME, :kernel, :libs, or a function's name or glob (repeatable)")
 	flags.StringArrayVarP(&v.Exclude, "exclude", "e", nil, "remove `WHAT`, as for --include (repeatable)")
 	flags.StringArrayVarP(&v.Lump, "lump", "l", nil, "show a `GROUP` as one function: :kernel or :libs (repeatable)")
-	flags.Uint64Var(&v.From, "from", 0, "start at `TIME`, in the trace's unit (cycles for a recording)")
-	flags.Uint64Var(&v.To, "to", 0, "stop at `TIME`")
+	timeFlag(flags, &v.From, "from", "start at `TIME`, in the trace's unit (cycles for a recording)")
+	timeFlag(flags, &v.To, "to", "stop at `TIME`")
+	timeFlag(flags, &v.MinDuration, "min-duration", "drop calls that last less than `TIME`; it goes to their callers")
 }
 
 // readingFlags are those of every command that reads calls from a trace.
@@ -59,7 +83,15 @@ func memberFlag(flags *pflag.FlagSet, member *string) {
 
 func formatFlags(flags *pflag.FlagSet, o *pipeline.Options) {
 	choiceFlag(flags, (*string)(&o.Format), "format", "the output's `FORMAT` (default: by its extension, else the first)", pipeline.Formats()...)
-	flags.Float64Var(&o.CPUMHz, "cpu-mhz", 0, "write microseconds at a clock rate of `F` MHz, not cycles")
+	clockFlag(flags, &o.CPUMHz)
+}
+
+func clockFlag(flags *pflag.FlagSet, megahertz *float64) {
+	flags.Float64Var(megahertz, "cpu-mhz", 0, "give real time at a clock rate of `F` MHz, not cycles")
+}
+
+func jsonFlag(flags *pflag.FlagSet, asJSON *bool) {
+	flags.BoolVar(asJSON, "json", false, "write JSON, not text")
 }
 
 func outputFlag(flags *pflag.FlagSet) *string {

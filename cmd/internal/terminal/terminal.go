@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"strings"
@@ -101,3 +102,15 @@ func (t *Terminal) ClearProgress() {
 		t.showsProgress = false
 	}
 }
+
+// Stdout returns standard output. Writing to it takes the bar off the screen first.
+func (t *Terminal) Stdout() io.Writer { return stdout{t} }
+
+type stdout struct{ *Terminal }
+
+func (s stdout) Write(p []byte) (int, error) {
+	s.ClearProgress()
+	return os.Stdout.Write(p)
+}
+
+func (stdout) Fd() uintptr { return os.Stdout.Fd() }

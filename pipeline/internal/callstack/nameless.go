@@ -10,7 +10,6 @@ import (
 	"emutrace/pipeline/internal/naming"
 	"emutrace/pipeline/internal/words"
 	"emutrace/qtrace"
-	"emutrace/symbols"
 )
 
 // namelessMappings gathers what a recording shows of the mappings that have no path.
@@ -42,7 +41,7 @@ func findNameless(rec *Recording) *namelessMappings {
 		case qtrace.Mmap:
 			if p.mapped++; r.Name == "" {
 				e := &naming.Evidence{
-					Mapping: symbols.Mapping{Start: uint64(r.Start), End: uint64(r.End), Offset: uint64(r.Offset)},
+					Mapping: mappingOf(r),
 					Args:    p.args, First: p.mapped == 1, Loader: p.mapped > 1 && p.mapped <= mappedByExec,
 				}
 				label := fmt.Sprintf("[mapping %d]", len(n.evidence))

@@ -22,6 +22,8 @@ type Recording struct {
 	Native, Java bool
 	Salvage      bool // use what can be trusted of damaged streams
 	Progress     func(done float64)
+	// Mapped, if not nil, hears of each file that a process maps.
+	Mapped func(process int64, m symbols.Mapping)
 
 	trust trust
 	paths []string // for the mappings that have none, in order of record
@@ -174,6 +176,9 @@ func (r *replay) applyProcess(p *qtrace.ProcessRecord) {
 	}
 	if p.Kind == qtrace.Mmap && p.Name == "" && len(r.paths) > 0 {
 		p.Name, r.paths = r.paths[0], r.paths[1:]
+	}
+	if p.Kind == qtrace.Mmap && r.Mapped != nil {
+		r.Mapped(r.tasks.current.Process, mappingOf(p))
 	}
 	r.out.Fail(r.tasks.apply(p))
 	if p.Kind == qtrace.Exec {

@@ -138,7 +138,7 @@ func (rec *Recording) assessBlocks(ctx context.Context) error {
 // rehearse rebuilds the calls into a table of its own, and keeps no events.
 func (rec Recording) rehearse(ctx context.Context) (*replay, error) {
 	rec.Library = rec.Library.Copy()
-	rec.Progress = func(float64) {}
+	rec.Progress, rec.Mapped = func(float64) {}, nil
 	r := rec.newReplay(new(event.Table), event.Discard{})
 	return r, r.play(ctx)
 }

@@ -117,7 +117,7 @@ func (ts *tasks) apply(r *qtrace.ProcessRecord) error {
 func changeSpace(space *symbols.Space, r *qtrace.ProcessRecord) {
 	switch start, end := uint64(r.Start), uint64(r.End); r.Kind {
 	case qtrace.Mmap:
-		space.Map(symbols.Mapping{Start: start, End: end, Offset: uint64(r.Offset), Path: r.Name})
+		space.Map(mappingOf(r))
 	case qtrace.Munmap:
 		space.Unmap(start, end)
 	case qtrace.AddSymbol:
@@ -125,4 +125,8 @@ func changeSpace(space *symbols.Space, r *qtrace.ProcessRecord) {
 	case qtrace.RemoveSymbol:
 		space.RemoveSymbol(start)
 	}
+}
+
+func mappingOf(r *qtrace.ProcessRecord) symbols.Mapping {
+	return symbols.Mapping{Start: uint64(r.Start), End: uint64(r.End), Offset: uint64(r.Offset), Path: r.Name}
 }

@@ -1,11 +1,11 @@
 package event
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 )
 
 // Limits on a stream, all far above real use.
@@ -20,28 +20,6 @@ var ErrTooDeep = fmt.Errorf("a call stack is too deep; the limit is %d frames", 
 
 // ErrEndsEarly is wrapped by the refusal of a log that can be salvaged up to some point.
 var ErrEndsEarly = errors.New("the log is incomplete")
-
-// Unit is what a stream's times count.
-type Unit string
-
-// The units.
-const (
-	Cycles       Unit = "cycles"
-	Instructions Unit = "instructions"
-	Microseconds Unit = "microseconds"
-)
-
-// Clocks says which of a stream's clocks were measured.
-type Clocks uint8
-
-// The choices of clocks.
-const (
-	BothClocks Clocks = iota
-	ThreadOnly        // wall time is the running sum of thread time
-	WallOnly          // thread time is the wall time since the thread's first event
-)
-
-func (c Clocks) String() string { return [...]string{"dual", "thread-cpu", "wall"}[c] }
 
 // NoPID is the PID of a thread that the pipeline made up.
 const NoPID = -1
@@ -61,15 +39,30 @@ func (t Thread) Title() string {
 	return t.Name
 }
 
-// Timing describes a stream's clocks. A source sets End last, and the rest
-// before its first event.
-type Timing struct {
-	Unit       Unit
-	Clocks     Clocks
-	Date       time.Time // when recording began, if known
-	Start, End uint64    // wall times
-	// LeastEnd is a wall time that End is known to reach.
-	LeastEnd uint64
+// Caption is the title with the pid, as names are not unique.
+func (t Thread) Caption() string {
+	if t.Name == "" || t.PID == NoPID {
+		return t.Title()
+	}
+	return fmt.Sprintf("%s (pid %d)", t.Name, t.PID)
+}
+
+// Leaders returns, for each thread, the one that stands for its process: that
+// whose pid is the process's, or else the first. A reused pid is a new process.
+func Leaders(threads []Thread) []ThreadID {
+	leaders, current := make([]ThreadID, len(threads)), map[int64]ThreadID{}
+	for id, t := range slices.Backward(threads) {
+		if leader, known := current[t.Process]; !known || t.PID == t.Process || threads[leader].PID != t.Process {
+			current[t.Process] = ThreadID(id)
+		}
+	}
+	for id, t := range threads {
+		if t.PID == t.Process {
+			current[t.Process] = ThreadID(id)
+		}
+		leaders[id] = current[t.Process]
+	}
+	return leaders
 }
 
 // Table names the ids of a stream. Stages may use it at once. A method never
@@ -81,6 +74,7 @@ type Table struct {
 	methods  []*Method
 	threads  []Thread
 	warnings []string
+	damage   string
 }
 
 // AddMethod gives a method the next id.
@@ -154,4 +148,19 @@ func (t *Table) Warnings() []string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return slices.Clone(t.warnings)
+}
+
+// WarnOfDamage is Warn for a fault in the input that was got past.
+func (t *Table) WarnOfDamage(fault, consequence string) {
+	t.Warn(fault + "; " + consequence)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.damage = cmp.Or(t.damage, fault)
+}
+
+// Damage returns the first fault that was got past, or "".
+func (t *Table) Damage() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.damage
 }

@@ -182,3 +182,11 @@ func (l *Library) javaAt(origin event.Origin) (symbols.JavaMethod, bool) {
 	}
 	return l.dexInRoots(origin.File).At(origin.Offset)
 }
+
+// Symbols returns how many functions or methods the library has for a guest file.
+func (l *Library) Symbols(file string) int {
+	if count := cmp.Or(l.listed(file).Len(), l.object(file).Len()); count > 0 {
+		return count
+	}
+	return l.dexInRoots(file).Len()
+}

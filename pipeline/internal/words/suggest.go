@@ -1,28 +1,34 @@
 package words
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
 
 // Suggest says which choice a mistyped word resembles, or else lists them all.
 func Suggest[T ~string](typed T, choices []T) string {
-	var names []string
-	best, bestDistance := "", len(typed)/3+2
+	names := make([]string, len(choices))
+	for i, choice := range choices {
+		names[i] = string(choice)
+	}
+	return cmp.Or(Resemblance(string(typed), names), "the choices are "+ListUpTo(50, names))
+}
+
+// Resemblance asks whether a mistyped word was meant as the closest choice. If
+// none is close, it returns "".
+func Resemblance(typed string, choices []string) string {
+	question, closest := "", len(typed)/3+2
 	for _, choice := range choices {
-		names = append(names, string(choice))
-		distance := editDistance(strings.ToLower(string(typed)), strings.ToLower(string(choice)))
-		if len(typed) > 2 && strings.Contains(string(choice), string(typed)) {
+		distance := editDistance(strings.ToLower(typed), strings.ToLower(choice))
+		if len(typed) > 2 && strings.Contains(choice, typed) {
 			distance = min(distance, 2)
 		}
-		if distance < bestDistance {
-			best, bestDistance = string(choice), distance
+		if distance < closest {
+			question, closest = fmt.Sprintf("did you mean %q?", choice), distance
 		}
 	}
-	if best != "" {
-		return fmt.Sprintf("did you mean %q?", best)
-	}
-	return "the choices are " + ListUpTo(50, names)
+	return question
 }
 
 // editDistance counts the insertions, deletions and changes that turn a into b.

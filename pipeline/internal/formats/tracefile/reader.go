@@ -87,7 +87,7 @@ func (s Source) Read(file io.Reader, table *event.Table, sink event.Sink) error 
 		}
 	}
 	if errors.Is(err, dmtrace.ErrCutShort) {
-		table.Warn(fmt.Sprintf("the file is %v; the calls before that are kept", err))
+		table.WarnOfDamage("the file is "+err.Error(), "the calls before that are kept")
 	} else if !errors.Is(err, io.EOF) {
 		return err
 	}

@@ -46,8 +46,8 @@ func (ids *threadIDs) assign(t event.Thread) (uint16, error) {
 
 // threadName keeps a thread's pid in its name if its id is another.
 func threadName(t event.Thread, id uint16) string {
-	if t.PID == int64(id) || t.PID == event.NoPID || t.Name == "" {
+	if t.PID == int64(id) {
 		return t.Title()
 	}
-	return fmt.Sprintf("%s (pid %d)", t.Name, t.PID)
+	return t.Caption()
 }

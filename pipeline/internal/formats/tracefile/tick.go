@@ -1,39 +1,32 @@
 package tracefile
 
 import (
-	"math"
+	"cmp"
 	"math/big"
-	"math/bits"
 	"strings"
+
+	"emutrace/pipeline/internal/event"
 )
 
 // Several viewers read times as signed.
 const tickLimit = 1 << 31
 
-// tick is the length of a file's unit of time: cycles/ticks of the stream's
-// units, times scale.
+// tick is the length of a file's unit of time: the rate's tick, times scale.
 type tick struct {
-	cycles, ticks uint64
-	scale         uint64 // a power of ten
+	rate  event.Rate
+	scale uint64 // a power of ten
 }
 
 // newTick returns one cycle, or one microsecond at a clock rate.
-func newTick(megahertz float64) tick {
-	if megahertz == 0 {
-		return tick{1, 1, 1}
-	}
-	rate := big.NewRat(int64(math.Round(megahertz*1e6)), 1e6)
-	return tick{rate.Num().Uint64(), rate.Denom().Uint64(), 1}
-}
+func newTick(megahertz float64) tick { return tick{event.MicrosecondsAt(cmp.Or(megahertz, 1)), 1} }
 
-func (t tick) isOne() bool { return t.cycles == 1 && t.ticks == 1 && t.scale == 1 }
+func (t tick) isOne() bool { return t == tick{event.Rate{Cycles: 1, Per: 1}, 1} }
 
 // count returns the whole ticks in a time. Dividing by the scale last makes it
 // equal to rescaling counts that were made with a smaller one.
 func (t tick) count(time uint64) uint64 {
-	if t.cycles != t.ticks {
-		high, low := bits.Mul64(time, t.ticks)
-		time, _ = bits.Div64(min(high, t.cycles-1), low, t.cycles)
+	if t.rate.Cycles != t.rate.Per {
+		time = t.rate.Ticks(time)
 	}
 	if t.scale == 1 {
 		return time
@@ -50,6 +43,6 @@ func (t *tick) fit(time uint64) (factor uint64) {
 }
 
 func (t tick) String() string {
-	length := new(big.Rat).Mul(big.NewRat(int64(t.cycles), int64(t.ticks)), new(big.Rat).SetUint64(t.scale))
+	length := new(big.Rat).Mul(big.NewRat(int64(t.rate.Cycles), int64(t.rate.Per)), new(big.Rat).SetUint64(t.scale))
 	return strings.TrimSuffix(strings.TrimRight(length.FloatString(6), "0"), ".")
 }

@@ -1,0 +1,29 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/pflag"
+
+	"emutrace/cmd/internal/terminal"
+	"emutrace/pipeline"
+)
+
+var infoCommand = command{
+	name:      "info",
+	arguments: "INPUT",
+	summary:   "Describe a trace: its streams, threads and files",
+	example:   "emutrace info run7 -r symbols -k vmlinux",
+	define: func(flags *pflag.FlagSet, say *terminal.Terminal) action {
+		var o pipeline.InfoOptions
+		output := outputFlag(flags)
+		jsonFlag(flags, &o.JSON)
+		return withOneInput(flags, say, &o.Options, func(ctx context.Context, input string) error {
+			description, err := pipeline.Info(ctx, input, *output, o)
+			if err == nil {
+				say.Warn(description.Warnings...)
+			}
+			return err
+		})
+	},
+}

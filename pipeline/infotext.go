@@ -1,0 +1,91 @@
+package pipeline
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"emutrace/pipeline/internal/words"
+)
+
+func (d *Description) writeText(w io.Writer) error {
+	parts := []string{d.factTable().String(), d.streamTable().String()}
+	if len(d.Processes) > 0 {
+		parts = append(parts, d.processTable().String())
+	}
+	if len(d.Files) > 0 {
+		parts = append(parts, d.fileTable().String())
+	}
+	_, err := io.WriteString(w, strings.Join(parts, "\n"))
+	return err
+}
+
+func (d *Description) factTable() *words.Table {
+	facts := words.NewTable("ll", "Kind", d.Kind)
+	if d.Version != "" {
+		facts.Add("Version", d.Version)
+	}
+	if !d.Date.IsZero() {
+		facts.Add("Date", d.Date.Format(time.DateTime)+" UTC")
+	}
+	if !d.isSampled() {
+		facts.Add("Length", fmt.Sprintf("%s %s, from %d to %d", words.Number(d.Duration), d.Unit, d.Start, d.End))
+	}
+	if d.Threads > 0 {
+		summary, _, _ := strings.Cut(d.Summary.String(), ", over ")
+		facts.Add("Holds", summary)
+		facts.Add("Unnamed", percentText(d.UnnamedPercent)+"% of the time")
+	}
+	return facts
+}
+
+func (d *Description) streamTable() *words.Table {
+	table := words.NewTable("lrrl", "STREAM", "BYTES", "RECORDS", "HEALTH")
+	for _, s := range d.Streams {
+		records := "-"
+		if s.Records > 0 {
+			records = words.Number(s.Records)
+		}
+		table.Add(s.Name, words.Number(s.Bytes), records, cmp.Or(s.Damage, "whole"))
+	}
+	return table
+}
+
+func (d *Description) processTable() *words.Table {
+	table := words.NewTable("rrrl", strings.ToUpper(d.Unit), "%", "PID", "PROCESS OR THREAD")
+	row := func(t ThreadInfo, margin string) {
+		table.Add(words.Number(t.Time), percentText(t.Percent), fmt.Sprint(t.PID), margin+t.Name)
+	}
+	for _, p := range d.Processes {
+		if row(p.ThreadInfo, ""); len(p.Threads) > 1 || p.Threads[0] != p.ThreadInfo {
+			for _, t := range p.Threads {
+				row(t, "  ")
+			}
+		}
+	}
+	return table
+}
+
+func (d *Description) fileTable() *words.Table {
+	table := words.NewTable("rrlll", strings.ToUpper(d.Unit), "%", "SYMBOLS", "FILE", "MAPPED AT")
+	for _, f := range d.Files {
+		symbols := "no"
+		if f.HasSymbols && f.UnnamedPercent > 0 {
+			symbols = fmt.Sprintf("for %.1f%%", 100-f.UnnamedPercent)
+		} else if f.HasSymbols {
+			symbols = "yes"
+		}
+		var places []string
+		for i := 0; i < len(f.Regions); {
+			first, pids := f.Regions[i], []string{}
+			for ; i < len(f.Regions) && f.Regions[i].Start == first.Start && f.Regions[i].End == first.End; i++ {
+				pids = append(pids, fmt.Sprint(f.Regions[i].PID))
+			}
+			places = append(places, fmt.Sprintf("%08x-%08x (pid %s)", first.Start, first.End, words.ListUpTo(3, pids)))
+		}
+		table.Add(words.Number(f.Time), percentText(f.Percent), symbols, f.Path, words.ListUpTo(2, places))
+	}
+	return table
+}

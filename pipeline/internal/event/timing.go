@@ -1,0 +1,86 @@
+package event
+
+import (
+	"math"
+	"math/big"
+	"math/bits"
+	"time"
+)
+
+// Unit is what a stream's times count.
+type Unit string
+
+// The units.
+const (
+	Cycles       Unit = "cycles"
+	Instructions Unit = "instructions"
+	Microseconds Unit = "microseconds"
+	// Samples is the unit of a stream that only spells out sampled stacks, one after
+	// another. Its order and its number of calls mean nothing.
+	Samples Unit = "samples"
+)
+
+// IsWork reports whether a clock rate turns the unit into time.
+func (u Unit) IsWork() bool { return u == Cycles || u == Instructions }
+
+// Clocks says which of a stream's clocks were measured.
+type Clocks uint8
+
+// The choices of clocks.
+const (
+	BothClocks Clocks = iota
+	ThreadOnly        // wall time is the running sum of thread time
+	WallOnly          // thread time is the wall time since the thread's first event
+)
+
+func (c Clocks) String() string { return [...]string{"dual", "thread-cpu", "wall"}[c] }
+
+// Timing describes a stream's clocks. A source sets End last, and the rest
+// before its first event.
+type Timing struct {
+	Unit       Unit
+	Clocks     Clocks
+	Date       time.Time // when recording began, if known
+	Start, End uint64    // wall times
+	// LeastEnd is a wall time that End is known to reach.
+	LeastEnd uint64
+}
+
+// HasDate is false also for the start times that count from a boot.
+func (t *Timing) HasDate() bool { return t.Date.Year() > 1990 && t.Date.Year() < 2200 }
+
+// Rate is an exact ratio: so many cycles make so many ticks.
+type Rate struct{ Cycles, Per uint64 }
+
+// MicrosecondsAt returns the rate whose tick is a microsecond.
+func MicrosecondsAt(megahertz float64) Rate {
+	rate := big.NewRat(int64(math.Round(megahertz*1e6)), 1e6)
+	return Rate{rate.Num().Uint64(), rate.Denom().Uint64()}
+}
+
+// Ticks returns the whole ticks in a number of cycles.
+func (r Rate) Ticks(cycles uint64) uint64 {
+	if r.Cycles == r.Per {
+		return cycles
+	}
+	high, low := bits.Mul64(cycles, r.Per)
+	if high >= r.Cycles {
+		return math.MaxUint64
+	}
+	ticks, _ := bits.Div64(high, low, r.Cycles)
+	return ticks
+}
+
+// Nanoseconds returns the rate whose tick is a nanosecond. If the unit needs a
+// clock rate and that is 0, a tick is the unit itself, and isReal is false.
+func (t *Timing) Nanoseconds(megahertz float64) (rate Rate, isReal bool) {
+	switch {
+	case t.Unit == Microseconds:
+		return Rate{1, 1000}, true
+	case megahertz == 0:
+		return Rate{1, 1}, false
+	}
+	rate = MicrosecondsAt(megahertz)
+	rate.Per *= 1000
+	return rate, true
+}

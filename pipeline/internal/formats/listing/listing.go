@@ -1,0 +1,101 @@
+// Package listing prints a stream for people to read.
+package listing
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+
+	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/words"
+)
+
+// Calls is a sink that prints every entry and exit, indented by its depth.
+type Calls struct {
+	out     *bufio.Writer
+	table   *event.Table
+	names   []string
+	entered [][]uint64 // for each thread, its time at each open call's entry
+	current *event.ThreadID
+}
+
+// NewCalls returns the sink.
+func NewCalls(out io.Writer, table *event.Table) *Calls {
+	return &Calls{out: bufio.NewWriterSize(out, 1<<16), table: table}
+}
+
+func (c *Calls) Write(batch []event.Event) (err error) {
+	for i := 0; i < len(batch) && err == nil; i++ {
+		e := batch[i]
+		if c.current == nil {
+			fmt.Fprintf(c.out, "%12s %12s  %s\n", "WALL", "THREAD", "CALL")
+		}
+		if c.current == nil || *c.current != e.Thread {
+			c.current = &e.Thread
+			fmt.Fprintf(c.out, "%25s  == %s\n", "", words.Printable(c.table.Thread(e.Thread).Caption()))
+		}
+		name, entered := event.At(&c.names, e.Method), event.At(&c.entered, e.Thread)
+		if *name == "" {
+			*name = words.Printable(c.table.Method(e.Method).QualifiedName())
+		}
+		depth := len(*entered)
+		if e.Action == event.Enter {
+			*entered = append(*entered, e.CPU)
+			_, err = fmt.Fprintf(c.out, "%12d %12d  %s> %s\n", e.Wall, e.CPU, words.Indent(depth), *name)
+			continue
+		}
+		how := ""
+		if e.Action == event.Unwind {
+			how = ", unwound"
+		}
+		_, err = fmt.Fprintf(c.out, "%12d %12d  %s< %s (%d%s)\n", e.Wall, e.CPU, words.Indent(depth-1), *name, e.CPU-(*entered)[depth-1], how)
+		*entered = (*entered)[:depth-1]
+	}
+	return err
+}
+
+func (c *Calls) Close() error { return c.out.Flush() }
+
+// Stacks is a sink that keeps the calls that are open at a wall time, after all
+// that happened at it.
+type Stacks struct {
+	Table *event.Table
+	At    uint64
+
+	open [][]event.Event
+}
+
+func (s *Stacks) Write(batch []event.Event) error {
+	for _, e := range batch {
+		switch open := event.At(&s.open, e.Thread); {
+		case e.Wall > s.At:
+		case e.Action == event.Enter:
+			*open = append(*open, e)
+		default:
+			*open = (*open)[:len(*open)-1]
+		}
+	}
+	return nil
+}
+
+func (s *Stacks) Close() error { return nil }
+
+// Print writes each thread's calls, the innermost first.
+func (s *Stacks) Print(w io.Writer) error {
+	table := words.NewTable("rrl", "DEPTH", "ENTERED", "CALL")
+	stacks := slices.DeleteFunc(s.open, func(stack []event.Event) bool { return len(stack) == 0 })
+	for _, stack := range stacks {
+		table.Add("", "", "== "+s.Table.Thread(stack[0].Thread).Caption())
+		for depth, e := range slices.Backward(stack) {
+			table.Add(fmt.Sprint(depth), fmt.Sprint(e.Wall), s.Table.Method(e.Method).QualifiedName())
+		}
+	}
+	text := ""
+	if len(stacks) == 0 {
+		text = fmt.Sprintf("No call is open at %d.\n", s.At)
+	}
+	_, err := io.WriteString(w, cmp.Or(text, table.String()))
+	return err
+}

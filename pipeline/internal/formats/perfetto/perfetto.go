@@ -1,0 +1,131 @@
+// Package perfetto writes Perfetto traces: a track of slices for each thread, on
+// the wall clock, with thread time as a counter.
+package perfetto
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"math"
+	"os"
+
+	"emutrace/pipeline/internal/event"
+)
+
+const sequence = 1
+
+// Each thread has three track ids: for its slices, its clock, and its process if
+// it is the first of that.
+func sliceTrack(id event.ThreadID) uint64   { return 3*uint64(id) + 1 }
+func clockTrack(id event.ThreadID) uint64   { return 3*uint64(id) + 2 }
+func processTrack(id event.ThreadID) uint64 { return 3*uint64(id) + 3 }
+
+// Writer turns a stream into a Perfetto trace. Slices go to a spool, as the
+// threads' names, which come first, are known last.
+type Writer struct {
+	table      *event.Table
+	spool      *os.File
+	megahertz  float64
+	threadUsed []bool
+	categories []uint64 // by method; 0 if it is not used
+
+	packets, packet, event message
+}
+
+// NewWriter returns a Writer. With no clock rate, a cycle is shown as a nanosecond.
+func NewWriter(table *event.Table, spool *os.File, megahertz float64) *Writer {
+	return &Writer{table: table, spool: spool, megahertz: megahertz}
+}
+
+func (w *Writer) hasThreadTime() bool { return w.table.Clocks != event.WallOnly }
+
+func (w *Writer) Write(batch []event.Event) error {
+	rate, _ := w.table.Nanoseconds(w.megahertz)
+	w.packets = w.packets[:0]
+	for _, e := range batch {
+		wall, cpu := rate.Ticks(e.Wall), rate.Ticks(e.CPU)
+		if max(wall, cpu) > math.MaxInt64 {
+			return errors.New("a time is too late for Perfetto; the limit is 2^63 nanoseconds")
+		}
+		*event.At(&w.threadUsed, e.Thread) = true
+		if w.event = w.event[:0].number(eventTrackUUID, sliceTrack(e.Thread)); e.Action == event.Enter {
+			w.event = w.event.number(eventType, sliceBegin).number(eventNameIID, uint64(e.Method)+1).number(eventCategoryIIDs, w.category(e.Method))
+		} else {
+			w.event = w.event.number(eventType, sliceEnd)
+		}
+		if w.hasThreadTime() {
+			w.event = w.event.number(eventCounterUUIDs, clockTrack(e.Thread)).number(eventCounterValues, cpu)
+		}
+		w.packet = w.packet[:0].number(packetTimestamp, wall).number(packetSequenceID, sequence).
+			number(packetSequenceFlags, needsState).nest(packetTrackEvent, w.event)
+		w.packets = w.packets.nest(tracePacket, w.packet)
+	}
+	_, err := w.spool.Write(w.packets)
+	return err
+}
+
+func (w *Writer) category(id event.MethodID) uint64 {
+	category := event.At(&w.categories, id)
+	if *category == 0 {
+		*category = uint64(w.table.Method(id).Kind) + 1
+	}
+	return *category
+}
+
+func (w *Writer) Close() error { return nil }
+
+// Finish writes the file.
+func (w *Writer) Finish(out io.Writer) error {
+	if _, err := out.Write(append(w.names(), w.tracks()...)); err != nil {
+		return err
+	}
+	if _, err := w.spool.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	_, err := io.Copy(out, w.spool)
+	return err
+}
+
+func (w *Writer) names() message {
+	var interned message
+	for _, kind := range []event.Kind{event.Java, event.Native, event.Kernel} {
+		interned = interned.nest(internedCategories, message{}.number(entryIID, uint64(kind)+1).text(entryName, kind.String()))
+	}
+	for id, category := range w.categories {
+		if category != 0 {
+			interned = interned.nest(internedNames, message{}.number(entryIID, uint64(id)+1).text(entryName, w.table.Method(event.MethodID(id)).FullName()))
+		}
+	}
+	return message{}.nest(tracePacket, message{}.number(packetSequenceID, sequence).number(packetSequenceFlags, stateCleared).nest(packetInternedData, interned))
+}
+
+func (w *Writer) tracks() (packets message) {
+	describe := func(track message) {
+		packets = packets.nest(tracePacket, message{}.number(packetSequenceID, sequence).nest(packetTrackDescriptor, track))
+	}
+	threads := w.table.Threads()
+	leaders, described := event.Leaders(threads), map[event.ThreadID]bool{}
+	for i, used := range w.threadUsed {
+		if !used {
+			continue
+		}
+		id, t, leader := event.ThreadID(i), threads[i], leaders[i]
+		track := message{}.number(trackUUID, sliceTrack(id))
+		if min(t.PID, t.Process) < 1 || max(t.PID, t.Process) > math.MaxInt32 {
+			// Perfetto hides pid 0 as the idle thread, so such threads get a plain track.
+			describe(track.text(trackName, t.Caption()))
+		} else {
+			if !described[leader] {
+				described[leader] = true
+				describe(message{}.number(trackUUID, processTrack(leader)).nest(trackProcess,
+					message{}.number(processPID, uint64(t.Process)).text(processName, cmp.Or(threads[leader].Name, t.Name))))
+			}
+			describe(track.number(trackParent, processTrack(leader)).nest(trackThread,
+				message{}.number(threadPID, uint64(t.Process)).number(threadTID, uint64(t.PID)).text(threadName, t.Title())))
+		}
+		if w.hasThreadTime() {
+			describe(message{}.number(trackUUID, clockTrack(id)).number(trackParent, sliceTrack(id)).nest(trackCounter, message{}.number(counterType, threadTime)))
+		}
+	}
+	return packets
+}

@@ -1,0 +1,157 @@
+// Package speedscope writes the JSON files of the speedscope viewer: one profile
+// for each thread, on the thread's own clock.
+package speedscope
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+
+	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/profile"
+	"emutrace/pipeline/internal/spool"
+	"emutrace/pipeline/internal/words"
+)
+
+type frame struct {
+	Name string `json:"name"`
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitempty"`
+}
+
+// frames numbers methods in order of first use.
+type frames struct {
+	table   *event.Table
+	list    []frame
+	numbers []int // by method, one more than its number
+}
+
+func (f *frames) number(id event.MethodID) int64 {
+	number := event.At(&f.numbers, id)
+	if *number == 0 {
+		m := f.table.Method(id)
+		f.list = append(f.list, frame{m.FullName(), cmp.Or(m.Source, m.Origin.File), max(m.Line, 0)})
+		*number = len(f.list)
+	}
+	return int64(*number - 1)
+}
+
+// writeFile writes what surrounds the profiles. Errors in writing stick to out.
+func writeFile(w io.Writer, f *frames, threads int, writeThread func(out *bufio.Writer, i int) error) error {
+	out := bufio.NewWriterSize(w, 1<<16)
+	fmt.Fprint(out, `{"$schema":"https://www.speedscope.app/file-format-schema.json","exporter":"emutrace","profiles":[`)
+	for i := range threads {
+		if i > 0 {
+			fmt.Fprint(out, ",")
+		}
+		if err := writeThread(out, i); err != nil {
+			return err
+		}
+	}
+	fmt.Fprint(out, `],"shared":{"frames":`)
+	err := words.WriteJSON(out, append([]frame{}, f.list...), "")
+	fmt.Fprintln(out, "}}")
+	return cmp.Or(err, out.Flush())
+}
+
+func beginProfile(out io.Writer, kind string, thread event.Thread, unit string, start, end uint64) {
+	name, _ := json.Marshal(words.Printable(thread.Caption())) // no string fails
+	fmt.Fprintf(out, "\n"+`{"type":%q,"name":%s,"unit":%q,"startValue":%d,"endValue":%d,`, kind, name, unit, start, end)
+}
+
+// Writer turns a stream into timelines.
+type Writer struct {
+	frames
+	lanes     *spool.Lanes
+	megahertz float64
+	threads   []span
+	text      []byte
+}
+
+type span struct {
+	id         event.ThreadID
+	begun      bool
+	start, end uint64
+}
+
+// NewWriter returns a Writer. If the clock rate is not 0, times are real.
+func NewWriter(table *event.Table, scratch *os.File, megahertz float64) *Writer {
+	return &Writer{frames: frames{table: table}, lanes: spool.NewLanes(scratch), megahertz: megahertz}
+}
+
+func (w *Writer) clock() (rate event.Rate, unit string) {
+	if w.table.Unit == event.Microseconds {
+		return event.Rate{Cycles: 1, Per: 1}, "microseconds"
+	}
+	rate, isReal := w.table.Nanoseconds(w.megahertz)
+	if isReal {
+		return rate, "nanoseconds"
+	}
+	return rate, "none"
+}
+
+func (w *Writer) Write(batch []event.Event) error {
+	rate, _ := w.clock()
+	for _, e := range batch {
+		t, text := event.At(&w.threads, e.Thread), w.text[:0]
+		if t.end = rate.Ticks(e.CPU); t.begun {
+			text = append(text, ",\n"...)
+		} else {
+			t.id, t.begun, t.start = e.Thread, true, t.end
+		}
+		text = append(append(text, `{"type":"`...), "OCC"[e.Action])
+		text = strconv.AppendInt(append(text, `","frame":`...), w.number(e.Method), 10)
+		w.text = append(strconv.AppendUint(append(text, `,"at":`...), t.end, 10), '}')
+		if err := w.lanes.Append(int(e.Thread), w.text); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Writer) Close() error { return w.lanes.Flush() }
+
+// Finish writes the file, with the longest thread first, as that is the one shown.
+func (w *Writer) Finish(to io.Writer) error {
+	threads := slices.DeleteFunc(w.threads, func(t span) bool { return !t.begun })
+	slices.SortStableFunc(threads, func(a, b span) int { return cmp.Compare(b.end-b.start, a.end-a.start) })
+	_, unit := w.clock()
+	return writeFile(to, &w.frames, len(threads), func(out *bufio.Writer, i int) error {
+		t := threads[i]
+		beginProfile(out, "evented", w.table.Thread(t.id), unit, t.start, t.end)
+		fmt.Fprintln(out, `"events":[`)
+		events, _ := w.lanes.Reader(int(t.id))
+		_, err := io.Copy(out, events)
+		fmt.Fprint(out, "]}")
+		return err
+	})
+}
+
+// WriteSampled writes a profile that has no timeline.
+func WriteSampled(w io.Writer, p *profile.Profile) error {
+	f, threads := &frames{table: p.Table}, p.Children(profile.Root)
+	return writeFile(w, f, len(threads), func(out *bufio.Writer, i int) error {
+		samples, weights := [][]int64{}, []uint64{}
+		for n, stack := range p.Stacks(threads[i]) {
+			if n.Self > 0 {
+				numbers := make([]int64, len(stack))
+				for depth, method := range stack {
+					numbers[depth] = f.number(method)
+				}
+				samples, weights = append(samples, numbers), append(weights, n.Self)
+			}
+		}
+		beginProfile(out, "sampled", p.Thread(threads[i]), "none", 0, p.Nodes[threads[i]].Total)
+		fmt.Fprint(out, `"samples":`)
+		err := words.WriteJSON(out, samples, "")
+		fmt.Fprint(out, `,"weights":`)
+		err = cmp.Or(err, words.WriteJSON(out, weights, ""))
+		fmt.Fprint(out, "}")
+		return err
+	})
+}

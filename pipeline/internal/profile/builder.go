@@ -1,0 +1,107 @@
+package profile
+
+import "emutrace/pipeline/internal/event"
+
+// Builder is the sink that makes a profile. That is whole once it is closed.
+type Builder struct {
+	Profile
+	threads []cursor
+	// recent holds the last call made at each slot's paths, and spares most lookups.
+	recent  [1 << 14]NodeID
+	nodeOf  map[call]NodeID
+	merged  []event.MethodID // by method, one more than the id that stands for it
+	spelled map[spelling]event.MethodID
+}
+
+type cursor struct {
+	at  NodeID
+	cpu uint64
+}
+
+type call struct {
+	from   NodeID
+	method event.MethodID
+}
+
+type spelling struct {
+	class, name, signature string
+	kind                   event.Kind
+}
+
+// NewBuilder returns a Builder with no calls.
+func NewBuilder(table *event.Table) *Builder {
+	return &Builder{
+		Profile: Profile{Table: table, Nodes: []Node{{Method: NoMethod}}},
+		nodeOf:  map[call]NodeID{}, spelled: map[spelling]event.MethodID{},
+	}
+}
+
+func (b *Builder) Write(batch []event.Event) error {
+	for i := range batch {
+		b.Add(&batch[i])
+	}
+	return nil
+}
+
+// Add takes one event. It returns the call that its thread was in until then, and
+// for how long since its previous event; that is 0 outside any call.
+func (b *Builder) Add(e *event.Event) (in NodeID, spent uint64) {
+	t := event.At(&b.threads, e.Thread)
+	if t.at == Root {
+		t.at = b.addNode(Node{Method: NoMethod, Thread: e.Thread})
+	}
+	n := &b.Nodes[t.at]
+	if in = t.at; n.Method != NoMethod {
+		spent = e.CPU - t.cpu
+		n.Self += spent
+	}
+	if t.cpu = e.CPU; e.Action != event.Enter {
+		t.at = n.Parent
+		return in, spent
+	}
+	t.at = b.nodeFor(call{t.at, b.merge(e.Method)}, e.Thread)
+	b.Nodes[t.at].Calls++
+	return in, spent
+}
+
+func (b *Builder) addNode(n Node) NodeID {
+	b.Nodes = append(b.Nodes, n)
+	return NodeID(len(b.Nodes) - 1)
+}
+
+func (b *Builder) nodeFor(c call, thread event.ThreadID) NodeID {
+	slot := &b.recent[(uint32(c.from)*31+uint32(c.method))%uint32(len(b.recent))]
+	if n := &b.Nodes[*slot]; n.Parent == c.from && n.Method == c.method {
+		return *slot
+	}
+	if *slot = b.nodeOf[c]; *slot == Root {
+		*slot = b.addNode(Node{Parent: c.from, Method: c.method, Thread: thread})
+		b.nodeOf[c] = *slot
+	}
+	return *slot
+}
+
+// merge makes one function of methods that no reader could tell apart.
+func (b *Builder) merge(id event.MethodID) event.MethodID {
+	merged := event.At(&b.merged, id)
+	if *merged == 0 {
+		m := b.Table.Method(id)
+		key := spelling{m.Class, m.Name, m.Signature, m.Kind}
+		if _, known := b.spelled[key]; !known {
+			b.spelled[key] = id
+		}
+		*merged = b.spelled[key] + 1
+	}
+	return *merged - 1
+}
+
+func (b *Builder) Close() error {
+	b.nodeOf = nil
+	if b.Table.Unit == event.Samples {
+		for i := range b.Nodes {
+			b.Nodes[i].Calls = 0
+		}
+	}
+	b.complete()
+	return nil
+}

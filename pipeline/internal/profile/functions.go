@@ -1,0 +1,61 @@
+package profile
+
+import "emutrace/pipeline/internal/event"
+
+// Cost is the sum of some calls. In Total, time inside nested ones counts once.
+type Cost struct {
+	Calls, Self, Total uint64
+
+	// The last node that added to Total, and its place in its path.
+	outermost NodeID
+	depth     int
+}
+
+func (c *Cost) add(n *Node, path []NodeID) {
+	c.Calls += n.Calls
+	c.Self += n.Self
+	if nested := c.outermost != Root && c.depth < len(path) && path[c.depth] == c.outermost; !nested {
+		c.Total += n.Total
+		c.depth, c.outermost = len(path)-1, path[len(path)-1]
+	}
+}
+
+// Function is all calls of a method.
+type Function struct {
+	Method event.MethodID
+	Cost
+}
+
+// Edge is all calls of one method by another.
+type Edge struct {
+	Caller, Callee event.MethodID
+	Cost
+}
+
+// Functions sums the calls at and below a node, in order of first visit.
+func (p *Profile) Functions(start NodeID) (functions []Function, edges []Edge) {
+	functionAt, edgeAt := map[event.MethodID]int{}, map[[2]event.MethodID]int{}
+	for path := range p.Paths(start) {
+		n := &p.Nodes[path[len(path)-1]]
+		if n.Method == NoMethod {
+			continue
+		}
+		i, known := functionAt[n.Method]
+		if !known {
+			i, functions = len(functions), append(functions, Function{Method: n.Method})
+			functionAt[n.Method] = i
+		}
+		functions[i].add(n, path)
+
+		pair := [2]event.MethodID{p.Nodes[n.Parent].Method, n.Method}
+		if pair[0] == NoMethod {
+			continue
+		}
+		if i, known = edgeAt[pair]; !known {
+			i, edges = len(edges), append(edges, Edge{Caller: pair[0], Callee: pair[1]})
+			edgeAt[pair] = i
+		}
+		edges[i].add(n, path)
+	}
+	return functions, edges
+}

@@ -1,0 +1,84 @@
+package pipeline
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"emutrace/pipeline/internal/words"
+)
+
+func (r *Profile) writeText(w io.Writer, o *ReportOptions) error {
+	heading := fmt.Sprintf("%s\nThread time in calls: %s %s", r.Summary, words.Number(r.Time), r.Unit)
+	table := words.NewTable("rrrrrl", "EXCLUSIVE", "%", "INCLUSIVE", "%", r.ofCalls("CALLS"), "FUNCTION")
+	row := func(f Function, margin string) {
+		calls := r.ofCalls(words.Number(f.Calls))
+		if f.Kind == "thread" {
+			calls = ""
+		}
+		table.Add(words.Number(f.Exclusive), percentText(f.ExclusivePercent), words.Number(f.Inclusive), percentText(f.InclusivePercent), calls, margin+f.title)
+	}
+	switch {
+	case o.Diff != "":
+		heading += fmt.Sprintf("; %s (%+.2f%%) from %s", change(r.Base.Time, r.Time), growth(r.Base.Time, r.Time), words.Number(r.Base.Time))
+		table = r.diffTable()
+	case o.Tree:
+		for _, f := range r.Tree {
+			row(f, words.Indent(f.Depth))
+		}
+	default:
+		for i, f := range r.Functions {
+			if o.Callers != "" && i > 0 {
+				table.Add()
+			}
+			row(f, "")
+			for _, caller := range f.Callers {
+				row(caller, "  called by ")
+			}
+			for _, callee := range f.Callees {
+				row(callee, "  calls ")
+			}
+		}
+	}
+	text := heading + "\n\n" + table.String()
+	if o.Diff != "" && len(r.Functions) == 0 {
+		text = heading + "\n\nNo function has changed.\n"
+	}
+	if r.Omitted > 0 {
+		text += fmt.Sprintf("... and %s more; --top 0 shows all\n", words.Number(r.Omitted))
+	}
+	_, err := io.WriteString(w, text)
+	return err
+}
+
+func (r *Profile) diffTable() *words.Table {
+	table := words.NewTable("rrrrrrl", "EXCLUSIVE", "CHANGE", "INCLUSIVE", "CHANGE", r.ofCalls("CALLS"), r.ofCalls("CHANGE"), "FUNCTION")
+	for _, f := range r.Functions {
+		title := f.title
+		if *f.Base == (Cost{}) {
+			title += " (new)"
+		} else if f.Cost == (Cost{}) {
+			title += " (gone)"
+		}
+		table.Add(words.Number(f.Exclusive), change(f.Base.Exclusive, f.Exclusive), words.Number(f.Inclusive), change(f.Base.Inclusive, f.Inclusive),
+			r.ofCalls(words.Number(f.Calls)), r.ofCalls(change(f.Base.Calls, f.Calls)), title)
+	}
+	return table
+}
+
+// ofCalls blanks a cell about calls, which samples do not count.
+func (r *Profile) ofCalls(cell string) string {
+	if r.isSampled() {
+		return ""
+	}
+	return cell
+}
+
+func percentText(percent float64) string { return fmt.Sprintf("%.2f", percent) }
+
+func change(from, to uint64) string {
+	if to < from {
+		return "-" + words.Number(from-to)
+	}
+	return strings.Replace("+"+words.Number(to-from), "+0", "0", 1)
+}
