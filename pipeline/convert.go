@@ -38,26 +38,26 @@ func begin(ctx context.Context, input string, out output, binary bool, o *Option
 }
 
 func (s *source) convert(ctx context.Context, format *outputFormat, out output) (Summary, error) {
+	if s.kind.sampled && format.timeline {
+		return Summary{}, s.errNoTimeline("--format " + string(format.name))
+	}
 	scratch, err := spool.New(s.options.SpoolDir)
 	if err != nil {
 		return Summary{}, err
 	}
 	defer scratch.Close()
-	sink, finish, err := format.open(s, scratch)
-	if err != nil {
-		return Summary{}, err
-	}
+	w := format.newWriter(s, scratch)
 	megahertz := s.options.CPUMHz
 	if format.ownClock {
 		megahertz = 0
 	}
-	if err := s.stream(ctx, sink, megahertz); err != nil {
+	if err := s.stream(ctx, w, megahertz); err != nil {
 		return Summary{}, err
 	}
 	format.warnOfDepth(s.table, s.tally.Deepest)
-	content := finish
+	content := w.Finish
 	if format.gzipped && archive.TrimCompression(out.path) == out.path {
-		content = func(w io.Writer) error { return archive.Compress(".gz", w, finish) }
+		content = func(file io.Writer) error { return archive.Compress(".gz", file, w.Finish) }
 	}
 	if err := out.write(ctx, content); err != nil {
 		return Summary{}, err

@@ -11,6 +11,7 @@ import (
 	"emutrace/pipeline/internal/archive"
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/formats/folded"
+	"emutrace/pipeline/internal/formats/hprof"
 	"emutrace/pipeline/internal/formats/page"
 	"emutrace/pipeline/internal/formats/perfetto"
 	"emutrace/pipeline/internal/formats/pprof"
@@ -32,6 +33,8 @@ const (
 	Speedscope Format = "speedscope"
 	Pprof      Format = "pprof"
 	Folded     Format = "folded" // the input of most flame graph tools
+	Hprof      Format = "hprof"  // CPU samples, as Java's hprof agent wrote them
+	HprofText  Format = "hprof-text"
 )
 
 // writer takes a stream and, once it is closed, writes an output.
@@ -40,18 +43,23 @@ type writer interface {
 	Finish(out io.Writer) error
 }
 
+type writerOf struct {
+	event.Sink
+	finish func(io.Writer) error
+}
+
+func (w writerOf) Finish(out io.Writer) error { return w.finish(out) }
+
 // outputFormat is a Format's wiring.
 type outputFormat struct {
 	name Format
 	// extensions choose it by an output's name. Batch uses the first.
 	extensions []string
+	newWriter  func(*source, *os.File) writer
 	binary     bool
 	gzipped    bool // also when its name does not ask for that
-	// A format has one way to write it, or both: then samples take the second.
-	timeline func(*event.Table, *os.File, *Options) writer
-	profile  func(io.Writer, *profile.Profile) error
-	// ownClock means that its timeline applies the clock rate itself, more finely.
-	ownClock bool
+	timeline   bool // it cannot hold samples
+	ownClock   bool // it applies the clock rate itself, and more finely
 	// depthLimits says what its viewers do with deep stacks.
 	depthLimits []depthLimit
 }
@@ -68,32 +76,46 @@ var (
 
 var outputFormats = []outputFormat{
 	{
-		name: Dmtrace, extensions: []string{".trace"}, binary: true, ownClock: true,
-		timeline: traceWriter(dmtrace.Version3), depthLimits: []depthLimit{perfettoDepth, dmtracedumpDepth},
+		name: Dmtrace, extensions: []string{".trace"}, newWriter: traceWriter(dmtrace.Version3),
+		binary: true, timeline: true, ownClock: true, depthLimits: []depthLimit{perfettoDepth, dmtracedumpDepth},
 	},
 	{
-		name: DmtraceV2, extensions: []string{".trace"}, binary: true, ownClock: true,
-		timeline: traceWriter(dmtrace.Version2), depthLimits: []depthLimit{dmtracedumpDepth},
+		name: DmtraceV2, extensions: []string{".trace"}, newWriter: traceWriter(dmtrace.Version2),
+		binary: true, timeline: true, ownClock: true, depthLimits: []depthLimit{dmtracedumpDepth},
 	},
-	{name: HTML, extensions: []string{".html", ".htm"}, profile: page.Write},
+	{name: HTML, extensions: []string{".html", ".htm"}, newWriter: profileWriter(page.Write)},
 	{
-		name: Perfetto, extensions: []string{".pftrace", ".perfetto-trace", ".perfetto"}, binary: true, ownClock: true,
-		timeline:    func(t *event.Table, spool *os.File, o *Options) writer { return perfetto.NewWriter(t, spool, o.CPUMHz) },
-		depthLimits: []depthLimit{perfettoDepth},
+		name: Perfetto, extensions: []string{".pftrace", ".perfetto-trace", ".perfetto"}, newWriter: perfettoWriter,
+		binary: true, timeline: true, ownClock: true, depthLimits: []depthLimit{perfettoDepth},
 	},
-	{
-		name: Speedscope, extensions: []string{".speedscope.json", ".speedscope", ".json"}, ownClock: true, profile: speedscope.WriteSampled,
-		timeline: func(t *event.Table, spool *os.File, o *Options) writer {
-			return speedscope.NewWriter(t, spool, o.CPUMHz)
-		},
-	},
-	{name: Pprof, extensions: []string{".pprof", ".pb", ".prof"}, binary: true, gzipped: true, profile: pprof.Write},
-	{name: Folded, extensions: []string{".folded", ".collapsed"}, profile: folded.Write},
+	{name: Speedscope, extensions: []string{".speedscope.json", ".speedscope", ".json"}, newWriter: speedscopeWriter, ownClock: true},
+	{name: Pprof, extensions: []string{".pprof", ".pb", ".prof"}, newWriter: profileWriter(pprof.Write), binary: true, gzipped: true},
+	{name: Folded, extensions: []string{".folded", ".collapsed"}, newWriter: profileWriter(folded.Write)},
+	{name: Hprof, extensions: []string{".hprof"}, newWriter: sampledWriter(hprof.Write), binary: true},
+	{name: HprofText, extensions: []string{".hprof.txt"}, newWriter: sampledWriter(hprof.WriteText)},
 }
 
-func traceWriter(layout dmtrace.Layout) func(*event.Table, *os.File, *Options) writer {
-	return func(table *event.Table, spool *os.File, o *Options) writer {
-		return tracefile.NewWriter(table, spool, layout, o.CPUMHz)
+func traceWriter(layout dmtrace.Layout) func(*source, *os.File) writer {
+	return func(s *source, spool *os.File) writer {
+		return tracefile.NewWriter(s.table, spool, layout, s.options.CPUMHz)
+	}
+}
+
+func perfettoWriter(s *source, spool *os.File) writer {
+	return perfetto.NewWriter(s.table, spool, s.options.CPUMHz)
+}
+
+func speedscopeWriter(s *source, spool *os.File) writer {
+	if s.kind.sampled {
+		return profileWriter(speedscope.WriteSampled)(s, spool)
+	}
+	return speedscope.NewWriter(s.table, spool, s.options.CPUMHz)
+}
+
+func profileWriter(write func(io.Writer, *profile.Profile) error) func(*source, *os.File) writer {
+	return func(s *source, _ *os.File) writer {
+		builder := profile.NewBuilder(s.table)
+		return writerOf{builder, func(w io.Writer) error { return write(w, &builder.Profile) }}
 	}
 }
 
@@ -122,20 +144,7 @@ func formatOf(name Format, output string) *outputFormat {
 // takes reports whether a file that starts with head is a trace that the format can hold.
 func (f *outputFormat) takes(head []byte) bool {
 	kind := kindOf(head)
-	return kind != nil && (!kind.sampled || f.profile != nil)
-}
-
-// open returns the sink for a source's stream, and what writes the output after it.
-func (f *outputFormat) open(s *source, spool *os.File) (sink event.Sink, finish func(io.Writer) error, err error) {
-	switch {
-	case f.timeline != nil && !s.kind.sampled:
-		w := f.timeline(s.table, spool, s.options)
-		return w, w.Finish, nil
-	case f.profile == nil:
-		return nil, nil, s.errNoTimeline("--format " + string(f.name))
-	}
-	builder := profile.NewBuilder(s.table)
-	return builder, func(w io.Writer) error { return f.profile(w, &builder.Profile) }, nil
+	return kind != nil && (!kind.sampled || !f.timeline)
 }
 
 func (f *outputFormat) warnOfDepth(table *event.Table, depth int) {

@@ -10,6 +10,7 @@ import (
 
 	"emutrace/pipeline/internal/callstack"
 	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/formats/hprof"
 	"emutrace/pipeline/internal/profile"
 	"emutrace/pipeline/internal/words"
 	"emutrace/symbols"
@@ -32,6 +33,7 @@ type Description struct {
 	Streams   []StreamInfo  `json:"streams"`
 	Processes []ProcessInfo `json:"processes"` // the busiest first
 	Files     []FileInfo    `json:"files"`     // the busiest first
+	Hprof     *HprofInfo    `json:"hprof,omitempty"`
 }
 
 // StreamInfo is one file of a trace.
@@ -123,10 +125,11 @@ func (d *Description) addCalls(ctx context.Context, s *source) error {
 	switch {
 	case err == nil:
 		d.addProcesses(p)
+	case errors.Is(err, hprof.ErrNoSamples):
+		p = nil
 	case errors.Is(err, errNoCalls), errors.Is(err, callstack.ErrNeverTraced):
-		if p = nil; !s.kind.sampled {
-			s.table.Warn(errors.Unwrap(err).Error())
-		}
+		p = nil
+		s.table.Warn(errors.Unwrap(err).Error())
 	default:
 		return err
 	}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,6 +14,9 @@ import (
 
 func (d *Description) writeText(w io.Writer) error {
 	parts := []string{d.factTable().String(), d.streamTable().String()}
+	if d.Hprof != nil {
+		parts = append(parts, d.Hprof.tables()...)
+	}
 	if len(d.Processes) > 0 {
 		parts = append(parts, d.processTable().String())
 	}
@@ -37,6 +42,11 @@ func (d *Description) factTable() *words.Table {
 		summary, _, _ := strings.Cut(d.Summary.String(), ", over ")
 		facts.Add("Holds", summary)
 		facts.Add("Unnamed", percentText(d.UnnamedPercent)+"% of the time")
+	}
+	if d.Hprof != nil && d.Hprof.Heap != nil {
+		heap := d.Hprof.Heap
+		facts.Add("Heap", fmt.Sprintf("%s and %s in %s; %s classes, %s", words.Count(heap.Instances, "instance"),
+			words.Count(heap.Arrays, "array"), words.Count(heap.Bytes, "byte"), words.Number(heap.Classes), words.Count(heap.Roots, "root")))
 	}
 	return facts
 }
@@ -88,4 +98,20 @@ func (d *Description) fileTable() *words.Table {
 		table.Add(words.Number(f.Time), percentText(f.Percent), symbols, f.Path, words.ListUpTo(2, places))
 	}
 	return table
+}
+
+func (h *HprofInfo) tables() []string {
+	records := words.NewTable("rl", "RECORDS", "TAG")
+	for _, tag := range slices.Sorted(maps.Keys(h.Records)) {
+		records.Add(words.Number(h.Records[tag]), tag)
+	}
+	if h.Heap == nil {
+		return []string{records.String()}
+	}
+	const shown = 20
+	classes := words.NewTable("rrrl", "BYTES", "%", "OBJECTS", "LARGEST CLASSES")
+	for _, c := range h.Heap.Largest[:min(shown, len(h.Heap.Largest))] {
+		classes.Add(words.Number(c.Bytes), percentText(words.Percent(c.Bytes, h.Heap.Bytes)), words.Number(c.Objects), c.Name)
+	}
+	return []string{records.String(), classes.String()}
 }

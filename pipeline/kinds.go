@@ -23,7 +23,7 @@ type inputKind struct {
 
 var (
 	recordingKind = inputKind{name: "qtrace", read: readRecording, inspect: inspectRecording}
-	fileKinds     = []*inputKind{&traceFileKind}
+	fileKinds     = []*inputKind{&traceFileKind, &hprofKind, &hprofTextKind}
 )
 
 func kindOf(head []byte) *inputKind {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"emutrace/pipeline/internal/formats/hprof"
 	"emutrace/pipeline/internal/naming"
 	"emutrace/pipeline/internal/shape"
 	"emutrace/pipeline/internal/words"
@@ -65,6 +66,11 @@ type Options struct {
 	CPUMHz   float64 // if not 0, times are written as microseconds at this clock rate
 	SpoolDir string  // for temporary files; if empty, beside the output
 
+	// For hprof: the thread time between samples, DefaultSampleInterval if 0, and
+	// how many of a stack's innermost frames are kept, 32767 if 0.
+	SampleInterval uint64
+	Depth          int
+
 	Stdin    io.Reader          // what the input "-" means; os.Stdin if nil
 	Stdout   io.Writer          // what the output "-" means; os.Stdout if nil
 	Progress func(done float64) // if not nil, is often told the share done, from any goroutine
@@ -100,6 +106,8 @@ func (o *Options) check() error {
 		return err
 	case o.To != 0 && o.To <= o.From:
 		return &UsageError{fmt.Sprintf("--to %d is not after --from %d", o.To, o.From)}
+	case o.Depth < 0 || o.Depth > hprof.MaxDepth:
+		return &UsageError{fmt.Sprintf("--depth %d is not between 1 and %d", o.Depth, hprof.MaxDepth)}
 	case o.CPUMHz != 0 && !(o.CPUMHz >= 0.001 && o.CPUMHz <= 1e6):
 		return &UsageError{fmt.Sprintf("--cpu-mhz %v is not between 0.001 and 1000000", o.CPUMHz)}
 	}
@@ -136,6 +144,8 @@ func (o *Options) settings() string {
 	add("min-duration", fmt.Sprint(o.MinDuration), "0")
 	add("format", string(o.Format), string(Dmtrace))
 	add("cpu-mhz", fmt.Sprint(o.CPUMHz), "0")
+	add("sample-interval", fmt.Sprint(cmp.Or(o.SampleInterval, DefaultSampleInterval)), fmt.Sprint(DefaultSampleInterval))
+	add("depth", fmt.Sprint(o.depth()), fmt.Sprint(hprof.MaxDepth))
 	slices.Sort(set)
 	return strings.Join(set, " ")
 }

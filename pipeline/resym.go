@@ -75,7 +75,7 @@ type renaming struct {
 
 func (s *source) rename(ctx context.Context, force bool) (renaming, error) {
 	if s.kind.resym == nil {
-		return renaming{}, s.describe(errors.New("only .trace and hprof files can be renamed; 'emutrace convert' takes the same symbols"))
+		return renaming{}, s.describe(errors.New("only .trace and binary hprof files can be renamed; 'emutrace convert' takes the same symbols"))
 	}
 	result, err := s.kind.resym(ctx, s, force)
 	result.summary.Warnings = s.table.Warnings()

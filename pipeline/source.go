@@ -17,6 +17,7 @@ import (
 	"emutrace/pipeline/internal/archive"
 	"emutrace/pipeline/internal/callstack"
 	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/formats/hprof"
 	"emutrace/pipeline/internal/naming"
 	"emutrace/pipeline/internal/shape"
 	"emutrace/pipeline/internal/spool"
@@ -35,6 +36,7 @@ type source struct {
 	library *naming.Library
 	table   *event.Table
 	tally   shape.Tally // of the last stream
+	hprof   *hprof.File // once it is read
 	// mapped, if not nil, hears of each file that a process maps.
 	mapped func(process int64, m symbols.Mapping)
 }
@@ -123,6 +125,23 @@ func (s *source) ticker(ctx context.Context, r *archive.Reader) func() error {
 	}
 }
 
+// watched returns a reader that reports its progress.
+func (s *source) watched(ctx context.Context, r *archive.Reader) io.Reader {
+	return watchedReader{r, s.ticker(ctx, r)}
+}
+
+type watchedReader struct {
+	io.Reader
+	tick func() error
+}
+
+func (w watchedReader) Read(p []byte) (int, error) {
+	if err := w.tick(); err != nil {
+		return 0, err
+	}
+	return w.Reader.Read(p)
+}
+
 // pick finds a member by its path, or by the end of that.
 func pick(in *archive.Input, member string) (archive.Trace, error) {
 	wanted := path.Clean("/" + filepath.ToSlash(member))
@@ -191,8 +210,17 @@ func newSource(input string, in *archive.Input, trace archive.Trace, library *na
 func (s *source) describe(err error) error { return describe(s.name, err) }
 
 func (s *source) offerSalvage(err error) error {
-	if !s.options.Salvage && (callstack.IsDamage(err) || errors.Is(err, archive.ErrDamaged) && s.File == nil || errors.Is(err, event.ErrEndsEarly)) {
+	if !s.options.Salvage && (callstack.IsDamage(err) || errors.Is(err, archive.ErrDamaged) && s.File == nil || event.IsSalvageable(err)) {
 		return fmt.Errorf("%w; --salvage converts what is there", err)
+	}
+	return err
+}
+
+// forgive makes a warning of the fault that has ended the reading of a file, if salvaging.
+func (s *source) forgive(err error) error {
+	if s.options.Salvage && event.IsSalvageable(err) {
+		s.table.WarnOfDamage(err.Error(), "what came before is used")
+		return nil
 	}
 	return err
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -24,22 +25,24 @@ func choiceFlag[T ~string](flags *pflag.FlagSet, value *string, name, usage stri
 	flags.Lookup(name).Annotations = map[string][]string{choicesAnnotation: names}
 }
 
-// timeFlag takes a time as the commands print it, with or without commas, or in hex.
 func timeFlag(flags *pflag.FlagSet, time *uint64, name, usage string) {
 	flags.Func(name, usage, func(text string) (err error) {
-		if grouped.MatchString(text) {
-			text = strings.ReplaceAll(text, ",", "")
-		}
-		if digits, isHex := strings.CutPrefix(text, "0x"); isHex {
-			*time, err = strconv.ParseUint(digits, 16, 64)
-		} else {
-			*time, err = strconv.ParseUint(text, 10, 64)
-		}
-		if err != nil {
+		if *time, err = parseNumber(text); err != nil {
 			return errors.New("want a whole number in the trace's unit, which 'emutrace info' gives")
 		}
 		return nil
 	})
+}
+
+// parseNumber takes a number as the commands print it, with or without commas, or in hex.
+func parseNumber(text string) (uint64, error) {
+	if digits, isHex := strings.CutPrefix(text, "0x"); isHex {
+		return strconv.ParseUint(digits, 16, 64)
+	}
+	if grouped.MatchString(text) {
+		text = strings.ReplaceAll(text, ",", "")
+	}
+	return strconv.ParseUint(text, 10, 64)
 }
 
 var grouped = regexp.MustCompile(`^\d{1,3}(,\d{3})+$`)
@@ -84,6 +87,23 @@ func memberFlag(flags *pflag.FlagSet, member *string) {
 func formatFlags(flags *pflag.FlagSet, o *pipeline.Options) {
 	choiceFlag(flags, (*string)(&o.Format), "format", "the output's `FORMAT` (default: by its extension, else the first)", pipeline.Formats()...)
 	clockFlag(flags, &o.CPUMHz)
+	samplingFlags(flags, o)
+}
+
+func samplingFlags(flags *pflag.FlagSet, o *pipeline.Options) {
+	positiveFlag(flags, &o.SampleInterval, "sample-interval", fmt.Sprintf("for hprof, sample each thread every `TICKS` of its time (default: %d)", pipeline.DefaultSampleInterval))
+	positiveFlag(flags, &o.Depth, "depth", "for hprof, keep the innermost `N` frames (default: the most, 32767)")
+}
+
+// positiveFlag is for the options whose 0 stands for a default.
+func positiveFlag[N int | uint64](flags *pflag.FlagSet, value *N, name, usage string) {
+	flags.Func(name, usage, func(text string) error {
+		number, err := parseNumber(text)
+		if *value = N(number); err != nil || *value <= 0 {
+			return errors.New("want a whole number from 1 up")
+		}
+		return nil
+	})
 }
 
 func clockFlag(flags *pflag.FlagSet, megahertz *float64) {

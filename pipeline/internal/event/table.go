@@ -18,8 +18,18 @@ const (
 // ErrTooDeep is the refusal of a stack deeper than MaxDepth.
 var ErrTooDeep = fmt.Errorf("a call stack is too deep; the limit is %d frames", MaxDepth)
 
-// ErrEndsEarly is wrapped by the refusal of a log that can be salvaged up to some point.
-var ErrEndsEarly = errors.New("the log is incomplete")
+type salvageable struct{ error }
+
+func (s salvageable) Unwrap() error { return s.error }
+
+// Salvageable marks a fault in a file that is sound up to it.
+func Salvageable(err error) error { return salvageable{err} }
+
+// IsSalvageable reports whether an error has that mark.
+func IsSalvageable(err error) bool {
+	_, marked := errors.AsType[salvageable](err)
+	return marked
+}
 
 // NoPID is the PID of a thread that the pipeline made up.
 const NoPID = -1

@@ -1,0 +1,201 @@
+// Package agent speaks the hprof agent's socket protocol in the place of a VM, and
+// answers from a recorded trace. docs/formats.md describes the protocol.
+package agent
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"math"
+	"net"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/formats/hprof"
+	"emutrace/pipeline/internal/profile"
+)
+
+// Agent is what a front end is told.
+type Agent struct {
+	Tape  *Tape
+	Depth int
+	// Speed is the wall time that is played in a second. If it is 0, all is played
+	// at the first command that looks at samples, with the settings made until then.
+	Speed float64
+	// Dump is the input if that is a binary hprof file, and else nil.
+	Dump     *hprof.File
+	OpenDump hprof.Opener
+}
+
+type session struct {
+	Agent
+	out    *hprof.Encoder
+	began  time.Time
+	counts []uint64 // by node
+	played bool     // to the end
+}
+
+// Serve answers commands until the front end says to exit or leaves. It closes conn.
+func (a Agent) Serve(ctx context.Context, conn net.Conn) error {
+	p := a.Tape.Profile()
+	s := &session{Agent: a, out: hprof.NewEncoder(conn, p, a.Dump, a.Depth), began: time.Now(), counts: make([]uint64, len(p.Nodes))}
+	serving, stop := context.WithCancel(ctx)
+	commands := make(chan command)
+	var helpers errgroup.Group
+	helpers.Go(func() error {
+		readCommands(serving, &commandReader{conn: conn, in: bufio.NewReader(conn), idSize: s.out.IDSize()}, commands)
+		return nil
+	})
+	helpers.Go(func() error {
+		<-serving.Done()
+		return conn.Close()
+	})
+	err := s.run(serving, commands)
+	stop()
+	_ = helpers.Wait() // all that matters was sent
+	if _, frontEndLeft := errors.AsType[*net.OpError](err); frontEndLeft || errors.Is(err, io.ErrClosedPipe) {
+		err = nil
+	}
+	return cmp.Or(ctx.Err(), err)
+}
+
+func readCommands(ctx context.Context, r *commandReader, commands chan<- command) {
+	for c := (command{}); c.err == nil; {
+		if c.tag == endOfCommands {
+			_, _ = io.Copy(io.Discard, r.in) // only the end matters now
+			c = command{err: io.EOF}
+		} else {
+			c = r.next()
+		}
+		select {
+		case commands <- c:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (s *session) run(ctx context.Context, commands <-chan command) error {
+	const pace = 100 * time.Millisecond
+	ticker := time.NewTicker(pace)
+	defer ticker.Stop()
+	s.announceThreads()
+	for runningOn := false; ; {
+		if runningOn && s.played {
+			s.sendSamples(0) // as a VM does when its program ends
+			return s.out.Flush()
+		}
+		if err := s.out.Flush(); err != nil {
+			return err
+		}
+		var c command
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-ticker.C:
+		case c = <-commands:
+		}
+		switch {
+		case c.tag == exit || errors.Is(c.err, io.EOF):
+			return nil
+		case c.err != nil:
+			return c.err
+		}
+		runningOn = runningOn || c.tag == endOfCommands
+		if err := cmp.Or(s.play(c), s.answer(c)); err != nil {
+			return err
+		}
+	}
+}
+
+// announceThreads tells of the threads that need not wait for their time.
+func (s *session) announceThreads() {
+	for id := range s.Tape.Profile().Table.Threads() {
+		if s.Dump != nil || s.Speed == 0 && id < len(s.Tape.tracks) && s.Tape.tracks[id].used {
+			s.out.StartThread(event.ThreadID(id))
+		}
+	}
+}
+
+// play brings the samples up to date before a command.
+func (s *session) play(c command) error {
+	table, until := s.Tape.Profile().Table, uint64(math.MaxUint64)
+	if s.Speed > 0 {
+		if elapsed := time.Since(s.began).Seconds() * s.Speed; elapsed < float64(table.End-table.Start) {
+			until = table.Start + uint64(elapsed)
+		}
+	} else if c.tag != cpuSamples && c.tag != dumpTraces && c.tag != endOfCommands && (c.tag != control || c.word != clearSamples) {
+		return nil
+	}
+	s.played = until == math.MaxUint64
+	for id := range s.Tape.tracks {
+		t := &s.Tape.tracks[id]
+		if !t.used || until < t.first {
+			continue
+		}
+		if s.out.StartThread(event.ThreadID(id)); until >= t.last {
+			s.out.EndThread(event.ThreadID(id))
+		}
+		if err := t.play(until, s.counts); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *session) answer(c command) error {
+	switch c.tag {
+	case dumpHeap:
+		return s.out.HeapDump(s.OpenDump)
+	case allocSites:
+		return s.out.AllocSites(s.OpenDump, c.word, c.cutoff)
+	case heapSummary:
+		s.out.HeapSummary()
+	case dumpTraces:
+		stacks, _ := s.stacks()
+		for _, stack := range stacks {
+			s.out.Trace(stack)
+		}
+	case cpuSamples:
+		s.sendSamples(c.cutoff)
+	case control:
+		s.control(c)
+	default:
+	}
+	return nil
+}
+
+func (s *session) control(c command) {
+	switch c.word {
+	case clearSamples:
+		clear(s.counts)
+	case setDepth:
+		s.Depth = min(int(c.depth), hprof.MaxDepth)
+	case samplingOn, samplingOff:
+		for _, object := range c.thread {
+			found := false
+			for id := range s.Tape.tracks {
+				if object == 0 || s.out.ThreadObject(event.ThreadID(id)) == object {
+					s.Tape.tracks[id].muted, found = c.word == samplingOff, true
+				}
+			}
+			if found {
+				break
+			}
+		}
+	}
+}
+
+func (s *session) stacks() ([]hprof.Stack, uint64) {
+	return hprof.Stacks(s.Tape.Profile(), s.Depth, func(id profile.NodeID) uint64 { return s.counts[id] })
+}
+
+func (s *session) sendSamples(cutoff float32) {
+	stacks, total := s.stacks()
+	s.out.Samples(slices.DeleteFunc(stacks, func(stack hprof.Stack) bool { return float32(float64(stack.Count)/float64(total)) < cutoff }), total)
+}

@@ -1,0 +1,101 @@
+package agent
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"io"
+	"os"
+
+	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/profile"
+	"emutrace/pipeline/internal/spool"
+)
+
+// Tape is the sink that keeps a trace's samples with their times, to be played
+// later. Its stream's thread clocks count samples.
+type Tape struct {
+	builder *profile.Builder
+	lanes   *spool.Lanes
+	tracks  []track
+	encoded []byte
+}
+
+// track is one thread's samples.
+type track struct {
+	used        bool
+	first, last uint64 // wall times of its events
+	muted       bool
+
+	rest    *bufio.Reader
+	current burst
+	played  uint64 // of current's samples
+}
+
+// burst is samples of one call, spread evenly over a stretch of wall time.
+type burst struct{ start, end, node, count uint64 }
+
+// NewTape returns an empty tape that spools to a file.
+func NewTape(table *event.Table, scratch *os.File) *Tape {
+	return &Tape{builder: profile.NewBuilder(table), lanes: spool.NewLanes(scratch)}
+}
+
+func (t *Tape) Write(batch []event.Event) error {
+	for i := range batch {
+		e := &batch[i]
+		track := event.At(&t.tracks, e.Thread)
+		if !track.used {
+			track.used, track.first = true, e.Wall
+		}
+		if node, count := t.builder.Add(e); count > 0 {
+			t.encoded = t.encoded[:0]
+			for _, n := range [...]uint64{track.last, e.Wall, uint64(node), count} {
+				t.encoded = binary.AppendUvarint(t.encoded, n)
+			}
+			if err := t.lanes.Append(int(e.Thread), t.encoded); err != nil {
+				return err
+			}
+		}
+		track.last = e.Wall
+	}
+	return nil
+}
+
+func (t *Tape) Close() error {
+	err := cmp.Or(t.builder.Close(), t.lanes.Flush())
+	for i := range t.lanes.Len() {
+		samples, size := t.lanes.Reader(i)
+		t.tracks[i].rest = bufio.NewReaderSize(samples, int(min(size, 1<<12)))
+	}
+	return err
+}
+
+// Profile returns all samples of a tape that is closed.
+func (t *Tape) Profile() *profile.Profile { return &t.builder.Profile }
+
+// play adds to counts, by node, the samples up to a wall time.
+func (t *track) play(until uint64, counts []uint64) error {
+	for b := &t.current; t.rest != nil; t.played = 0 {
+		due := b.count
+		if until < b.end {
+			due = uint64(float64(b.count) * float64(max(until, b.start)-b.start) / float64(max(b.end-b.start, 1)))
+		}
+		if !t.muted {
+			counts[b.node] += due - t.played
+		}
+		if t.played = due; due < b.count {
+			break
+		}
+		for _, n := range [...]*uint64{&b.start, &b.end, &b.node, &b.count} {
+			var err error
+			if *n, err = binary.ReadUvarint(t.rest); errors.Is(err, io.EOF) {
+				t.rest = nil
+				return nil
+			} else if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

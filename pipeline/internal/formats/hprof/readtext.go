@@ -1,0 +1,176 @@
+package hprof
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"emutrace/pipeline/internal/event"
+)
+
+// The lines of the text form that matter. Its legend has none like them.
+var (
+	textStart    = regexp.MustCompile(`^\s*(JAVA PROFILE [\d.]+,|THREAD START \(obj=|THREAD END \(id|TRACE \d+:|CPU SAMPLES BEGIN)`)
+	titleLine    = regexp.MustCompile(`^JAVA PROFILE ([\d.]+), created (.*)`)
+	threadLine   = regexp.MustCompile(`^THREAD (?:START|END) \((?:obj=\w+, )?id = (\d{1,9})(?:, name="(.*)", group=.*)?\)$`)
+	traceLine    = regexp.MustCompile(`^TRACE (\d{1,9}):(?: \(thread=(\d{1,9})\))?`)
+	frameLine    = regexp.MustCompile(`^(.*)\(([^()]*?)(?::(\d{1,9}|[A-Za-z ]+))?\)$`)
+	samplesLine  = regexp.MustCompile(`^CPU SAMPLES BEGIN \(total = (\d{1,15})\)(?: (.*))?`)
+	rankLine     = regexp.MustCompile(`^\d+ *[\d.,]+% *[\d.,]+% +(\d{1,12}) +(\d{1,9})( |$)`)
+	errOpenTable = event.Salvageable(errors.New("cut short in its table of CPU samples"))
+)
+
+func decoded(in io.Reader) io.Reader {
+	return transform.NewReader(in, unicode.BOMOverride(transform.Nop))
+}
+
+// RecognizeText reports whether a file starts as the text form does.
+func RecognizeText(head []byte) bool {
+	start, _ := io.ReadAll(decoded(bytes.NewReader(head[:min(len(head), 256)]))) // a character may be cut in two
+	return textStart.Match(start)
+}
+
+type textReader struct {
+	*File
+	stringIDs map[string]ID
+	classIDs  map[string]uint32
+	frameIDs  map[string]ID
+	trace     *uint32 // whose frames are being listed
+	ranking   bool
+}
+
+// ReadText reads the threads, traces and CPU samples of the text form. With an
+// error it returns what came before.
+func ReadText(in io.Reader) (*File, error) {
+	r := textReader{File: newFile(Header{}), stringIDs: map[string]ID{"": 0}, classIDs: map[string]uint32{}, frameIDs: map[string]ID{}}
+	lines := bufio.NewScanner(decoded(in))
+	lines.Buffer(nil, maxStringBytes)
+	number := 1
+	for ; lines.Scan(); number++ {
+		if err := r.read(lines.Text()); err != nil {
+			return r.File, event.Salvageable(fmt.Errorf("line %d: %w", number, err))
+		}
+	}
+	switch {
+	case errors.Is(lines.Err(), bufio.ErrTooLong):
+		return r.File, fmt.Errorf("line %d is too long; the limit is %d bytes", number, maxStringBytes)
+	case lines.Err() == nil && r.ranking:
+		return r.File, errOpenTable
+	}
+	return r.File, lines.Err()
+}
+
+// small is for digits that a pattern has matched.
+func small(digits string) uint64 {
+	n, _ := strconv.ParseUint(digits, 10, 64)
+	return n
+}
+
+func (r *textReader) read(raw string) error {
+	line := strings.TrimSpace(raw)
+	switch {
+	case line == "":
+		return nil
+	case r.ranking:
+		return r.readRank(line)
+	case r.trace != nil && (raw[0] == '\t' || raw[0] == ' '):
+		return r.readFrame(line)
+	}
+	r.trace = nil
+	if m := traceLine.FindStringSubmatch(line); m != nil {
+		r.trace = new(uint32(small(m[1])))
+		r.traces[*r.trace] = trace{thread: uint32(small(m[2]))}
+		r.Records[Trace]++
+	} else if m := threadLine.FindStringSubmatch(line); m != nil {
+		r.threads = append(r.threads, thread{serial: uint32(small(m[1])), name: r.intern(m[2])})
+	} else if m := titleLine.FindStringSubmatch(line); m != nil {
+		r.Version = m[1]
+		r.setDate(m[2])
+	} else if m := samplesLine.FindStringSubmatch(line); m != nil {
+		r.Samples, r.ranking = &Samples{Total: small(m[1])}, true
+		r.Records[CPUSamples]++
+		r.setDate(m[2])
+	}
+	return nil
+}
+
+func (r *textReader) setDate(text string) {
+	if date, err := time.Parse(time.ANSIC, text); err == nil && r.Date.IsZero() {
+		r.Date = date
+	}
+}
+
+func (r *textReader) readRank(line string) error {
+	switch m := rankLine.FindStringSubmatch(line); {
+	case m != nil:
+		r.Samples.Counts = append(r.Samples.Counts, Count{small(m[1]), uint32(small(m[2]))})
+	case line == "CPU SAMPLES END":
+		r.ranking = false
+	case !strings.HasPrefix(line, "rank"):
+		return fmt.Errorf("want rank, self, accum, count and trace, got %.60q", line)
+	}
+	return nil
+}
+
+func (r *textReader) readFrame(line string) error {
+	if strings.HasPrefix(line, "<empty") {
+		return nil
+	}
+	if r.frameIDs[line] == 0 {
+		m := frameLine.FindStringSubmatch(line)
+		if m == nil {
+			return fmt.Errorf("want a frame such as pkg.Class.method(File.java:12), got %.60q", line)
+		}
+		r.frameIDs[line] = ID(len(r.frameIDs) + 1)
+		r.addFrame(r.frameIDs[line], r.frameOf(m[1], m[2]))
+	}
+	t := r.traces[*r.trace]
+	t.frames = append(t.frames, r.frameIDs[line])
+	r.traces[*r.trace] = t
+	return nil
+}
+
+func (r *textReader) frameOf(name, source string) frame {
+	fr := frame{line: unknownLine}
+	if source != "Unknown Source" && source != "Native Method" && source != "<Unknown Source>" {
+		fr.source = r.intern(source)
+	}
+	beforeSignature, _, _ := strings.Cut(name, "(")
+	dot := strings.LastIndexByte(beforeSignature, '.')
+	if isGuestFile(source) {
+		fr.line = nativeLine
+		if file := path.Base(source); strings.HasPrefix(name, file+".") {
+			dot = len(file) // both a file and a function may have dots
+		}
+	}
+	className := noClass
+	if dot > 0 {
+		className, name = name[:dot], name[dot+1:]
+	}
+	if r.classIDs[className] == 0 {
+		r.classIDs[className] = uint32(len(r.classIDs) + 1)
+		r.addClass(class{serial: r.classIDs[className], name: r.intern(className)})
+	}
+	fr.class, fr.name = r.classIDs[className], r.intern(name)
+	return fr
+}
+
+func (r *textReader) intern(text string) ID {
+	id, known := r.stringIDs[text]
+	if !known {
+		id = ID(len(r.stringIDs))
+		r.stringIDs[text] = id
+		r.addString(id, text)
+	}
+	return id
+}

@@ -1,0 +1,129 @@
+package hprof
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/profile"
+)
+
+// Stack is the samples of one thread that have the same innermost frames.
+type Stack struct {
+	Thread  event.ThreadID
+	Methods []event.MethodID // the innermost first
+	Count   uint64
+
+	key string
+}
+
+// Stacks cuts each sampled node's path to a depth, and merges those that are then
+// equal. The most frequent come first.
+func Stacks(p *profile.Profile, depth int, countOf func(profile.NodeID) uint64) (stacks []Stack, total uint64) {
+	places := map[string]int{}
+	for id := range profile.NodeID(len(p.Nodes)) {
+		s := Stack{Thread: p.Nodes[id].Thread, Count: countOf(id)}
+		if total += s.Count; s.Count == 0 {
+			continue
+		}
+		key := binary.AppendUvarint(nil, uint64(s.Thread))
+		for n := &p.Nodes[id]; n.Method != profile.NoMethod && len(s.Methods) < depth; n = &p.Nodes[n.Parent] {
+			s.Methods, key = append(s.Methods, n.Method), binary.AppendUvarint(key, uint64(n.Method))
+		}
+		s.key = string(key)
+		if place, known := places[s.key]; known {
+			stacks[place].Count += s.Count
+		} else {
+			places[s.key], stacks = len(stacks), append(stacks, s)
+		}
+	}
+	slices.SortStableFunc(stacks, func(a, b Stack) int { return cmp.Compare(b.Count, a.Count) })
+	return stacks, total
+}
+
+// CheckTotal refuses a profile whose counts Java would read as negative.
+func CheckTotal(p *profile.Profile) error {
+	if p.Time() > math.MaxInt32 {
+		return fmt.Errorf("%d samples are too many for hprof; the limit is %d, so raise --sample-interval", p.Time(), math.MaxInt32)
+	}
+	return nil
+}
+
+// spelling is a frame as libcore's reader compares it, which leaves out the signature.
+type spelling struct {
+	class, name, source string
+	line                int32
+}
+
+// spellings gives each method of a profile a frame that equals no other's. An
+// overload that nothing else tells apart has its signature in its name.
+func spellings(p *profile.Profile) map[event.MethodID]spelling {
+	frames, uses, order := map[event.MethodID]spelling{}, map[spelling]int{}, []event.MethodID{}
+	for _, n := range p.Nodes {
+		if _, known := frames[n.Method]; !known && n.Method != profile.NoMethod {
+			frames[n.Method], order = spell(p.Table.Method(n.Method)), append(order, n.Method)
+			uses[frames[n.Method]]++
+		}
+	}
+	taken := map[spelling]bool{}
+	for _, id := range order {
+		s := frames[id]
+		if uses[s] > 1 {
+			s.name += valid(p.Table.Method(id).Signature)
+		}
+		for taken[s] {
+			s.name += "'"
+		}
+		frames[id], taken[s] = s, true
+	}
+	return frames
+}
+
+func spell(m *event.Method) spelling {
+	s := spelling{valid(cmp.Or(m.Class, noClass)), valid(m.Name), valid(m.Source), unknownLine}
+	if m.Kind != event.Java {
+		if s.source, s.line = valid(m.Origin.File), nativeLine; !isGuestFile(s.source) {
+			s.source = "[" + strings.Trim(s.class, "[]") + "]"
+		}
+	} else if m.Line > 0 {
+		s.line = int32(min(m.Line, math.MaxInt32))
+	}
+	return s
+}
+
+func valid(text string) string { return strings.ToValidUTF8(text, "\ufffd") }
+
+// threadSerials gives each thread its pid where that is unique and above 0.
+func threadSerials(threads []event.Thread) []uint32 {
+	const firstSpare, highest = 200001, 999_999_999
+	serials, taken := make([]uint32, len(threads)), map[uint32]bool{}
+	for id, t := range threads {
+		if t.PID > 0 && t.PID <= highest && !taken[uint32(t.PID)] {
+			serials[id], taken[uint32(t.PID)] = uint32(t.PID), true
+		}
+	}
+	spare := uint32(firstSpare)
+	for id := range serials {
+		for ; serials[id] == 0; spare++ {
+			if !taken[spare] {
+				serials[id] = spare
+			}
+		}
+	}
+	return serials
+}
+
+// threadName keeps a thread's pid in its name if its serial is another.
+func threadName(t event.Thread, serial uint32) string {
+	if t.PID == int64(serial) {
+		return t.Title()
+	}
+	return t.Caption()
+}
+
+// firstTrace is where the agent, too, begins to number traces.
+const firstTrace = 300001

@@ -1,0 +1,57 @@
+package hprof
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"emutrace/pipeline/internal/profile"
+	"emutrace/pipeline/internal/words"
+)
+
+// WriteText is [Write] for the text form, as the agent lays it out.
+func WriteText(w io.Writer, p *profile.Profile, depth int) error {
+	out, date := bufio.NewWriterSize(w, 1<<16), time.Unix(0, 0)
+	if p.Table.HasDate() {
+		date = p.Table.Date
+	}
+	created := date.UTC().Format(time.ANSIC)
+	fmt.Fprintf(out, "%s1.0.1, created %s\n\nCPU samples from emutrace.\n\n--------\n\n", magic, created)
+	serials, frames := threadSerials(p.Table.Threads()), spellings(p)
+	for _, id := range p.Children(profile.Root) {
+		serial := serials[p.Nodes[id].Thread]
+		fmt.Fprintf(out, "THREAD START (obj=%x, id = %d, name=\"%s\", group=\"main\")\n", serial, serial, words.Printable(threadName(p.Thread(id), serial)))
+	}
+	for _, id := range p.Children(profile.Root) {
+		fmt.Fprintf(out, "THREAD END (id = %d)\n", serials[p.Nodes[id].Thread])
+	}
+	stacks, total := Stacks(p, depth, func(id profile.NodeID) uint64 { return p.Nodes[id].Self })
+	for i, s := range stacks {
+		fmt.Fprintf(out, "TRACE %d: (thread=%d)\n", firstTrace+i, serials[s.Thread])
+		for _, method := range s.Methods {
+			fmt.Fprintf(out, "\t%s(%s)\n", frames[method].method(), frames[method].place())
+		}
+	}
+	fmt.Fprintf(out, "CPU SAMPLES BEGIN (total = %d) %s\nrank   self  accum   count trace method\n", total, created)
+	var sum uint64
+	for i, s := range stacks {
+		sum += s.Count
+		fmt.Fprintf(out, "%4d %5.2f%% %5.2f%% %7d %5d %s\n", i+1, words.Percent(s.Count, total), words.Percent(sum, total), s.Count, firstTrace+i, frames[s.Methods[0]].method())
+	}
+	fmt.Fprintln(out, "CPU SAMPLES END")
+	return out.Flush()
+}
+
+func (s spelling) method() string { return words.Printable(s.class + "." + s.name) }
+
+// place has no parentheses, as readers look for the last.
+func (s spelling) place() string {
+	source := words.Printable(strings.NewReplacer("(", "[", ")", "]").Replace(cmp.Or(s.source, "Unknown Source")))
+	if s.line > 0 {
+		return fmt.Sprintf("%s:%d", source, s.line)
+	}
+	return source + ":Unknown line"
+}
