@@ -35,6 +35,7 @@ const (
 	Folded     Format = "folded" // the input of most flame graph tools
 	Hprof      Format = "hprof"  // CPU samples, as Java's hprof agent wrote them
 	HprofText  Format = "hprof-text"
+	Events     Format = "events" // CSV, to be edited or scripted and read back
 )
 
 // writer takes a stream and, once it is closed, writes an output.
@@ -93,6 +94,7 @@ var outputFormats = []outputFormat{
 	{name: Folded, extensions: []string{".folded", ".collapsed"}, newWriter: profileWriter(folded.Write)},
 	{name: Hprof, extensions: []string{".hprof"}, newWriter: sampledWriter(hprof.Write), binary: true},
 	{name: HprofText, extensions: []string{".hprof.txt"}, newWriter: sampledWriter(hprof.WriteText)},
+	{name: Events, extensions: []string{".csv", ".events"}, newWriter: eventLogWriter, timeline: true},
 }
 
 func traceWriter(layout dmtrace.Layout) func(*source, *os.File) writer {

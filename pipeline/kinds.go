@@ -23,7 +23,7 @@ type inputKind struct {
 
 var (
 	recordingKind = inputKind{name: "qtrace", read: readRecording, inspect: inspectRecording}
-	fileKinds     = []*inputKind{&traceFileKind, &hprofKind, &hprofTextKind}
+	fileKinds     = []*inputKind{&traceFileKind, &hprofKind, &hprofTextKind, &qemuLogKind, &eventLogKind}
 )
 
 func kindOf(head []byte) *inputKind {

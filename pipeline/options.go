@@ -39,6 +39,8 @@ type Symbols struct {
 	Kernel     string   // a vmlinux, a System.map or a dump of /proc/kallsyms
 	Dexlist    string   // a dex listing to use instead of the trace's own
 	Mapping    string   // a ProGuard or R8 mapping
+	ELF        string   // the program of a QEMU log, or of an event log's addresses
+	SymbolMap  string   // the output of nm, for an event log's addresses
 	NoDemangle bool     // leave C++ names mangled
 }
 
@@ -135,6 +137,8 @@ func (o *Options) settings() string {
 	add("kernel", o.Kernel, "")
 	add("dexlist", o.Dexlist, "")
 	add("mapping", o.Mapping, "")
+	add("elf", o.ELF, "")
+	add("symbol-map", o.SymbolMap, "")
 	add("no-demangle", fmt.Sprint(o.NoDemangle), "false")
 	add("frames", string(o.Frames), string(MixedFrames))
 	add("kernel-frames", string(o.KernelFrames), string(KernelInline))
@@ -159,7 +163,7 @@ func (s Symbols) withPaths(change func(string) string) Symbols {
 			s.Roots = append(s.Roots, root)
 		}
 	}
-	for _, file := range []*string{&s.Kernel, &s.Dexlist, &s.Mapping} {
+	for _, file := range []*string{&s.Kernel, &s.Dexlist, &s.Mapping, &s.ELF, &s.SymbolMap} {
 		*file = change(*file)
 	}
 	return s

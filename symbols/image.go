@@ -13,6 +13,8 @@ import (
 // Image is what an ELF file tells its loader.
 type Image struct {
 	Machine     elf.Machine
+	Class       elf.Class
+	ByteOrder   elf.Data
 	Fixed       bool // it runs only at its own addresses
 	Entry       uint64
 	Interpreter string    // the guest path of its dynamic loader, if it has one
@@ -33,7 +35,7 @@ type Segment struct {
 func ReadImage(r io.ReaderAt) (*Image, error) {
 	var image *Image
 	err := withELF(r, func(file *elf.File) error {
-		image = &Image{Machine: file.Machine, Fixed: file.Type == elf.ET_EXEC, Entry: file.Entry, Segments: loadSegments(file)}
+		image = &Image{Machine: file.Machine, Class: file.Class, ByteOrder: file.Data, Fixed: file.Type == elf.ET_EXEC, Entry: file.Entry, Segments: loadSegments(file)}
 		for _, p := range file.Progs {
 			if p.Type == elf.PT_INTERP {
 				const longestPath = 4096

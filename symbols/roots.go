@@ -50,6 +50,9 @@ func (r *Roots) Object(guestPath string) (*Object, error) {
 // file, looked for where gdb would. Without one it returns the object itself.
 func (r *Roots) WithDebugFile(o *Object, guestPath string) *Object {
 	const debugDir = "/usr/lib/debug"
+	if o.complete {
+		return o
+	}
 	var candidates []string
 	if len(o.BuildID) > 2 {
 		byID := "/.build-id/" + o.BuildID[:2] + "/" + o.BuildID[2:] + ".debug"

@@ -27,7 +27,7 @@ type command struct {
 type action func(ctx context.Context, args []string) error
 
 func commands() []command {
-	return []command{convertCommand, infoCommand, reportCommand, dumpCommand, batchCommand, resymCommand, agentCommand}
+	return []command{convertCommand, infoCommand, reportCommand, dumpCommand, batchCommand, resymCommand, recordCommand, agentCommand}
 }
 
 // version is set by the release script.

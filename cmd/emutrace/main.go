@@ -26,6 +26,9 @@ func run(args []string) int {
 	if say.ClearProgress(); err == nil {
 		return exitDone
 	}
+	if status, passedOn := errors.AsType[guestStatus](err); passedOn {
+		return int(status)
+	}
 	say.Fail(err)
 	if _, wrongUsage := errors.AsType[*pipeline.UsageError](err); wrongUsage {
 		return exitUsage

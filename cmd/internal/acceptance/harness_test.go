@@ -2,6 +2,7 @@ package acceptance
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 	"testing"
 
 	"emutrace/dmtrace"
+	"emutrace/pipeline"
 )
 
 var (
@@ -194,4 +196,20 @@ func table(t testing.TB, path string) (rows [][]string) {
 		rows = append(rows, strings.Split(strings.TrimSpace(line), "\t"))
 	}
 	return rows[1:]
+}
+
+func decode[T pipeline.Profile | pipeline.Description](t testing.TB, args ...string) (result T) {
+	t.Helper()
+	must(t, json.Unmarshal([]byte(run(t, "emutrace", append(args, "--json")...).stdout), &result))
+	return result
+}
+
+func report(t testing.TB, input string, flags ...string) pipeline.Profile {
+	t.Helper()
+	return decode[pipeline.Profile](t, append([]string{"report", input}, flags...)...)
+}
+
+func info(t testing.TB, input string, flags ...string) pipeline.Description {
+	t.Helper()
+	return decode[pipeline.Description](t, append([]string{"info", input}, flags...)...)
 }

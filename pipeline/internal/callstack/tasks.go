@@ -14,6 +14,8 @@ const (
 	maxForkedMappings = 1 << 22 // copied by the forks of all living processes
 )
 
+var errTooManyMappings = fmt.Errorf("too many mappings in one process; the limit is %d", maxMappings)
+
 // life tells apart the threads that have had one pid.
 type life struct {
 	pid        uint32
@@ -107,7 +109,7 @@ func (ts *tasks) apply(r *qtrace.ProcessRecord) error {
 	case len(ts.all) >= event.MaxThreads:
 		return fmt.Errorf("too many threads; the limit is %d", event.MaxThreads)
 	case current.space.Len() > maxMappings:
-		return fmt.Errorf("too many mappings in one process; the limit is %d", maxMappings)
+		return errTooManyMappings
 	case ts.copied > maxForkedMappings:
 		return fmt.Errorf("too many mappings in all processes; the limit is %d", maxForkedMappings)
 	}

@@ -54,6 +54,14 @@ func (b *Balancer) Add(e Event) error {
 	return b.out.Err()
 }
 
+// IsOpen reports whether a thread is inside a call of a method.
+func (b *Balancer) IsOpen(thread ThreadID, m MethodID) bool {
+	return At(&b.threads, thread).Find(m) >= 0
+}
+
+// Err returns the sink's error, if it has had one.
+func (b *Balancer) Err() error { return b.out.Err() }
+
 // Advance moves a thread's clocks on without an event.
 func (b *Balancer) Advance(thread ThreadID, wall, cpu uint64) {
 	t := At(&b.threads, thread)

@@ -15,8 +15,16 @@ const (
 	MaxDepth   = 1 << 20
 )
 
+// ErrLimit is wrapped by the refusal of a stream that passes a limit.
+var ErrLimit = errors.New("the limit")
+
+// OverLimit words such a refusal.
+func OverLimit(what string, limit int, unit string) error {
+	return fmt.Errorf("%s; %w is %d%s", what, ErrLimit, limit, unit)
+}
+
 // ErrTooDeep is the refusal of a stack deeper than MaxDepth.
-var ErrTooDeep = fmt.Errorf("a call stack is too deep; the limit is %d frames", MaxDepth)
+var ErrTooDeep = OverLimit("a call stack is too deep", MaxDepth, " frames")
 
 type salvageable struct{ error }
 
@@ -29,50 +37,6 @@ func Salvageable(err error) error { return salvageable{err} }
 func IsSalvageable(err error) bool {
 	_, marked := errors.AsType[salvageable](err)
 	return marked
-}
-
-// NoPID is the PID of a thread that the pipeline made up.
-const NoPID = -1
-
-// Thread is one life of a pid: a reused pid is a new Thread.
-type Thread struct {
-	PID     int64
-	Process int64 // the pid of its thread group
-	Name    string
-}
-
-// Title returns the thread's name, or its pid if it has none.
-func (t Thread) Title() string {
-	if t.Name == "" {
-		return fmt.Sprintf("pid %d", t.PID)
-	}
-	return t.Name
-}
-
-// Caption is the title with the pid, as names are not unique.
-func (t Thread) Caption() string {
-	if t.Name == "" || t.PID == NoPID {
-		return t.Title()
-	}
-	return fmt.Sprintf("%s (pid %d)", t.Name, t.PID)
-}
-
-// Leaders returns, for each thread, the one that stands for its process: that
-// whose pid is the process's, or else the first. A reused pid is a new process.
-func Leaders(threads []Thread) []ThreadID {
-	leaders, current := make([]ThreadID, len(threads)), map[int64]ThreadID{}
-	for id, t := range slices.Backward(threads) {
-		if leader, known := current[t.Process]; !known || t.PID == t.Process || threads[leader].PID != t.Process {
-			current[t.Process] = ThreadID(id)
-		}
-	}
-	for id, t := range threads {
-		if t.PID == t.Process {
-			current[t.Process] = ThreadID(id)
-		}
-		leaders[id] = current[t.Process]
-	}
-	return leaders
 }
 
 // Table names the ids of a stream. Stages may use it at once. A method never
@@ -92,7 +56,7 @@ func (t *Table) AddMethod(m Method) (MethodID, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if len(t.methods) == MaxMethods {
-		return 0, fmt.Errorf("too many methods; the limit is %d", MaxMethods)
+		return 0, OverLimit("too many methods", MaxMethods, "")
 	}
 	t.methods = append(t.methods, &m)
 	return MethodID(len(t.methods) - 1), nil
@@ -117,7 +81,7 @@ func (t *Table) AddThread(thread Thread) (ThreadID, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if len(t.threads) == MaxThreads {
-		return 0, fmt.Errorf("too many threads; the limit is %d", MaxThreads)
+		return 0, OverLimit("too many threads", MaxThreads, "")
 	}
 	t.threads = append(t.threads, thread)
 	return ThreadID(len(t.threads) - 1), nil

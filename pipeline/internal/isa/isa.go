@@ -33,6 +33,3 @@ func (b Block) Link() uint64 { return b.Address + uint64(b.link) }
 func newBlock(address uint64, size int, ending Ending) Block {
 	return Block{Address: address, link: int32(size), size: uint16(size), Ending: ending}
 }
-
-// Returning is a block whose code is not known, except that it returns.
-func Returning(address uint64) Block { return newBlock(address, 0, Return) }

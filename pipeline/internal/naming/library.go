@@ -21,6 +21,8 @@ type Sources struct {
 	Kernel     string
 	Dexlist    string
 	Mapping    string
+	ELF        string
+	SymbolMap  string
 	NoDemangle bool
 }
 
@@ -37,8 +39,13 @@ type Library struct {
 	sources Sources
 	sharing Sharing
 	kernel  *symbols.Object
-	listing symbols.Listing
-	mapping *proguard.Mapping
+	program program
+	// programAlias is the program's base name in the trace, if that is another.
+	programAlias string
+	searchesHost bool
+	symbolMap    *symbols.Object
+	listing      symbols.Listing
+	mapping      *proguard.Mapping
 	// mappingFile stays open, as its classes are read when needed.
 	mappingFile *os.File
 	objects     map[string]*symbols.Object
@@ -59,11 +66,10 @@ func Open(sources Sources, sharing Sharing) (*Library, error) {
 			return nil, fmt.Errorf("%s: no such directory; a root is laid out like the guest's own", root)
 		}
 	}
-	var kernelErr, listingErr, mappingErr error
-	l.kernel, kernelErr = loadFile(l, "kernel", sources.Kernel, func(f *os.File) (*symbols.Object, error) {
-		defer f.Close()
-		return symbols.ReadKernel(f)
-	})
+	var kernelErr, programErr, mapErr, listingErr, mappingErr error
+	l.kernel, kernelErr = loadFile(l, "kernel", sources.Kernel, readByAddress)
+	l.program, programErr = l.loadProgram(sources.ELF)
+	l.symbolMap, mapErr = loadFile(l, "kernel", sources.SymbolMap, readByAddress)
 	l.listing, listingErr = loadFile(l, "listing", sources.Dexlist, func(f *os.File) (symbols.Listing, error) {
 		defer f.Close()
 		return symbols.ReadListing(f)
@@ -72,7 +78,7 @@ func Open(sources Sources, sharing Sharing) (*Library, error) {
 		l.mappingFile = f
 		return proguard.Open(f)
 	})
-	if err := cmp.Or(kernelErr, listingErr, mappingErr); err != nil {
+	if err := cmp.Or(kernelErr, programErr, mapErr, listingErr, mappingErr); err != nil {
 		l.Close()
 		return nil, err
 	}
@@ -130,10 +136,12 @@ func (l *Library) object(file string) *symbols.Object {
 	switch {
 	case file == event.KernelFile && l.kernel != nil:
 		o, err = l.kernel, nil
+	case file == AddressedFile:
+		o, err = l.addressed()
 	case file != event.KernelFile && !isFile(file):
 		err = nil
 	case file != event.KernelFile:
-		o, err = loadGuest(l, "elf", file, (*symbols.Roots).Object)
+		o, err = l.guestObject(file)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		l.missing = append(l.missing, file)

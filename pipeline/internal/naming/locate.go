@@ -130,3 +130,8 @@ func (n *Namer) locateInVectorPage(address uint64) Location {
 	}
 	return n.location(event.Native, vectorFile, vectorFunctions[i], address)
 }
+
+// SignalTrampoline names the code at an address that ends a signal handler.
+func (n *Namer) SignalTrampoline(address uint64) Location {
+	return n.location(event.Native, vectorFile, symbols.Function{Name: "sigreturn_code", Start: address}, address)
+}

@@ -104,6 +104,9 @@ func (l *Library) WarnOfTrouble(table *event.Table) {
 				remedy = "-k KERNEL"
 			}
 		}
+		if slices.Contains(l.missing, AddressedFile) {
+			remedy = "--elf FILE or --symbol-map FILE"
+		}
 		table.Warn(fmt.Sprintf("no symbols for %s (%s), so code there is named by offset; supply %s",
 			words.Count(len(l.missing), "file"), words.List(l.missing), remedy))
 	}

@@ -16,6 +16,7 @@ import (
 // symbol files that look like another build's.
 func (l *Library) Rename(methods []event.Method, force bool, table *event.Table) []event.Method {
 	renamed := slices.Clone(methods)
+	l.recognizeProgram(methods)
 	byFile := map[string][]*event.Method{}
 	for i := range renamed {
 		if m := &renamed[i]; m.Origin.File != "" {
@@ -41,8 +42,7 @@ func (l *Library) Rename(methods []event.Method, force bool, table *event.Table)
 		}
 	}
 	for i := range renamed {
-		l.demangle(&renamed[i])
-		l.Deobfuscate(&renamed[i])
+		l.Improve(&renamed[i])
 	}
 	if len(doubts) > 0 && force {
 		table.Warn("applied symbols that look like another build's: " + words.List(doubts))
@@ -60,7 +60,9 @@ func (l *Library) Rename(methods []event.Method, force bool, table *event.Table)
 	return renamed
 }
 
-func (s Sources) placesCode() bool { return len(s.Roots) > 0 || s.Kernel != "" || s.Dexlist != "" }
+func (s Sources) placesCode() bool {
+	return len(s.Roots) > 0 || s.Kernel+s.Dexlist+s.ELF+s.SymbolMap != ""
+}
 
 // Assembly calls local labels, so a few calls land inside a function in any build.
 const startsPerMiss = 8

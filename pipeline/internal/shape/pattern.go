@@ -50,9 +50,6 @@ func ParsePattern(text string) (*Pattern, error) {
 	return p, nil
 }
 
-// NeedsThreadNames reports whether the pattern looks at threads' names.
-func (p *Pattern) NeedsThreadNames() bool { return strings.HasPrefix(p.text, "thread:") }
-
 // MethodMatcher matches a name or glob against each usual spelling of a method:
 // with or without its signature, and native code with or without its file.
 func MethodMatcher(name string) func(*event.Method) bool {

@@ -84,7 +84,7 @@ func (e *Encoder) ThreadObject(id event.ThreadID) ID {
 func (e *Encoder) StartThread(id event.ThreadID) {
 	if !e.started[id] {
 		e.started[id] = true
-		name, group := e.intern(valid(threadName(e.table.Thread(id), e.serials[id]))), e.intern("main")
+		name, group := e.intern(valid(e.table.Thread(id).TitleAs(int64(e.serials[id])))), e.intern("main")
 		e.record(StartThread, e.ids(e.ids(body{}.u4(e.serials[id]), e.ThreadObject(id)).u4(0), name, group, e.intern("system")))
 	}
 }

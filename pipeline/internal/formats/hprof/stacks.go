@@ -99,30 +99,11 @@ func valid(text string) string { return strings.ToValidUTF8(text, "\ufffd") }
 
 // threadSerials gives each thread its pid where that is unique and above 0.
 func threadSerials(threads []event.Thread) []uint32 {
-	const firstSpare, highest = 200001, 999_999_999
-	serials, taken := make([]uint32, len(threads)), map[uint32]bool{}
-	for id, t := range threads {
-		if t.PID > 0 && t.PID <= highest && !taken[uint32(t.PID)] {
-			serials[id], taken[uint32(t.PID)] = uint32(t.PID), true
-		}
-	}
-	spare := uint32(firstSpare)
-	for id := range serials {
-		for ; serials[id] == 0; spare++ {
-			if !taken[spare] {
-				serials[id] = spare
-			}
-		}
+	serials := make([]uint32, len(threads))
+	for id, number := range event.UniquePIDs(threads, 1, 999_999_999) {
+		serials[id] = uint32(number)
 	}
 	return serials
-}
-
-// threadName keeps a thread's pid in its name if its serial is another.
-func threadName(t event.Thread, serial uint32) string {
-	if t.PID == int64(serial) {
-		return t.Title()
-	}
-	return t.Caption()
 }
 
 // firstTrace is where the agent, too, begins to number traces.

@@ -23,7 +23,7 @@ func WriteText(w io.Writer, p *profile.Profile, depth int) error {
 	serials, frames := threadSerials(p.Table.Threads()), spellings(p)
 	for _, id := range p.Children(profile.Root) {
 		serial := serials[p.Nodes[id].Thread]
-		fmt.Fprintf(out, "THREAD START (obj=%x, id = %d, name=\"%s\", group=\"main\")\n", serial, serial, words.Printable(threadName(p.Thread(id), serial)))
+		fmt.Fprintf(out, "THREAD START (obj=%x, id = %d, name=\"%s\", group=\"main\")\n", serial, serial, words.Printable(p.Thread(id).TitleAs(int64(serial))))
 	}
 	for _, id := range p.Children(profile.Root) {
 		fmt.Fprintf(out, "THREAD END (id = %d)\n", serials[p.Nodes[id].Thread])

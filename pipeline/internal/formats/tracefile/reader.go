@@ -136,7 +136,7 @@ func (r *reading) begin(header dmtrace.Header) error {
 	return err
 }
 
-// threadOf undoes threadName.
+// threadOf undoes TitleAs.
 func threadOf(line dmtrace.Thread, options origins) event.Thread {
 	t := event.Thread{PID: int64(line.ID), Process: int64(line.ID), Name: line.Name}
 	if process, err := strconv.ParseInt(options["pid"], 10, 64); err == nil {

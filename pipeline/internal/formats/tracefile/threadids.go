@@ -43,11 +43,3 @@ func (ids *threadIDs) assign(t event.Thread) (uint16, error) {
 	ids.taken[id] = true
 	return uint16(id), nil
 }
-
-// threadName keeps a thread's pid in its name if its id is another.
-func threadName(t event.Thread, id uint16) string {
-	if t.PID == int64(id) {
-		return t.Title()
-	}
-	return t.Caption()
-}

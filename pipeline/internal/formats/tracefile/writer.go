@@ -160,7 +160,7 @@ func (w *Writer) Finish(out io.Writer) error {
 		if t.PID == event.NoPID {
 			position = 0 // q2dm lists the kernel's thread first
 		}
-		key.Threads = slices.Insert(key.Threads, position, dmtrace.Thread{ID: int(id), Name: threadName(t, id)})
+		key.Threads = slices.Insert(key.Threads, position, dmtrace.Thread{ID: int(id), Name: t.TitleAs(int64(id))})
 		if w.layout == dmtrace.Version3 && (t.PID != int64(id) || t.Process != t.PID) {
 			key.Options = append(key.Options, dmtrace.Option{Name: threadKey + strconv.Itoa(int(id)), Value: fmt.Sprintf("%d,%d", t.PID, t.Process)})
 		}

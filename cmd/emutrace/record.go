@@ -1,0 +1,46 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/pflag"
+
+	"emutrace/cmd/internal/terminal"
+	"emutrace/pipeline"
+)
+
+var recordCommand = command{
+	name:      "record",
+	arguments: "-o FILE -- PROGRAM [ARG...]",
+	summary:   "Run an ARM or RISC-V Linux program under QEMU, and write its calls",
+	example:   "emutrace record -o run.html -- ./program args",
+	define: func(flags *pflag.FlagSet, say *terminal.Terminal) action {
+		var o pipeline.RecordOptions
+		flags.SetInterspersed(false) // flags after the program are its own
+		output := flags.StringP("output", "o", "", "write to `FILE`")
+		flags.StringVar(&o.QEMU, "qemu", "", "the emulator at `PATH` (default: qemu-ARCH)")
+		flags.StringVar(&o.Sysroot, "sysroot", "", "the guest's libraries are under `DIR` (default: Debian's /usr/TRIPLET)")
+		formatFlags(flags, &o.Options)
+		readingFlags(flags, &o.Options)
+		return func(ctx context.Context, args []string) error {
+			if *output == "" {
+				*output = pipeline.Stdio
+			}
+			summary, status, err := pipeline.Record(ctx, args, *output, o)
+			if err == nil {
+				sayWritten(say, *output, summary)
+			} else if status == 0 || ctx.Err() != nil {
+				return err
+			} else {
+				say.Fail(err)
+			}
+			return guestStatus(status)
+		}
+	},
+}
+
+// guestStatus is an exit status to pass on without a word.
+type guestStatus int
+
+func (s guestStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }

@@ -1,0 +1,78 @@
+package event
+
+import (
+	"fmt"
+	"slices"
+)
+
+// NoPID is the PID of a thread that the pipeline made up.
+const NoPID = -1
+
+// Thread is one life of a pid: a reused pid is a new Thread.
+type Thread struct {
+	PID     int64
+	Process int64 // the pid of its thread group
+	Name    string
+}
+
+// Title returns the thread's name, or its pid if it has none.
+func (t Thread) Title() string {
+	if t.Name == "" {
+		return fmt.Sprintf("pid %d", t.PID)
+	}
+	return t.Name
+}
+
+// Caption is the title with the pid, as names are not unique.
+func (t Thread) Caption() string {
+	if t.Name == "" || t.PID == NoPID {
+		return t.Title()
+	}
+	return fmt.Sprintf("%s (pid %d)", t.Name, t.PID)
+}
+
+// Leaders returns, for each thread, the one that stands for its process: that
+// whose pid is the process's, or else the first. A reused pid is a new process.
+func Leaders(threads []Thread) []ThreadID {
+	leaders, current := make([]ThreadID, len(threads)), map[int64]ThreadID{}
+	for id, t := range slices.Backward(threads) {
+		if leader, known := current[t.Process]; !known || t.PID == t.Process || threads[leader].PID != t.Process {
+			current[t.Process] = ThreadID(id)
+		}
+	}
+	for id, t := range threads {
+		if t.PID == t.Process {
+			current[t.Process] = ThreadID(id)
+		}
+		leaders[id] = current[t.Process]
+	}
+	return leaders
+}
+
+// TitleAs keeps the pid in the title if a format knows the thread by another number.
+func (t Thread) TitleAs(number int64) string {
+	if t.PID == number {
+		return t.Title()
+	}
+	return t.Caption()
+}
+
+// UniquePIDs numbers threads: each by its pid if that is in a range and not reused,
+// and else by a number that no pid is.
+func UniquePIDs(threads []Thread, lowest, highest int64) []int64 {
+	const firstSpare = 200001
+	numbers, owners := make([]int64, len(threads)), map[int64]int{}
+	for id, t := range slices.Backward(threads) {
+		owners[t.PID] = id + 1
+	}
+	spare := int64(firstSpare)
+	for id, t := range threads {
+		if numbers[id] = t.PID; t.PID < lowest || t.PID > highest || owners[t.PID] != id+1 {
+			for owners[spare] != 0 {
+				spare++
+			}
+			numbers[id], spare = spare, spare+1
+		}
+	}
+	return numbers
+}

@@ -1,0 +1,74 @@
+package eventlog
+
+import (
+	"bytes"
+	"errors"
+	"regexp"
+)
+
+// splitter returns the fields of a line and their columns, or none for a line to skip.
+type splitter interface {
+	read(line []byte, more *lines) (*columns, [][]byte, error)
+}
+
+var (
+	eventLike   = regexp.MustCompile(`(?i)^"?(0x[0-9a-f]+|\d+)"?[,;|\s]+("?\d+"?[,;|\s]+)?"?(enter|entry|call|thread)"?[,;|\s]`)
+	errNoHeader = errors.New("an event comes before any header; begin the log with a line such as \"cycle,pid,event,name\"")
+	errNoLog    = errors.New("no header such as \"cycle,pid,event,name\" was found")
+)
+
+// begin reads up to the header. If the line that it stops at is an event, it
+// returns that too. An error other than errNoLog is a fault in an event log.
+func begin(in *lines) (s splitter, first []byte, err error) {
+	const titleLines = 200
+	var inComment, nearMiss *table
+	missedAt := 0
+	for in.number < titleLines {
+		line, err := in.next()
+		if err != nil {
+			break
+		}
+		if isComment(line) {
+			if t := tableFor(bytes.TrimLeft(line, "#/ \t")); t.known > 2 && t.err == nil {
+				inComment = t
+			}
+			continue
+		}
+		if bytes.HasPrefix(bytes.TrimLeft(line, "[ \t"), []byte("{")) {
+			o := &objects{byShape: map[string]*columns{}}
+			if c, _, err := o.read(line, in); c != nil && c.known > 1 || c == nil && bytes.Contains(line, []byte(`"event"`)) {
+				return o, line, err
+			}
+			continue
+		}
+		t := tableFor(line)
+		switch {
+		case t.known > 2 && t.err == nil && (t.at[nameRole] >= 0 || t.at[addressRole] >= 0) && (t.delimiter != blanks || !isProse(line)):
+			return t, nil, nil
+		case inComment != nil && len(trim(line)) > 0:
+			return inComment, line, nil
+		case t.known > 1 && 2*t.known >= t.width && t.at[eventRole] >= 0 || t.known > 2 && t.delimiter != blanks:
+			nearMiss, missedAt = t, in.number
+		case eventLike.Match(line) && nearMiss == nil:
+			return nil, nil, errNoHeader
+		}
+	}
+	if nearMiss == nil {
+		return nil, nil, errNoLog
+	}
+	if in.number = missedAt; nearMiss.err == nil {
+		return nil, nil, nearMiss.need(nameRole)
+	}
+	return nil, nil, nearMiss.err
+}
+
+var smallWords = regexp.MustCompile(`(?i)\b(the|and|of|by|with|for|per|from)\b|[,:]`)
+
+// isProse tells a title that speaks of the columns from the header itself.
+func isProse(line []byte) bool { return smallWords.Match(line) }
+
+// Recognize reports whether a file starts as an event log does, even a faulty one.
+func Recognize(head []byte) bool {
+	_, _, err := begin(newLines(bytes.NewReader(head), 2*len(head)))
+	return !errors.Is(err, errNoLog)
+}

@@ -1,0 +1,123 @@
+package qemulog
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"emutrace/pipeline/internal/event"
+)
+
+// Opened is a file that the program has asked to open.
+type Opened struct {
+	Path string
+	// Descriptor is -1 if that failed and 0 if unknown. Under threads it is only
+	// likely, as a result does not say which call it belongs to.
+	Descriptor int
+}
+
+var (
+	callStart   = regexp.MustCompile(`\d (\w+)\(`)
+	callResult  = regexp.MustCompile(`(?:^|\)) = (-1|\d{1,9})(?: errno=.*)?$`)
+	mappingLine = regexp.MustCompile(`^target_mmap start=\w+ len=(\w+) prot=(\w+) flags=(\w+) fd=(-?\d{1,9}) offset=(\w+)`)
+
+	errFork = event.Salvageable(errors.New("the program forks, and QEMU's log does not tell parent from child"))
+)
+
+// readCalls reads the system calls that start in a text, and a result that ends it.
+func (r *reader) readCalls(text []byte) error {
+	for place := callStart.FindSubmatchIndex(text); place != nil; place = callStart.FindSubmatchIndex(text) {
+		name, rest := string(text[place[2]:place[3]]), text[place[1]:]
+		end, path := argumentsEnd(rest)
+		if err := r.readCall(name, rest[:end], path); err != nil {
+			return err
+		}
+		text = rest[end:]
+	}
+	if r.lastCall != "openat" && r.lastCall != "open" || len(r.opened) == 0 {
+		return nil
+	}
+	if m, last := callResult.FindSubmatch(text), &r.opened[len(r.opened)-1]; m != nil && last.Descriptor == 0 {
+		last.Descriptor, _ = strconv.Atoi(string(m[1]))
+	}
+	return nil
+}
+
+// argumentsEnd finds a call's closing parenthesis, and its first string. Strings
+// are not escaped, so one ends at a quote that a comma or that parenthesis follows.
+func argumentsEnd(text []byte) (end int, path []byte) {
+	for end < len(text) && text[end] != ')' {
+		if end++; text[end-1] != '"' {
+			continue
+		}
+		start := end
+		for end < len(text) && (text[end] != '"' || end+1 < len(text) && bytes.IndexByte([]byte(",)}"), text[end+1]) < 0) {
+			end++
+		}
+		if path == nil {
+			path = text[start:end]
+		}
+		end = min(end+1, len(text))
+	}
+	return end, path
+}
+
+func (r *reader) readCall(name string, arguments, path []byte) error {
+	const remembered = 64
+	switch r.lastCall = name; name {
+	case "fork", "vfork":
+		return errFork
+	case "clone":
+		if !bytes.Contains(arguments, []byte("CLONE_THREAD")) {
+			return errFork
+		}
+	case "exit_group":
+		r.ended = true
+	case "open", "openat":
+		r.opened = append(r.opened[max(len(r.opened)-remembered, 0):], Opened{Path: string(path)})
+	case "close":
+		if closed, err := strconv.Atoi(string(arguments)); err == nil && closed > 0 {
+			r.opened = slices.DeleteFunc(r.opened, func(o Opened) bool { return o.Descriptor == closed })
+		}
+	}
+	r.Called(name)
+	return nil
+}
+
+// readMapping pairs the two lines of a mapping, which QEMU writes under a lock.
+func (r *reader) readMapping(line []byte) error {
+	const executable, anonymous = 0x4, 0x20
+	if start, isResult := bytes.CutPrefix(line, []byte("target_mmap_complete retaddr=")); isResult {
+		return r.completeMapping(start)
+	}
+	fields := mappingLine.FindSubmatch(line)
+	if fields == nil {
+		return garbled("a mapping", line)
+	}
+	number := func(field int) uint64 {
+		value, _ := hex(fields[field])
+		return value
+	}
+	r.mapping = &Mapping{Length: number(1), Executable: number(2)&executable != 0, Offset: number(5), Descriptor: -1}
+	if number(3)&anonymous == 0 {
+		r.mapping.Descriptor, _ = strconv.Atoi(string(fields[4]))
+	}
+	return nil
+}
+
+func (r *reader) completeMapping(start []byte) error {
+	m := r.mapping
+	if r.mapping = nil; m == nil {
+		return nil
+	}
+	if m.Start, _ = hex(start); r.loaded {
+		return r.Mapped(*m, r.opened)
+	}
+	if r.load.Mappings = append(r.load.Mappings, *m); len(r.load.Mappings) > maxLoadMappings {
+		return fmt.Errorf("too many mappings before the program starts; the limit is %d", maxLoadMappings)
+	}
+	return nil
+}

@@ -1,0 +1,34 @@
+package isa
+
+// AArch64 describes a block of 64-bit ARM instructions.
+func AArch64(address uint64, code []uint32) Code {
+	const lr, exit, sigreturn = 30, 93, 139
+	c := Code{Block: newBlock(address, 4*len(code), FallThrough)}
+	w, at := code[len(code)-1], c.End()-4
+	switch register := w >> 5 & 0x1f; {
+	case w&0xfc000000 == 0x94000000: // bl
+		c.goTo(Call, at, signed(w, 26)*4)
+	case w&0xfc000000 == 0x14000000: // b
+		c.goTo(Branch, at, signed(w, 26)*4)
+	case w&0xff000000 == 0x54000000, w&0x7e000000 == 0x34000000: // b with a condition, cbz
+		c.goTo(Branch, at, signed(w>>5, 19)*4)
+	case w&0x7e000000 == 0x36000000: // tbz
+		c.goTo(Branch, at, signed(w>>5, 14)*4)
+	// Each of the next three also comes with pointer authentication.
+	case w&0xfeff0000 == 0xd63f0000: // blr
+		c.Ending = Call
+	case w&0xffff0000 == 0xd65f0000, w&0xfeff0000 == 0xd61f0000 && register == lr, // ret
+		w&0xffc0001f == 0x5500001f: // retaasppc
+		c.Ending = Return
+	case w&0xfeff0000 == 0xd61f0000: // br
+		c.Ending = Jump
+	case w&0xffe0001f == 0xd4000001: // svc
+		c.SystemCall = OtherCall
+		for _, w := range code {
+			if w&0x7fe0001f == 0x52800008 { // movz x8
+				c.SystemCall = systemCallOf(w>>5&0xffff, exit, sigreturn)
+			}
+		}
+	}
+	return c
+}

@@ -1,0 +1,155 @@
+package naming
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"emutrace/pipeline/internal/event"
+	"emutrace/symbols"
+)
+
+// AddressedFile is the file of the addresses in an event log. Like a kernel's,
+// its places are addresses.
+const AddressedFile = "[program]"
+
+// program is an ELF file that lies outside the roots.
+type program struct {
+	*symbols.Object
+	image *symbols.Image
+}
+
+func (l *Library) loadProgram(hostPath string) (program, error) {
+	return loadFile(l, "program", hostPath, func(f *os.File) (p program, err error) {
+		defer f.Close()
+		if p.image, err = symbols.ReadImage(f); err == nil {
+			p.Object, err = symbols.ReadELF(f)
+		}
+		return p, err
+	})
+}
+
+// Program returns the guest path and the layout of the ELF file that was named, if one was.
+func (l *Library) Program() (file string, image *symbols.Image) {
+	return "/" + filepath.Base(l.sources.ELF), l.program.image
+}
+
+// SearchHost makes guest paths that no root has stand for the host's own, as they
+// do for a program that runs here.
+func (l *Library) SearchHost() { l.searchesHost = true }
+
+func (l *Library) isProgram(file string) bool {
+	return l.sources.ELF != "" && path.Base(file) == cmp.Or(l.programAlias, filepath.Base(l.sources.ELF))
+}
+
+// recognizeProgram lets the ELF file stand for a finished trace's only program,
+// whatever it is called now.
+func (l *Library) recognizeProgram(methods []event.Method) {
+	var programs []string
+	for _, m := range methods {
+		if file := m.Origin.File; l.isProgram(file) {
+			return
+		} else if m.Kind == event.Native && !m.Library && isFile(file) && !slices.Contains(programs, file) {
+			programs = append(programs, file)
+		}
+	}
+	if len(programs) == 1 {
+		l.programAlias = path.Base(programs[0])
+	}
+}
+
+// withDebugFile also looks beside the file, as gdb does.
+func (l *Library) withDebugFile(p program, hostPath string) *symbols.Object {
+	roots := symbols.Roots{Dirs: append([]string{filepath.Dir(hostPath)}, l.sources.Roots...), Consulted: l.consult}
+	return roots.WithDebugFile(p.Object, "/"+filepath.Base(hostPath))
+}
+
+// outsideRoots looks for a library beside the program, or on the host.
+func (l *Library) outsideRoots(file string) (p program, hostPath string) {
+	if l.sources.ELF == "" {
+		return p, ""
+	}
+	if hostPath = filepath.Join(filepath.Dir(l.sources.ELF), path.Base(file)); l.searchesHost {
+		hostPath = file
+	}
+	l.consult(hostPath)
+	if info, err := os.Stat(hostPath); err == nil && info.Mode().IsRegular() && isELF(hostPath) {
+		p, _ = l.loadProgram(hostPath) // then it counts as missing
+	}
+	return p, hostPath
+}
+
+func isELF(hostPath string) bool {
+	f, err := os.Open(hostPath)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	_, err = symbols.ReadImage(f)
+	return err == nil
+}
+
+func (l *Library) guestObject(file string) (*symbols.Object, error) {
+	if l.isProgram(file) {
+		return l.withDebugFile(l.program, l.sources.ELF), nil
+	}
+	o, err := loadGuest(l, "elf", file, (*symbols.Roots).Object)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return o, err
+	}
+	if p, hostPath := l.outsideRoots(file); p.Object != nil {
+		return l.withDebugFile(p, hostPath), nil
+	}
+	return nil, err
+}
+
+// Image returns the layout of a guest file, or nil if it is not an ELF file to be had.
+func (l *Library) Image(file string) *symbols.Image {
+	f, err := (&symbols.Roots{Dirs: l.sources.Roots, Consulted: l.consult}).Open(file)
+	if err != nil {
+		p, _ := l.outsideRoots(file)
+		return p.image
+	}
+	defer f.Close()
+	image, _ := symbols.ReadImage(f) // it need not be one
+	return image
+}
+
+// addressed returns the symbols of AddressedFile.
+func (l *Library) addressed() (*symbols.Object, error) {
+	switch {
+	case l.symbolMap != nil:
+		return l.symbolMap, nil
+	case l.sources.ELF == "":
+		return nil, fs.ErrNotExist
+	}
+	return loadFile(l, "kernel", l.sources.ELF, readByAddress)
+}
+
+func readByAddress(f *os.File) (*symbols.Object, error) {
+	defer f.Close()
+	return symbols.ReadKernel(f)
+}
+
+// AtAddress returns the function that holds an address in an event log.
+func (l *Library) AtAddress(address uint64) event.Method {
+	object := l.object(AddressedFile)
+	f, origin := object.FunctionAt(address), event.Origin{File: AddressedFile, Offset: address, Inside: address%2 == 1}
+	if f.Name != "" {
+		origin.Offset, origin.Inside = f.Start, false
+	}
+	if object != nil {
+		origin.BuildID = object.BuildID
+	}
+	return l.nativeMethod(event.Native, origin, f.Name)
+}
+
+// Improve demangles or deobfuscates a method that came with its name.
+func (l *Library) Improve(m *event.Method) {
+	l.demangle(m)
+	l.Deobfuscate(m)
+}

@@ -1,0 +1,17 @@
+package qemu
+
+import (
+	"math"
+
+	"golang.org/x/sys/unix"
+)
+
+func descriptorLimit() int {
+	limit := unix.Rlimit{Cur: math.MaxInt32}
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // then there is none
+	return int(min(limit.Cur, math.MaxInt32))
+}
+
+func limitDescriptors(pid, count int) {
+	_ = unix.Prlimit(pid, unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: uint64(count), Max: uint64(count)}, nil) // it has usually ended
+}

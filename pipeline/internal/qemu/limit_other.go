@@ -1,0 +1,9 @@
+//go:build !linux
+
+package qemu
+
+// User-mode QEMU runs Linux programs only on Linux.
+
+func descriptorLimit() int { return 256 }
+
+func limitDescriptors(int, int) {}

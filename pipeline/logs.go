@@ -1,0 +1,58 @@
+package pipeline
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+
+	"emutrace/pipeline/internal/callstack"
+	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/formats/eventlog"
+	"emutrace/pipeline/internal/formats/qemulog"
+)
+
+var (
+	eventLogKind = inputKind{name: "events", recognize: eventlog.Recognize, read: readEventLog}
+	qemuLogKind  = inputKind{name: "qemu-log", recognize: qemulog.Recognize, read: readQEMULog}
+)
+
+func readEventLog(ctx context.Context, s *source, sink event.Sink) error {
+	log := eventlog.Source{AtAddress: s.library.AtAddress, Improve: s.library.Improve, Forgive: s.forgive}
+	read := func(table *event.Table, sink event.Sink) error {
+		r, err := s.open()
+		if err != nil {
+			return err
+		}
+		defer r.Close()
+		log.In = s.watched(ctx, r)
+		return log.Read(table, sink)
+	}
+	// A thread may be named after its first events, which a filter must judge at once.
+	if slices.ContainsFunc(slices.Concat(s.options.Include, s.options.Exclude), func(p string) bool { return strings.HasPrefix(p, "thread:") }) {
+		var ahead event.Table
+		if err := s.input.Keep(s.File); err != nil {
+			return err
+		}
+		if err := read(&ahead, event.Discard{}); err != nil {
+			return err
+		}
+		log.Threads = ahead.Threads()
+	}
+	defer s.library.WarnOfTrouble(s.table)
+	return read(s.table, sink)
+}
+
+func readQEMULog(ctx context.Context, s *source, sink event.Sink) error {
+	r, err := s.open()
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	if s.options.SymbolMap != "" {
+		s.table.Warn("--symbol-map names only the addresses of an event log; give a build with symbols as --elf")
+	}
+	return callstack.QEMULog{In: s.watched(ctx, r), Library: s.library, Forgive: s.forgive, Mapped: s.mapped}.Rebuild(s.table, sink)
+}
+
+func eventLogWriter(s *source, spool *os.File) writer { return eventlog.NewWriter(s.table, spool) }
