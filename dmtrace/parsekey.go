@@ -42,6 +42,9 @@ func parseKey(r *bufio.Reader) (key Key, size int64, err error) {
 			return Key{}, 0, fmt.Errorf("line %d of the key: %w", number, err)
 		}
 	}
+	if key.Version == 0 {
+		return Key{}, 0, errors.New("the key has no version number")
+	}
 	return key, size, nil
 }
 

@@ -32,6 +32,7 @@ type userMode struct {
 	QEMULog
 	program string
 	image   *symbols.Image
+	images  map[string]*symbols.Image // of other files; nil for what is not one
 	space   symbols.Space
 	arm     isa.ARM
 
@@ -79,7 +80,8 @@ func (log QEMULog) Rebuild(table *event.Table, sink event.Sink) error {
 	table.Timing = event.Timing{Unit: event.Instructions}
 	u := &userMode{
 		builder: newBuilder(table, log.Library, sink), QEMULog: log, latest: map[uint64]*translation{}, byHost: map[uint64]*translation{},
-		afterCalls: map[uint64]isa.SystemCall{}, stops: map[uint64]int{}, signals: signals{handlers: map[uint64]bool{}, handled: map[string]bool{}},
+		images: map[string]*symbols.Image{}, afterCalls: map[uint64]isa.SystemCall{}, stops: map[uint64]int{},
+		signals: signals{handlers: map[uint64]bool{}, handled: map[string]bool{}},
 	}
 	if u.program, u.image = log.Library.Program(); u.image == nil {
 		return errors.New("a QEMU log does not name its program; give that with --elf")

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"path"
-	"slices"
 	"strings"
 
 	"emutrace/pipeline/internal/formats/qemulog"
@@ -53,43 +52,73 @@ func (u *userMode) Mapped(m qemulog.Mapping, opened []qemulog.Opened) error {
 	return nil
 }
 
-// fileOf trusts a file's layout before its descriptor, which may be that of
-// another thread's file.
+// The evidence that a mapping is of a file, from the weakest up. A descriptor
+// says little, as it may be that of another thread's file.
+const (
+	namedLikeALibrary = 1 << iota
+	hasTheDescriptor
+	openedAsByALoader
+	fitsByPages
+	fitsExactly
+)
+
+// fileOf returns the newest of the files with the best evidence, or "".
 func (u *userMode) fileOf(m qemulog.Mapping, opened []qemulog.Opened) string {
-	const couldBe, hasDescriptor, fitsLayout = 1, 2, 4
 	var best *qemulog.Opened
-	bestScore := 0
+	strongest := 0
 	for i := len(opened) - 1; i >= 0 && m.Descriptor >= 0; i-- {
-		o, score := &opened[i], 0
-		if o.Descriptor == m.Descriptor {
-			score += hasDescriptor
-		}
-		if image := u.Library.Image(o.Path); image != nil && fits(image, m) && image.Machine == u.image.Machine {
-			score += fitsLayout
-		} else if image == nil && o.Descriptor == 0 && strings.Contains(o.Path, ".so") {
-			score += couldBe
-		}
-		if score > bestScore {
-			best, bestScore = o, score
+		if evidence := u.weigh(m, opened[i]); evidence > strongest {
+			best, strongest = &opened[i], evidence
 		}
 	}
 	if best == nil {
 		return ""
 	}
-	if best.Descriptor = m.Descriptor; bestScore < fitsLayout && u.Library.Image(best.Path) != nil {
+	if best.Descriptor, best.Mapped = m.Descriptor, true; strongest < fitsByPages && u.imageOf(best.Path) != nil {
 		u.table.Warn(fmt.Sprintf("%s was not mapped as the file that was found would be, so its names may be those of another build", best.Path))
 	}
 	return best.Path
 }
 
-// fits reports whether a loader would make a mapping of a file: of one segment,
+func (u *userMode) weigh(m qemulog.Mapping, o qemulog.Opened) (evidence int) {
+	if image := u.imageOf(o.Path); image != nil && image.Machine == u.image.Machine {
+		evidence = fit(image, m)
+	} else if image == nil && o.Descriptor >= 0 && strings.Contains(path.Base(o.Path), ".so") && !strings.HasSuffix(o.Path, ".cache") {
+		evidence = namedLikeALibrary
+	}
+	if o.Descriptor == m.Descriptor {
+		evidence |= hasTheDescriptor
+	}
+	if evidence != 0 && o.ClosesOnExec {
+		evidence |= openedAsByALoader
+	}
+	return evidence
+}
+
+func (u *userMode) imageOf(file string) *symbols.Image {
+	image, known := u.images[file]
+	if !known {
+		image = u.Library.Image(file)
+		u.images[file] = image
+	}
+	return image
+}
+
+// fit compares a mapping with those that a loader makes of a file: of one segment,
 // or at first of all.
-func fits(image *symbols.Image, m qemulog.Mapping) bool {
+func fit(image *symbols.Image, m qemulog.Mapping) (evidence int) {
 	const page = 1 << 12
-	endsAt := func(length uint64) bool { return (length+page-1)/page == (m.Length+page-1)/page }
-	return slices.ContainsFunc(image.Segments, func(s symbols.Segment) bool {
+	for _, s := range image.Segments {
 		last := image.Segments[len(image.Segments)-1]
-		return s.Executable && s.Offset >= m.Offset &&
-			(endsAt(s.Offset-m.Offset+s.Size) || endsAt(s.Offset-m.Offset+last.Address+last.MemorySize-s.Address))
-	})
+		for _, size := range []uint64{s.Size, last.Address + last.MemorySize - s.Address} {
+			switch length := s.Offset - m.Offset + size; {
+			case !s.Executable || s.Offset < m.Offset:
+			case length == m.Length:
+				return fitsExactly
+			case (length+page-1)/page == (m.Length+page-1)/page:
+				evidence = fitsByPages
+			}
+		}
+	}
+	return evidence
 }

@@ -80,3 +80,9 @@ func TestWindowCutsCallsAtItsEdges(t *testing.T) {
 		"7 0 0 +main; 7 5 5 +early; 7 20 20 -early; 7 30 30 +sleep; 8 35 0 +other; 8 70 35 -other; 7 70 35 -sleep; 7 80 45 -main",
 		"7 20 0 +main; 7 30 10 +sleep; 8 35 0 +other; 8 50 15 -other; 7 50 15 -sleep; 7 50 15 -main")
 }
+
+func TestBriefCallsGoByWallTime(t *testing.T) {
+	check(t, func(next event.Sink, _ *event.Table) event.Sink { return NewDropBrief(next, 10) },
+		"1 1 0 +main; 1 2 1 +brief; 1 11 10 -brief; 1 11 10 +sleep; 1 21 11 -sleep; 1 22 12 -main",
+		"1 1 0 +main; 1 11 10 +sleep; 1 21 11 -sleep; 1 22 12 -main")
+}

@@ -44,8 +44,8 @@ func (t *table) split(line []byte) error {
 			t.fields = append(t.fields, trim(field))
 			continue
 		}
-		field, rest, closed := unquote(rest[1:])
-		if !closed {
+		var closed bool
+		if field, rest, closed = unquote(rest[1:]); !closed {
 			return errOpenQuote
 		}
 		t.fields, t.starts = append(t.fields, field), append(t.starts, -1)

@@ -13,10 +13,13 @@ import (
 
 // Opened is a file that the program has asked to open.
 type Opened struct {
-	Path string
-	// Descriptor is -1 if that failed and 0 if unknown. Under threads it is only
-	// likely, as a result does not say which call it belongs to.
+	Path         string
+	ClosesOnExec bool
+	// Descriptor is -1 if that failed or it is closed, and 0 if unknown. Under threads
+	// it is only likely, as a result does not say which call it belongs to.
 	Descriptor int
+	// Mapped may be set by the handler, along with a Descriptor that it is sure of.
+	Mapped bool
 }
 
 var (
@@ -66,7 +69,7 @@ func argumentsEnd(text []byte) (end int, path []byte) {
 }
 
 func (r *reader) readCall(name string, arguments, path []byte) error {
-	const remembered = 64
+	const remembered = 1024
 	switch r.lastCall = name; name {
 	case "fork", "vfork":
 		return errFork
@@ -77,10 +80,16 @@ func (r *reader) readCall(name string, arguments, path []byte) error {
 	case "exit_group":
 		r.ended = true
 	case "open", "openat":
-		r.opened = append(r.opened[max(len(r.opened)-remembered, 0):], Opened{Path: string(path)})
+		r.opened = slices.DeleteFunc(r.opened, func(o Opened) bool { return o.Path == string(path) })
+		r.opened = append(r.opened[max(len(r.opened)-remembered, 0):], Opened{Path: string(path), ClosesOnExec: bytes.Contains(arguments, []byte("O_CLOEXEC"))})
 	case "close":
-		if closed, err := strconv.Atoi(string(arguments)); err == nil && closed > 0 {
-			r.opened = slices.DeleteFunc(r.opened, func(o Opened) bool { return o.Descriptor == closed })
+		closed, _ := strconv.Atoi(string(arguments))
+		r.opened = slices.DeleteFunc(r.opened, func(o Opened) bool { return o.Mapped && o.Descriptor == closed })
+		for i := range r.opened {
+			// Any other file stays a candidate, as the descriptor may never have been its own.
+			if r.opened[i].Descriptor == closed {
+				r.opened[i].Descriptor = -1
+			}
 		}
 	}
 	r.Called(name)

@@ -51,8 +51,7 @@ type Mapping struct {
 // Handler takes what a log says, in order. An error from it ends the reading.
 type Handler interface {
 	Loaded(Load) error
-	// Mapped is also given the files that were opened lately, the newest last. It
-	// may correct their descriptors.
+	// Mapped is also given the files that were opened lately, the newest last.
 	Mapped(m Mapping, opened []Opened) error
 	// Translated describes a block. narrow means that its first instruction is
 	// written in halfwords. The code is valid only during the call.
