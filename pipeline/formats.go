@@ -145,8 +145,7 @@ func formatOf(name Format, output string) *outputFormat {
 
 // takes reports whether a file that starts with head is a trace that the format can hold.
 func (f *outputFormat) takes(head []byte) bool {
-	kind := kindOf(head)
-	return kind != nil && (!kind.sampled || !f.timeline)
+	return isTrace(head) && (!kindOf(head).sampled || !f.timeline)
 }
 
 func (f *outputFormat) warnOfDepth(table *event.Table, depth int) {

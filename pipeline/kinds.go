@@ -15,10 +15,12 @@ type inputKind struct {
 	name string
 	// recognize tells a file of this kind by its start.
 	recognize func(head []byte) bool
-	sampled   bool // it has stacks and counts, and no timeline
-	read      func(context.Context, *source, event.Sink) error
-	inspect   func(context.Context, *source, *Description) error                 // adds what only this kind has; may be nil
-	resym     func(ctx context.Context, s *source, force bool) (renaming, error) // nil if it has no table to rename
+	// isSure, if not nil, is a stricter test for files that the user has not named.
+	isSure  func(head []byte) bool
+	sampled bool // it has stacks and counts, and no timeline
+	read    func(context.Context, *source, event.Sink) error
+	inspect func(context.Context, *source, *Description) error                 // adds what only this kind has; may be nil
+	resym   func(ctx context.Context, s *source, force bool) (renaming, error) // nil if it has no table to rename
 }
 
 var (
@@ -33,6 +35,12 @@ func kindOf(head []byte) *inputKind {
 		}
 	}
 	return nil
+}
+
+// isTrace picks traces out of the files in directories and archives.
+func isTrace(head []byte) bool {
+	kind := kindOf(head)
+	return kind != nil && (kind.isSure == nil || kind.isSure(head))
 }
 
 // foreignFiles are what people mistake for a trace that we can read.

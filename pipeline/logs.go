@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	eventLogKind = inputKind{name: "events", recognize: eventlog.Recognize, read: readEventLog}
+	eventLogKind = inputKind{name: "events", recognize: eventlog.Recognize, isSure: eventlog.HasEvents, read: readEventLog}
 	qemuLogKind  = inputKind{name: "qemu-log", recognize: qemulog.Recognize, read: readQEMULog}
 )
 

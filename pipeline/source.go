@@ -68,7 +68,7 @@ func inputName(input string) string {
 
 func openInput(ctx context.Context, input string, o *Options) (in *archive.Input, err error) {
 	config := archive.Config{
-		IsTrace:  func(head []byte) bool { return kindOf(head) != nil },
+		IsTrace:  isTrace,
 		NewSpool: func() (*os.File, error) { return spool.New(cmp.Or(o.SpoolDir, os.TempDir())) },
 	}
 	switch {

@@ -29,7 +29,9 @@ func TestMain(m *testing.M) {
 	if scratch, err = os.MkdirTemp("", "emutrace-acceptance-"); err == nil {
 		build := exec.Command("go", "build", "-o", scratch, "emutrace/cmd/...")
 		build.Stderr = os.Stderr
-		err = errors.Join(build.Run(), os.Setenv("PATH", scratch+string(os.PathListSeparator)+os.Getenv("PATH")))
+		const debianAndroidTools = "/usr/lib/android-sdk/platform-tools"
+		path := strings.Join([]string{scratch, os.Getenv("PATH"), debianAndroidTools}, string(os.PathListSeparator))
+		err = errors.Join(build.Run(), os.Setenv("PATH", path))
 	}
 	code := 1
 	if err == nil {

@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"encoding/binary"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -63,6 +64,20 @@ func nestedTars(levels int) (content []byte) {
 	return content
 }
 
+// lines returns a text whose lines after its head differ in one number.
+func lines(head string, count int, format string) files {
+	text := []byte(head)
+	for i := range count {
+		text = fmt.Appendf(text, format, i)
+	}
+	return files{"in": text}
+}
+
+const (
+	qemuStart  = "host mmap_min_addr=0x1000\nguest_base  (nil)\n"
+	hprofStart = "JAVA PROFILE 1.0.2\x00\x00\x00\x00\x04\x00\x00\x00\x00\x00\x00\x00\x00"
+)
+
 var overLimits = map[string]func() files{
 	"string length": func() files {
 		return withProcesses(1, func(uint32) qtrace.ProcessRecord {
@@ -90,7 +105,7 @@ var overLimits = map[string]func() files{
 		})
 	},
 	"too many methods": func() files {
-		return withMethods(1<<20+2, func(i uint32) uint32 { return 4 + i/2*4 }, func(i uint32) qtrace.MethodAction { return qtrace.MethodAction(i % 2) })
+		return withMethods(1<<19+2, func(i uint32) uint32 { return 4 + i/2*4 }, func(i uint32) qtrace.MethodAction { return qtrace.MethodAction(i % 2) })
 	},
 	"call stack is too deep": func() files {
 		return withMethods(1<<20+1, func(uint32) uint32 { return 4 }, func(uint32) qtrace.MethodAction { return qtrace.MethodEnter })
@@ -109,6 +124,23 @@ var overLimits = map[string]func() files{
 	"archives or compression are":       func() files { return files{"in": gzipped(5, []byte("x"))} },
 	"nested too deeply":                 func() files { return files{"in": nestedTars(6)} },
 	"line 3 of the key: it is too long": func() files { return files{"in": append([]byte("*version\n3\n"), make([]byte, 1<<21)...)} },
+	"line 2: it is too long":            func() files { return files{"in": append([]byte("cycle,event,name\n"), make([]byte, 1<<21)...)} },
+	"line 65537: too many threads":      func() files { return lines("cycle,pid,event,name\n", 1<<16, "1,%d,exit\n") },
+	"line 262146: too many methods":     func() files { return lines("cycle,event,name\n", 1<<18+1, "1,exit,f%d\n") },
+	"line 3: it is too long":            func() files { return files{"in": append([]byte(qemuStart), make([]byte, 1<<21)...)} },
+	"too many instructions":             func() files { return lines(qemuStart+"IN:\n", 1<<12+1, "0x%x:  d503201f  nop\n") },
+	"too many mappings before": func() files {
+		return lines(qemuStart, 1<<10+1, "target_mmap start=0x0 len=0x1 prot=0x1 flags=0x2 fd=3 offset=0x0\ntarget_mmap_complete retaddr=0x%x\n")
+	},
+	"UTF8 record at byte 31 is too long": func() files { return files{"in": []byte(hprofStart + "\x01\x00\x00\x00\x00\xff\xff\xff\xffid..")} },
+	"too many stack traces": func() files {
+		dump := []byte(hprofStart + "\x0c\x00\x00\x00\x00\xff\xff\xff\xff")
+		for serial := range uint32(1<<20 + 1) {
+			dump = binary.BigEndian.AppendUint32(append(dump, "\x08id..thrd"...), serial)
+		}
+		return files{"in": dump}
+	},
+	"line 2 is too long": func() files { return files{"in": append([]byte("TRACE 1:\n"), make([]byte, 1<<21)...)} },
 	"the key is too long": func() files {
 		return files{"in": append([]byte("*version\n3\n"), bytes.Repeat([]byte("a\n"), 1<<21)...)}
 	},
@@ -129,7 +161,7 @@ func TestEachLimitRefusesQuicklyAndByName(t *testing.T) {
 				dir = filepath.Join(dir, "in")
 			}
 			// A child of this process would count its parent's memory.
-			r := attempt(t, "time", "-q", "-f", "%U %M", "emutrace", "convert", dir)
+			r := attempt(t, "time", "-q", "-f", "%U %M", "emutrace", "report", dir, "--elf", sample("qemu/fib"))
 			said, usage, _ := strings.Cut(r.stderr, "\n")
 			if r.code != 1 || !strings.Contains(said, name) || !strings.Contains(said, "the limit") {
 				t.Fatalf("exit %d: %.300s", r.code, r.stderr)

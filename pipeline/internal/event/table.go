@@ -11,7 +11,7 @@ import (
 // Limits on a stream, all far above real use.
 const (
 	MaxThreads = 1<<16 - 1
-	MaxMethods = 1 << 19
+	MaxMethods = 1 << 18
 	MaxDepth   = 1 << 20
 )
 

@@ -139,6 +139,8 @@ func TestFaultsAreToldWithTheirLine(t *testing.T) {
 		"line 5: time goes back from 110 to 90":        with("1130", "90"),
 		`line 5: the cycle "1.130" is not a 64-bit`:    with("1130", "1.130"),
 		`line 5: the cycle "1.13E+03" may have lost`:   with("1130", "1.13E+03"),
+		`line 5: the cycle "#VALUE!" is not`:           with("1130", "#VALUE!"),
+		"line 4: each JSON object must be on one line": "[\n {\n  \"cycle\": 1,\n  \"event\": \"exit\"\n }\n]",
 		`line 5: the cycle "-1" is not`:                with("1130", "-1"),
 		"line 5: its pid is missing":                   with("1130,8", "1130,"),
 		`line 4: unknown event "E"`:                    with("8,enter", "8,E"),
@@ -165,6 +167,9 @@ func TestOtherTablesAreNotEventLogs(t *testing.T) {
 			t.Errorf("recognized %q", text)
 		}
 	}
+	if HasEvents([]byte("name,type,time\nboot,cold,31\n")) || !HasEvents([]byte(plainLog)) {
+		t.Error("a header alone decides whether a table has events")
+	}
 }
 
 func FuzzEventLog(f *testing.F) {
@@ -182,9 +187,10 @@ func FuzzEventLog(f *testing.F) {
 
 func BenchmarkRead(b *testing.B) {
 	for name, form := range map[string][2]string{
-		"csv":    {"cycle,pid,event,name\n", "%d,%d,%s,%s\n"},
-		"blanks": {"cycle pid event name\n", "%d %d %s %s\n"},
-		"json":   {"", `{"cycle":%d,"pid":%d,"event":%q,"name":%q}` + "\n"},
+		"csv":        {"cycle,pid,event,name\n", "%d,%d,%s,%s\n"},
+		"blanks":     {"cycle pid event name\n", "%d %d %s %s\n"},
+		"name first": {"name,event,pid,cycle\n", "%[4]s,%[3]s,%[2]d,%[1]d\n"},
+		"json":       {"", `{"cycle":%d,"pid":%d,"event":%q,"name":%q}` + "\n"},
 	} {
 		log := bytes.NewBufferString(form[0])
 		for i := range 400_000 {

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"regexp"
+
+	"emutrace/pipeline/internal/event"
 )
 
 // splitter returns the fields of a line and their columns, or none for a line to skip.
@@ -12,9 +14,11 @@ type splitter interface {
 }
 
 var (
-	eventLike   = regexp.MustCompile(`(?i)^"?(0x[0-9a-f]+|\d+)"?[,;|\s]+("?\d+"?[,;|\s]+)?"?(enter|entry|call|thread)"?[,;|\s]`)
-	errNoHeader = errors.New("an event comes before any header; begin the log with a line such as \"cycle,pid,event,name\"")
-	errNoLog    = errors.New("no header such as \"cycle,pid,event,name\" was found")
+	eventLike     = regexp.MustCompile(`(?i)^"?(0x[0-9a-f]+|\d+)"?[,;|\s]+("?\d+"?[,;|\s]+)?"?(enter|entry|call|thread)"?[,;|\s]`)
+	errNoHeader   = errors.New("an event comes before any header; begin the log with a line such as \"cycle,pid,event,name\"")
+	indentedEvent = regexp.MustCompile(`^\s+"event"\s*:`)
+	errIndented   = errors.New("each JSON object must be on one line; \"jq -c '.[]'\" makes that of an array")
+	errNoLog      = errors.New("no header such as \"cycle,pid,event,name\" was found")
 )
 
 // begin reads up to the header. If the line that it stops at is an event, it
@@ -49,6 +53,8 @@ func begin(in *lines) (s splitter, first []byte, err error) {
 			return inComment, line, nil
 		case t.known > 1 && 2*t.known >= t.width && t.at[eventRole] >= 0 || t.known > 2 && t.delimiter != blanks:
 			nearMiss, missedAt = t, in.number
+		case indentedEvent.Match(line):
+			return nil, nil, errIndented
 		case eventLike.Match(line) && nearMiss == nil:
 			return nil, nil, errNoHeader
 		}
@@ -71,4 +77,17 @@ func isProse(line []byte) bool { return smallWords.Match(line) }
 func Recognize(head []byte) bool {
 	_, _, err := begin(newLines(bytes.NewReader(head), 2*len(head)))
 	return !errors.Is(err, errNoLog)
+}
+
+// HasEvents is a stricter [Recognize], for picking logs out of other tables.
+func HasEvents(head []byte) bool {
+	var table event.Table
+	s := Source{
+		In: bytes.NewReader(head), Improve: func(*event.Method) {}, Forgive: func(err error) error { return err },
+		AtAddress: func(uint64) event.Method { return event.Method{} },
+	}
+	if Recognize(head) {
+		_ = s.Read(&table, event.Discard{}) // its last line is likely cut
+	}
+	return len(table.Threads()) > 0
 }

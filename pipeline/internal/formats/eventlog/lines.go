@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"regexp"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -51,9 +52,12 @@ func (l *lines) next() ([]byte, error) {
 	return bytes.TrimPrefix(bytes.TrimSuffix(line, []byte("\r")), byteOrderMark), nil
 }
 
+// spreadsheetError starts a row that is no comment, but has lost its first cell.
+var spreadsheetError = regexp.MustCompile(`^#(VALUE!|N/A|REF!|DIV/0!|NUM!|NAME\?|NULL!|#{2,}[,;\t]\w)`)
+
 func isComment(line []byte) bool {
 	line = bytes.TrimPrefix(trimLeft(line), []byte(`"`))
-	return len(line) > 0 && (line[0] == '#' || bytes.HasPrefix(line, []byte("//")))
+	return len(line) > 0 && (line[0] == '#' && !spreadsheetError.Match(line) || bytes.HasPrefix(line, []byte("//")))
 }
 
 func trimLeft(text []byte) []byte {

@@ -9,29 +9,26 @@ import (
 	"emutrace/pipeline/internal/event"
 )
 
-func (r *reader) method(thread event.ThreadID, action event.Action, row *[roles][]byte) (event.MethodID, error) {
+func (r *reader) findMethod(d *deed, row *[roles][]byte) (err error) {
 	name, address := row[nameRole], row[addressRole]
-	if id, known := r.byName[string(name)]; known {
-		return id, nil
-	}
-	switch {
+	var known bool
+	switch d.method, known = r.byName[string(name)]; {
+	case known:
 	case len(name) > 0 && string(name) != "-":
 		m := methodNamed(unguarded(name))
 		r.Improve(&m)
-		id, err := r.table.AddMethod(m)
-		r.byName[string(name)] = id
-		return id, err
+		d.method, err = r.table.AddMethod(m)
+		r.byName[string(name)] = d.method
 	case len(address) > 0 && string(address) != "-":
-		id, err := r.methodAt(address)
 		// An exit gives the place of its return, which only symbols can tie to an entry.
-		if err == nil && action != event.Enter && !r.out.IsOpen(thread, id) && (r.table.Method(id).Unnamed || len(r.byName) > 0) {
-			id = event.Innermost
-		}
-		return id, err
-	case action == event.Enter:
-		return 0, errors.New("an entry needs a name or an address")
+		d.method, err = r.methodAt(address)
+		d.loose = err == nil && d.action != event.Enter && (len(r.byName) > 0 || r.table.Method(d.method).Unnamed)
+	case d.action == event.Enter:
+		err = errors.New("an entry needs a name or an address")
+	default:
+		d.method = event.Innermost
 	}
-	return event.Innermost, nil
+	return err
 }
 
 func (r *reader) methodAt(text []byte) (event.MethodID, error) {

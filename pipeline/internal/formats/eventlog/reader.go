@@ -36,7 +36,6 @@ type reader struct {
 	byNumber  map[[2]int64]event.ThreadID
 	clocks    []uint64
 	running   event.ThreadID
-	runningAs []byte
 	now       uint64
 
 	actions   map[string]event.Action
@@ -44,13 +43,18 @@ type reader struct {
 	byAddress map[string]event.MethodID
 	byOrigin  map[uint64]event.MethodID
 	base      int // of addresses without 0x, once that is known
-	key       []byte
+
+	key, lastKey []byte // a thread's fields
+	lastThread   event.ThreadID
+	repeats      map[string]*repeat // by what follows the time
+	repeatBytes  int
 }
 
 // Read writes the log's calls to sink, and closes it.
 func (s Source) Read(table *event.Table, sink event.Sink) error {
 	r := &reader{
 		Source: s, table: table, out: event.NewBalancer(table, sink), threadIDs: map[string]event.ThreadID{}, byNumber: map[[2]int64]event.ThreadID{},
+		repeats: map[string]*repeat{},
 		actions: map[string]event.Action{}, byName: map[string]event.MethodID{}, byAddress: map[string]event.MethodID{}, byOrigin: map[uint64]event.MethodID{},
 	}
 	table.Unit = event.Cycles
@@ -85,10 +89,26 @@ func hasDecimalCommas(s splitter) bool {
 	return isTable && t.delimiter == ';'
 }
 
+// deed is what a line says, but for its time.
+type deed struct {
+	thread event.ThreadID
+	action event.Action
+	method event.MethodID
+	// loose marks an exit by an address, which may not be that of its entry.
+	loose bool
+}
+
 func (r *reader) readLine(split splitter, line []byte, in *lines) error {
-	if len(line) == 0 || line[0] < '0' && isComment(line) {
+	before, time, after := cutFirstNumber(line)
+	if known := r.repeats[string(after)]; known != nil && known.before == string(before) {
+		if wall, err := wholeNumber(time, "", false); err == nil {
+			return r.apply(wall, known.deed)
+		}
+	}
+	if len(line) == 0 || isComment(line) {
 		return nil
 	}
+	number := in.number
 	c, fields, err := split.read(line, in)
 	if err != nil || c == nil {
 		return err
@@ -99,51 +119,77 @@ func (r *reader) readLine(split splitter, line []byte, in *lines) error {
 			row[role] = fields[at]
 		}
 	}
-	if err = r.readEvent(c, &row); err == nil {
-		return nil
+	wall, d, err := r.parse(c, &row)
+	if err != nil {
+		isBlank := !slices.ContainsFunc(fields, func(field []byte) bool { return len(field) > 0 })
+		if repeatsHeader := plain(row[timeRole]) == c.titles[timeRole]; isBlank || repeatsHeader {
+			return nil
+		}
+		return err
 	}
-	isBlank := !slices.ContainsFunc(fields, func(field []byte) bool { return len(field) > 0 })
-	if repeatsHeader := plain(row[timeRole]) == c.titles[timeRole]; isBlank || repeatsHeader {
-		return nil
+	timeComesFirst := len(time) == len(row[timeRole]) && &time[0] == &row[timeRole][0]
+	switch {
+	case d.action == naming && r.Threads == nil && len(row[nameRole]) > 0:
+		r.table.RenameThread(d.thread, unguarded(row[nameRole]))
+	case d.action != naming && timeComesFirst && in.number == number && r.repeatBytes < maxRepeatBytes:
+		r.repeats[string(after)], r.repeatBytes = &repeat{string(before), d}, r.repeatBytes+len(line)
 	}
-	return err
+	return r.apply(wall, d)
 }
 
-func (r *reader) readEvent(c *columns, row *[roles][]byte) error {
-	wall, err := wholeNumber(row[timeRole], c.titles[timeRole], r.commas && c.titles[timeRole][0] == 'c')
-	if err != nil {
-		return err
+// repeat is a line that has been read. Most lines differ from an earlier one only
+// in their first number, the time, and need not be split again.
+type repeat struct {
+	before string // the time
+	deed
+}
+
+const maxRepeatBytes = 1 << 21
+
+func cutFirstNumber(line []byte) (before, number, after []byte) {
+	line = trimLeft(line)
+	start := 0
+	for start < len(line) && line[start]-'0' > 9 {
+		start++
 	}
-	action, err := r.action(row[eventRole])
-	if err != nil {
-		return err
+	end := start
+	for end < len(line) && (line[end]-'0' <= 9 || line[end]|0x20-'a' < 26) {
+		end++
+	}
+	return line[:start], line[start:end], line[end:]
+}
+
+func (r *reader) parse(c *columns, row *[roles][]byte) (wall uint64, d deed, err error) {
+	if wall, err = wholeNumber(row[timeRole], c.titles[timeRole], r.commas && c.titles[timeRole][0] == 'c'); err != nil {
+		return 0, d, err
+	}
+	if d.action, err = r.action(row[eventRole]); err != nil {
+		return 0, d, err
 	}
 	if r.columns == nil {
 		r.columns, r.now, r.table.Start, r.table.Unit = c, wall, wall, c.unit()
 	}
+	if d.thread, err = r.thread(row); err == nil && d.action != naming {
+		err = r.findMethod(&d, row)
+	}
+	return wall, d, err
+}
+
+func (r *reader) apply(wall uint64, d deed) error {
 	if wall < r.now {
-		return fmt.Errorf("time goes back from %d to %d; sort the log by %s", r.now, wall, c.titles[timeRole])
+		return fmt.Errorf("time goes back from %d to %d; sort the log by %s", r.now, wall, r.columns.titles[timeRole])
 	}
-	thread, err := r.thread(row)
-	if err != nil {
-		return err
-	}
-	method := event.Innermost
-	if action != naming {
-		if method, err = r.method(thread, action, row); err != nil {
-			return err
-		}
-	}
-	if r.clocks[r.running] += wall - r.now; thread != r.running {
+	r.clocks[r.running] += wall - r.now
+	if d.thread != r.running || d.action == naming {
 		r.out.Advance(r.running, wall, r.clocks[r.running])
 	}
-	if r.now, r.running = wall, thread; action != naming {
-		return r.out.Add(event.Event{Wall: wall, CPU: r.clocks[thread], Method: method, Thread: thread, Action: action})
+	if r.now, r.running = wall, d.thread; d.action == naming {
+		return nil
 	}
-	if r.out.Advance(thread, wall, r.clocks[thread]); r.Threads == nil && len(row[nameRole]) > 0 {
-		r.table.RenameThread(thread, unguarded(row[nameRole]))
+	if d.loose && !r.out.IsOpen(d.thread, d.method) {
+		d.method = event.Innermost
 	}
-	return nil
+	return r.out.Add(event.Event{Wall: wall, CPU: r.clocks[d.thread], Method: d.method, Thread: d.thread, Action: d.action})
 }
 
 func (r *reader) action(word []byte) (event.Action, error) {

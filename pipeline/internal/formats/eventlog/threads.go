@@ -10,8 +10,8 @@ import (
 
 func (r *reader) thread(row *[roles][]byte) (event.ThreadID, error) {
 	r.key = append(append(append(r.key[:0], row[pidRole]...), 0), row[tidRole]...)
-	if bytes.Equal(r.key, r.runningAs) {
-		return r.running, nil
+	if bytes.Equal(r.key, r.lastKey) {
+		return r.lastThread, nil
 	}
 	id, known := r.threadIDs[string(r.key)]
 	if !known {
@@ -33,7 +33,7 @@ func (r *reader) thread(row *[roles][]byte) (event.ThreadID, error) {
 			r.threadIDs[string(r.key)] = id
 		}
 	}
-	r.runningAs = append(r.runningAs[:0], r.key...)
+	r.lastKey, r.lastThread = append(r.lastKey[:0], r.key...), id
 	return id, nil
 }
 
