@@ -134,9 +134,6 @@ func (r *Reader) Read() (Record, error) {
 	}
 }
 
-// Offset returns how many bytes have been read.
-func (r *Reader) Offset() int64 { return r.offset }
-
 // The items of a streaming file.
 const (
 	recordItem = iota

@@ -121,13 +121,13 @@ func TestAgentRefusesWhatIsNoCommand(t *testing.T) {
 }
 
 func TestAgentPassesOnTheHeapOfAnHprof(t *testing.T) {
-	record := func(tag byte, body ...byte) []byte { return command(tag, body...) } // they are laid out alike
+	record := command // they are laid out alike
 	site := func(liveBytes byte) []byte { return append(append(make([]byte, 12), liveBytes), make([]byte, 12)...) }
 	totals := append([]byte{0, 0, 0, 100}, make([]byte, 20)...)
 	dump := slices.Concat(convertText(t, twoThreads, pipeline.Options{Format: pipeline.Hprof, SampleInterval: 10}),
 		record(0x0c, 0x05, 0, 0, 0, 1), record(0x07, totals...),
 		record(0x06, slices.Concat(make([]byte, 6), totals, []byte{0, 0, 0, 2}, site(10), site(90))...))
-	sent, err := drive(t, dump, command(4), command(2), withCutoff(3, 0, 0), withCutoff(3, 0, 0.5), withCutoff(7, 0, 0.5))
+	sent, err := drive(t, dump, command(4), command(2), withCutoff(3, 2, 0), withCutoff(3, 0, 0.5), withCutoff(7, 0, 0.5))
 	want := "+7 +8 summary(100) trace(1 deep) trace(2 deep) trace(1 deep) heap(5) sites(2) sites(1) -7 -8 trace(1 deep) [6]/10"
 	if got := replies(sent); err != nil || got != want {
 		t.Errorf("%v\ngot  %s\nwant %s", err, got, want)

@@ -2,18 +2,27 @@ package pipeline
 
 import (
 	"cmp"
+	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
+	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/event/eventtest"
+	"emutrace/pipeline/internal/spool"
 	"emutrace/qtrace"
 )
 
-// BenchmarkConvert converts the sample, or the trace directory in $BENCH_TRACE
-// with the root in $BENCH_ROOT and the kernel in $BENCH_KERNEL.
+// benchInput is the sample, or the trace directory in $BENCH_TRACE with the root
+// in $BENCH_ROOT and the kernel in $BENCH_KERNEL.
+func benchInput() (input string, o Options) {
+	o.Roots, o.Kernel = []string{cmp.Or(os.Getenv("BENCH_ROOT"), "../testdata/symbols")}, os.Getenv("BENCH_KERNEL")
+	return cmp.Or(os.Getenv("BENCH_TRACE"), "../testdata/shop"), o
+}
+
 func BenchmarkConvert(b *testing.B) {
-	input := cmp.Or(os.Getenv("BENCH_TRACE"), "../testdata/shop")
-	symbols := Symbols{Roots: []string{cmp.Or(os.Getenv("BENCH_ROOT"), "../testdata/symbols")}, Kernel: os.Getenv("BENCH_KERNEL")}
+	input, o := benchInput()
 	blocks := countExecutions(b, input)
 	for _, frames := range []Frames{MixedFrames, NativeFrames, JavaFrames} {
 		b.Run(string(frames), func(b *testing.B) {
@@ -22,7 +31,7 @@ func BenchmarkConvert(b *testing.B) {
 			var err error
 			b.ReportAllocs()
 			for b.Loop() {
-				if summary, err = Convert(b.Context(), input, output, Options{Symbols: symbols, View: View{Frames: frames}}); err != nil {
+				if summary, err = Convert(b.Context(), input, output, Options{Symbols: o.Symbols, View: View{Frames: frames}}); err != nil {
 					b.Fatal(err)
 				}
 			}
@@ -49,4 +58,57 @@ func countExecutions(b *testing.B, dir string) (executions uint64) {
 		b.Fatal(err)
 	}
 	return executions
+}
+
+// BenchmarkStage times each stage after decoding alone, on the same trace.
+func BenchmarkStage(b *testing.B) {
+	input, o := benchInput()
+	o.SpoolDir = b.TempDir()
+	open := func(b *testing.B) *source {
+		src, err := openSource(b.Context(), input, &o)
+		if err != nil {
+			b.Fatal(err)
+		}
+		b.Cleanup(src.close)
+		return src
+	}
+	src := open(b)
+	kept := &eventtest.Validator{Table: src.table}
+	if err := src.stream(b.Context(), kept, 0); err != nil {
+		b.Fatal(err)
+	}
+	stage := func(name string, once func(b *testing.B) error) {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				if err := once(b); err != nil {
+					b.Fatal(err)
+				}
+			}
+			b.ReportMetric(float64(len(kept.Events)*b.N)/b.Elapsed().Seconds(), "events/s")
+		})
+	}
+	feed := func(sink event.Sink) (err error) {
+		batch := make([]event.Event, 1<<12)
+		for events := range slices.Chunk(kept.Events, len(batch)) {
+			err = cmp.Or(err, sink.Write(batch[:copy(batch, events)]))
+		}
+		return cmp.Or(err, sink.Close())
+	}
+	stage("rebuild", func(b *testing.B) error { return readRecording(b.Context(), open(b), event.Discard{}) })
+	stage("shape", func(*testing.B) error {
+		sink, err := View{Exclude: []string{"*.fib"}, Lump: []string{":libs"}, MinDuration: 100}.filters(src.table, event.Discard{})
+		return cmp.Or(err, feed(sink))
+	})
+	for _, format := range outputFormats {
+		stage("write/"+string(format.name), func(*testing.B) error {
+			scratch, err := spool.New(o.SpoolDir)
+			if err != nil {
+				return err
+			}
+			defer scratch.Close()
+			w := format.newWriter(src, scratch)
+			return cmp.Or(feed(w), w.Finish(io.Discard))
+		})
+	}
 }

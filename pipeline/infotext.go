@@ -39,7 +39,7 @@ func (d *Description) factTable() *words.Table {
 		facts.Add("Length", fmt.Sprintf("%s %s, from %d to %d", words.Number(d.Duration), d.Unit, d.Start, d.End))
 	}
 	if d.Threads > 0 {
-		summary, _, _ := strings.Cut(d.Summary.String(), ", over ")
+		summary, _, _ := strings.Cut(d.String(), ", over ")
 		facts.Add("Holds", summary)
 		facts.Add("Unnamed", percentText(d.UnnamedPercent)+"% of the time")
 	}

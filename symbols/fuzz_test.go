@@ -86,7 +86,10 @@ func FuzzSymbolText(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		listing, _ := ReadListing(bytes.NewReader([]byte(text)))
 		listing.Find(DexFile(text))
-		SplitFunction(Demangle(text))
+		name := Demangle(text)
+		if function, signature := SplitFunction(name); function+signature != name {
+			t.Errorf("%q splits into %q and %q", name, function, signature)
+		}
 		o, _ := ReadSymbolMap(bytes.NewReader([]byte(text)))
 		checkSpans(t, o)
 	})

@@ -10,11 +10,11 @@ import (
 	"strings"
 	"testing"
 
-	"emutrace/symbols/symbolstest"
+	"emutrace/testdata/elftest"
 )
 
-func sym(name string, address, size uint32) symbolstest.Symbol {
-	return symbolstest.Symbol{Name: name, Address: address, Size: size}
+func sym(name string, address, size uint32) elftest.Symbol {
+	return elftest.Symbol{Name: name, Address: address, Size: size}
 }
 
 func wantFunctions(t *testing.T, o *Object, err error, want map[uint64]string) {
@@ -30,7 +30,7 @@ func wantFunctions(t *testing.T, o *Object, err error, want map[uint64]string) {
 }
 
 func TestHowFarSymbolsReach(t *testing.T) {
-	o, err := ReadELF(bytes.NewReader(symbolstest.ELF{Address: 0xb0001000, Offset: 0x1000, Size: 0x800, Symbols: []symbolstest.Symbol{
+	o, err := ReadELF(bytes.NewReader(elftest.ELF{Address: 0xb0001000, Offset: 0x1000, Size: 0x800, Symbols: []elftest.Symbol{
 		sym("thumb", 0xb0001001, 0x20), sym("label", 0xb0001010, 0), sym("$d", 0xb0001020, 0),
 		sym("unsized", 0xb0001100, 0),
 		sym("__alias", 0xb0001200, 0x80), sym("outer", 0xb0001200, 0), sym("zalias", 0xb0001200, 0), sym("inner", 0xb0001220, 0x10),
@@ -64,18 +64,18 @@ func writeFile(t *testing.T, path string, content []byte) {
 
 func TestStrippedFileFindsItsDebugFile(t *testing.T) {
 	id := []byte{0xab, 0xcd, 0xef}
-	debug := symbolstest.ELF{Size: 0x100, Symbols: []symbolstest.Symbol{sym("private", 0, 8)}, BuildID: id}.Bytes()
+	debug := elftest.ELF{Size: 0x100, Symbols: []elftest.Symbol{sym("private", 0, 8)}, BuildID: id}.Bytes()
 	for name, c := range map[string]struct {
-		stripped        symbolstest.ELF
+		stripped        elftest.ELF
 		debugPath, want string
 	}{
-		"by build id":   {symbolstest.ELF{BuildID: id}, ".build-id/ab/cdef.debug", "private"},
-		"by link":       {symbolstest.ELF{DebugLink: "x.dbg", DebugCRC: crc32.ChecksumIEEE(debug)}, "lib/.debug/x.dbg", "private"},
-		"another build": {symbolstest.ELF{DebugLink: "x.dbg", DebugCRC: 1}, "lib/x.dbg", "exported"},
+		"by build id":   {elftest.ELF{BuildID: id}, ".build-id/ab/cdef.debug", "private"},
+		"by link":       {elftest.ELF{DebugLink: "x.dbg", DebugCRC: crc32.ChecksumIEEE(debug)}, "lib/.debug/x.dbg", "private"},
+		"another build": {elftest.ELF{DebugLink: "x.dbg", DebugCRC: 1}, "lib/x.dbg", "exported"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			roots := Roots{Dirs: []string{t.TempDir(), t.TempDir()}}
-			c.stripped.Size, c.stripped.Exported = 0x100, []symbolstest.Symbol{sym("exported", 0, 8)}
+			c.stripped.Size, c.stripped.Exported = 0x100, []elftest.Symbol{sym("exported", 0, 8)}
 			writeFile(t, filepath.Join(roots.Dirs[1], "lib/x.so"), c.stripped.Bytes())
 			writeFile(t, filepath.Join(roots.Dirs[0], c.debugPath), debug)
 			o, err := roots.Object("/lib/x.so")
@@ -87,7 +87,7 @@ func TestStrippedFileFindsItsDebugFile(t *testing.T) {
 func TestGuestPathCannotLeaveTheRoots(t *testing.T) {
 	outside := t.TempDir()
 	root := filepath.Join(outside, "root")
-	writeFile(t, filepath.Join(outside, "secret"), symbolstest.ELF{Size: 8}.Bytes())
+	writeFile(t, filepath.Join(outside, "secret"), elftest.ELF{Size: 8}.Bytes())
 	writeFile(t, filepath.Join(root, "file"), nil)
 	roots := Roots{Dirs: []string{root}}
 	for _, path := range []string{"../secret", "/../secret", "/a/../../secret", "/file/below", "", "/"} {

@@ -20,6 +20,7 @@ import (
 type command struct {
 	name, arguments  string
 	summary, example string
+	choices          []string // its arguments, if they are few
 	// define adds the command's flags, and returns what runs once they are parsed.
 	define func(*pflag.FlagSet, *terminal.Terminal) action
 }
@@ -27,7 +28,7 @@ type command struct {
 type action func(ctx context.Context, args []string) error
 
 func commands() []command {
-	return []command{convertCommand, infoCommand, reportCommand, dumpCommand, batchCommand, resymCommand, recordCommand, agentCommand}
+	return []command{convertCommand, infoCommand, reportCommand, dumpCommand, batchCommand, resymCommand, recordCommand, agentCommand, completionCommand()}
 }
 
 // version is set by the release script.

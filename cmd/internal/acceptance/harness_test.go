@@ -211,7 +211,7 @@ func report(t testing.TB, input string, flags ...string) pipeline.Profile {
 	return decode[pipeline.Profile](t, append([]string{"report", input}, flags...)...)
 }
 
-func info(t testing.TB, input string, flags ...string) pipeline.Description {
+func info(t testing.TB, input string) pipeline.Description {
 	t.Helper()
-	return decode[pipeline.Description](t, append([]string{"info", input}, flags...)...)
+	return decode[pipeline.Description](t, "info", input)
 }

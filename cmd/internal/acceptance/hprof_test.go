@@ -88,7 +88,7 @@ func declaredFields(t *testing.T, file []byte) map[string][]string {
 			text()
 			return
 		}
-		switch id := string(take(idSize)); tag {
+		switch id := take(idSize); tag {
 		case 0x20:
 			take(8 + 6*idSize)
 			for range u2() {
@@ -97,7 +97,8 @@ func declaredFields(t *testing.T, file []byte) map[string][]string {
 			}
 			for _, valued := range []int{1, 0} {
 				for range u2() {
-					fields[classes[id]] = append(fields[classes[id]], text())
+					class := classes[string(id)]
+					fields[class] = append(fields[class], text())
 					take(valued * valueSize())
 				}
 			}

@@ -12,7 +12,7 @@ import (
 
 var triplets = []string{"arm-linux-gnueabi", "aarch64-linux-gnu", "riscv64-linux-gnu"}
 
-func emulatorOf(triplet string) string { return "qemu-" + triplet[:strings.Index(triplet, "-")] }
+func emulatorOf(triplet string) string { return "qemu-" + strings.Split(triplet, "-")[0] }
 
 // compile returns the path of the program.
 func compile(t *testing.T, triplet, source string, flags ...string) string {

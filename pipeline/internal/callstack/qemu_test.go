@@ -113,7 +113,7 @@ func FuzzQEMULog(f *testing.F) {
 func BenchmarkQEMULog(b *testing.B) {
 	log, library := storedLog(b)
 	// The sample's calls of fib, again and again from its first block.
-	firstPart := log[:strings.Index(log, "IN: signal_self")]
+	firstPart, _, _ := strings.Cut(log, "IN: signal_self")
 	lap := strings.Join(regexp.MustCompile(`(?m)^Trace.*\n`).FindAllString(firstPart, -1), "")
 	log += strings.Repeat(lap, 5000)
 	b.SetBytes(int64(len(log)))

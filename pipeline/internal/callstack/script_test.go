@@ -17,7 +17,7 @@ import (
 	"emutrace/pipeline/internal/event/eventtest"
 	"emutrace/pipeline/internal/naming"
 	"emutrace/qtrace"
-	"emutrace/symbols/symbolstest"
+	"emutrace/testdata/elftest"
 )
 
 func TestMain(m *testing.M) {
@@ -38,7 +38,7 @@ func TestMain(m *testing.M) {
 // and without a symbol if it starts with anon. The script starts on pid 7.
 type script struct {
 	addresses  map[string]uint32
-	program    []symbolstest.Symbol
+	program    []elftest.Symbol
 	kernel     string
 	listing    string
 	blocks     []qtrace.Block
@@ -70,7 +70,7 @@ func (s *script) address(place string) uint32 {
 			start += 0xc0000000
 			s.kernel += fmt.Sprintf("%x 100 T %s\n", start, name)
 		} else if !strings.HasPrefix(name, "anon") {
-			s.program = append(s.program, symbolstest.Symbol{Name: name, Address: start, Size: 0x100})
+			s.program = append(s.program, elftest.Symbol{Name: name, Address: start, Size: 0x100})
 		}
 		s.addresses[name] = start
 	}
@@ -175,7 +175,7 @@ func (s *script) files() fstest.MapFS {
 func (s *script) recording(t testing.TB, files fstest.MapFS) Recording {
 	t.Helper()
 	root := t.TempDir()
-	program := symbolstest.ELF{Address: programStart, Size: 0x10000, Symbols: s.program}
+	program := elftest.ELF{Address: programStart, Size: 0x10000, Symbols: s.program}
 	err := errors.Join(os.WriteFile(filepath.Join(root, "app"), program.Bytes(), 0o666), os.WriteFile(filepath.Join(root, "map"), []byte(s.kernel), 0o666))
 	library, libraryErr := naming.Open(naming.Sources{Roots: []string{root}, Kernel: filepath.Join(root, "map")}, naming.Sharing{})
 	trace, traceErr := qtrace.Open(files)

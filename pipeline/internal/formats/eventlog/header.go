@@ -33,7 +33,7 @@ func begin(in *lines) (s splitter, first []byte, err error) {
 			break
 		}
 		if isComment(line) {
-			if t := tableFor(bytes.TrimLeft(line, "#/ \t")); t.known > 2 && t.err == nil {
+			if t := tableFor(bytes.TrimLeft(line, "#/ \t")); t.isComplete() {
 				inComment = t
 			}
 			continue
@@ -47,11 +47,11 @@ func begin(in *lines) (s splitter, first []byte, err error) {
 		}
 		t := tableFor(line)
 		switch {
-		case t.known > 2 && t.err == nil && (t.at[nameRole] >= 0 || t.at[addressRole] >= 0) && (t.delimiter != blanks || !isProse(line)):
+		case t.isComplete() && (t.delimiter != blanks || !isProse(line)):
 			return t, nil, nil
 		case inComment != nil && len(trim(line)) > 0:
 			return inComment, line, nil
-		case t.known > 1 && 2*t.known >= t.width && t.at[eventRole] >= 0 || t.known > 2 && t.delimiter != blanks:
+		case t.looksMeant():
 			nearMiss, missedAt = t, in.number
 		case indentedEvent.Match(line):
 			return nil, nil, errIndented
@@ -66,6 +66,15 @@ func begin(in *lines) (s splitter, first []byte, err error) {
 		return nil, nil, nearMiss.need(nameRole)
 	}
 	return nil, nil, nearMiss.err
+}
+
+func (t *table) isComplete() bool {
+	return t.known > 2 && t.err == nil && (t.at[nameRole] >= 0 || t.at[addressRole] >= 0)
+}
+
+// looksMeant reports whether a line was likely meant as the header.
+func (t *table) looksMeant() bool {
+	return t.known > 1 && 2*t.known >= t.width && t.at[eventRole] >= 0 || t.known > 2 && t.delimiter != blanks
 }
 
 var smallWords = regexp.MustCompile(`(?i)\b(the|and|of|by|with|for|per|from)\b|[,:]`)

@@ -45,7 +45,7 @@ func (l *lines) next() ([]byte, error) {
 		line = line[:len(line)-1]
 	case errors.Is(err, bufio.ErrBufferFull):
 		return nil, errLongLine
-	case err != io.EOF || len(line) == 0: //nolint:errorlint // a wrapped EOF is no proper end
+	case err != io.EOF || len(line) == 0:
 		return nil, err
 	}
 	// Files joined with cat have a mark in the middle.

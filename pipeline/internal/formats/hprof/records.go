@@ -47,7 +47,7 @@ func openRecords(in io.Reader) (*records, error) {
 // next skips what is left of a record, and checks the size of the next.
 func (r *records) next() bool {
 	r.skip(r.left())
-	if _, err := r.in.Peek(1); r.err != nil || err == io.EOF { //nolint:errorlint // a wrapped EOF is no proper end
+	if _, err := r.in.Peek(1); r.err != nil || err == io.EOF {
 		return false
 	}
 	r.start, r.end = r.offset, r.offset+recordHeaderBytes

@@ -1,5 +1,5 @@
-// Package symbolstest builds small ELF files for tests.
-package symbolstest
+// Package elftest builds small ELF files for tests.
+package elftest
 
 import (
 	"debug/elf"

@@ -1,0 +1,91 @@
+package acceptance
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+var (
+	shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
+	program    = regexp.MustCompile(`(?m)(?:^|\| )([a-z][\w+-]*) `)
+	link       = regexp.MustCompile(`\]\(([^)#:]+)(?:#([^)]+))?\)`)
+)
+
+func pages(t *testing.T) []string {
+	t.Helper()
+	found, err := filepath.Glob(filepath.Join(repository, "docs/*.md"))
+	must(t, err)
+	return append(found, filepath.Join(repository, "README.md"))
+}
+
+// goStandIn keeps this test from building or calling itself. The real "go run" and
+// "go install" are tried in a clone below, and .ci/run calls "go test".
+const goStandIn = `go() { if [ "$1 $2" = "run ./cmd/emutrace" ]; then emutrace "${@:3}"; fi; }` + "\n"
+
+func TestCommandsInTheDocsRun(t *testing.T) {
+	for _, page := range pages(t) {
+		t.Run(filepath.Base(page), func(t *testing.T) {
+			t.Parallel()
+			dir := t.TempDir()
+			must(t, os.CopyFS(filepath.Join(dir, "testdata"), os.DirFS(sample("."))))
+			for _, block := range shellBlock.FindAllStringSubmatch(string(read(t, page)), -1) {
+				for _, name := range program.FindAllStringSubmatch(block[1], -1) {
+					if name[1] != "source" {
+						need(t, "bash", name[1])
+					}
+				}
+				if strings.Contains(block[1], "emutrace record") {
+					need(t, "qemu-aarch64")
+				}
+				cmd := exec.Command("bash", "-euo", "pipefail", "-c", goStandIn+block[1])
+				cmd.Dir = dir
+				if r := outcome(t, cmd); r.code != 0 {
+					t.Fatalf("%s\nexit %d: %s", block[1], r.code, r.stderr)
+				}
+			}
+		})
+	}
+}
+
+func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
+	for _, page := range pages(t) {
+		for _, l := range link.FindAllStringSubmatch(string(read(t, page)), -1) {
+			target := strings.ToLower(string(read(t, filepath.Join(filepath.Dir(page), l[1]))))
+			if l[2] != "" && !strings.Contains(target, "# "+strings.ReplaceAll(l[2], "-", " ")+"\n") {
+				t.Errorf("%s: no heading for %s", page, l[0])
+			}
+		}
+	}
+}
+
+func TestEveryFlagIsInTheDocs(t *testing.T) {
+	page := string(read(t, filepath.Join(repository, "docs/commands.md")))
+	for _, command := range regexp.MustCompile(`(?m)^  ([a-z-]+)  +[A-Z]`).FindAllStringSubmatch(run(t, "emutrace", "help").stdout, -1) {
+		for _, flag := range regexp.MustCompile(`(?m)^ +(?:-\w, )?(--[\w-]+)`).FindAllStringSubmatch(run(t, "emutrace", "help", command[1]).stdout, -1) {
+			if !regexp.MustCompile(flag[1] + "[ `]").MatchString(page) {
+				t.Errorf("%s %s is not in docs/commands.md", command[1], flag[1])
+			}
+		}
+	}
+}
+
+func TestACloneAndAReleaseRunTheMainJob(t *testing.T) {
+	if os.Getenv("CI") != "true" {
+		t.Skip("it builds everything twice more")
+	}
+	t.Chdir(t.TempDir())
+	run(t, "bash", "-euc", `
+		git clone -q "file://$0" clone
+		(cd clone && go run ./cmd/emutrace convert testdata/shop -r testdata/symbols -o ../run.trace)
+		(cd clone && GOBIN=$OLDPWD/bin go install ./cmd/... && .ci/release v9.9.9 "linux/$1" windows/amd64)
+		tar -xf clone/dist/*.tar.gz && mv emutrace-v9.9.9-* release && test -s clone/dist/*.zip && rm -rf clone
+		cd release && ./emutrace --version | grep v9.9.9 && test -x q2dm -a -x ../bin/q2dm
+		for emutrace in ./emutrace ../bin/emutrace; do
+			$emutrace convert testdata/shop -r testdata/symbols | cmp - ../run.trace
+		done`, repository, runtime.GOARCH)
+}
