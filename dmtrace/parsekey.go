@@ -13,7 +13,7 @@ import (
 const (
 	maxLineBytes = 1 << 20
 	maxKeyBytes  = 1 << 27
-	maxKeyLines  = 1 << 21
+	maxKeyLines  = 1 << 20
 )
 
 var errKeyTooLong = fmt.Errorf("the key is too long; the limits are %d lines and %d bytes", maxKeyLines, maxKeyBytes)

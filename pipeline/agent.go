@@ -76,5 +76,5 @@ func (s *source) load(ctx context.Context, a *agent.Agent) error {
 		a.Dump, a.OpenDump = s.hprof, func() (io.ReadCloser, error) { return s.File.Open() }
 	}
 	s.warnIfUnsampled(a.Tape.Profile())
-	return hprof.CheckTotal(a.Tape.Profile())
+	return hprof.CheckSize(a.Tape.Profile(), hprof.MaxDepth)
 }

@@ -43,6 +43,8 @@ const (
 	UpToDate  Status = "up-to-date"
 	Failed    Status = "failed"
 	Planned   Status = "planned" // it would be converted, but for DryRun
+	// Skipped is a file that looks like a trace, was not named, and cannot be converted as asked.
+	Skipped Status = "skipped"
 )
 
 // BatchResult is the fate of one trace, or of an input that could not be opened.
@@ -58,7 +60,7 @@ type BatchResult struct {
 
 // Batch converts every trace at and under the inputs into a directory, mirroring
 // their paths. A trace that fails is a result and not an error. Results are in
-// order of input.
+// order of input, with skipped files last.
 func Batch(ctx context.Context, inputs []string, dir string, o BatchOptions) ([]BatchResult, error) {
 	if err := o.check(inputs, dir); err != nil {
 		return nil, err
@@ -68,7 +70,14 @@ func Batch(ctx context.Context, inputs []string, dir string, o BatchOptions) ([]
 	if _, err := naming.Open(o.withPaths(untemplated).sources(), naming.Sharing{Cache: &b.cache, Consulted: func(path string) { b.ledger.Digest(path) }}); err != nil {
 		return nil, err
 	}
-	finder := shelf.Finder{Output: dir, IsTrace: b.format.takes}
+	var passedOver []BatchResult
+	finder := shelf.Finder{Output: dir, IsTrace: func(path string, head []byte) bool {
+		takes, why := b.format.takes(head)
+		if why != nil && o.Shard <= 1 {
+			passedOver = append(passedOver, skipped(path, why))
+		}
+		return takes
+	}}
 	items, err := finder.Find(ctx, inputs)
 	if err != nil {
 		return nil, err
@@ -83,9 +92,12 @@ func Batch(ctx context.Context, inputs []string, dir string, o BatchOptions) ([]
 	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
+	case len(results) == 0 && o.Shards < 2 && len(passedOver) > 0:
+		return nil, errors.New("nothing could be converted; " + passedOver[0].Error)
 	case len(results) == 0 && o.Shards < 2:
 		return nil, errors.New("no traces were found in " + strings.Join(inputs, ", "))
 	}
+	results = append(results, passedOver...)
 	return results, b.writeReport(ctx, results)
 }
 

@@ -47,6 +47,14 @@ func (j *itemJob) run(ctx context.Context) (results []BatchResult) {
 		return []BatchResult{failed(BatchResult{Input: j.item.Path}, err)}
 	}
 	defer in.Close()
+	if len(in.Traces) == 1 && in.Traces[0].Head != nil && !j.item.Expected {
+		if takes, why := j.format.takes(in.Traces[0].Head); why != nil {
+			j.meter.skip(weight)
+			return []BatchResult{skipped(j.item.Path, why)}
+		} else if !takes {
+			in.Traces = nil
+		}
+	}
 	results = j.convertAll(ctx, in, weight)
 	j.state.Complete = in.Damage == nil && len(j.state.Outputs) == len(in.Traces)
 	if err := j.save(ctx); err != nil {
@@ -55,7 +63,6 @@ func (j *itemJob) run(ctx context.Context) (results []BatchResult) {
 	return results
 }
 
-// open leaves the input only the traces that the batch should convert.
 func (j *itemJob) open(ctx context.Context) (*archive.Input, error) {
 	if j.item.Err != nil {
 		return nil, describe(j.item.Path, j.item.Err)
@@ -65,9 +72,6 @@ func (j *itemJob) open(ctx context.Context) (*archive.Input, error) {
 	in, err := openInput(ctx, j.item.Path, &j.Options)
 	if err != nil {
 		return nil, err
-	}
-	if len(in.Traces) == 1 && in.Traces[0].Head != nil && !j.item.Expected && !j.format.takes(in.Traces[0].Head) {
-		in.Traces = nil
 	}
 	if len(in.Traces) == 0 && (in.Damage != nil || j.item.Named) {
 		in.Close()
@@ -114,6 +118,10 @@ func (j *itemJob) upToDate(output shelf.Output) BatchResult {
 	r := j.result(output, UpToDate)
 	_ = json.Unmarshal(output.Summary, &r.Summary) // the output is good without it
 	return r
+}
+
+func skipped(path string, why error) BatchResult {
+	return BatchResult{Input: path, Status: Skipped, Error: describe(path, why).Error()}
 }
 
 func failed(r BatchResult, err error) BatchResult {
@@ -206,28 +214,4 @@ func (s Symbols) filledIn(dir, name string) (filled Symbols, absent []string) {
 		return filepath.Clean(path)
 	})
 	return filled, absent
-}
-
-// meter adds up the progress of jobs, weighed by the size of their inputs.
-type meter struct {
-	mu          sync.Mutex
-	done, total float64
-	report      func(float64)
-}
-
-// skip takes out work that needs no time, which would spoil the estimate of time left.
-func (m *meter) skip(weight float64) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.total -= weight
-}
-
-func (m *meter) part(weight float64) func(done float64) {
-	last := 0.0
-	return func(done float64) {
-		m.mu.Lock()
-		defer m.mu.Unlock()
-		m.done, last = m.done+(done-last)*weight, done
-		m.report(m.done / max(m.total, m.done, 1))
-	}
 }

@@ -16,6 +16,9 @@ import (
 // Convert rebuilds the calls in the trace at input, and writes them to the file
 // output. An error in the options or arguments is a [*UsageError].
 func Convert(ctx context.Context, input, output string, o Options) (Summary, error) {
+	if err := checkExtension(output); err != nil && o.Format == "" {
+		return Summary{}, err
+	}
 	out, format := newOutput(output, &o), formatOf(o.Format, output)
 	src, err := begin(ctx, input, out, format.binary, &o)
 	if err != nil {
@@ -39,7 +42,7 @@ func begin(ctx context.Context, input string, out output, binary bool, o *Option
 
 func (s *source) convert(ctx context.Context, format *outputFormat, out output) (Summary, error) {
 	if s.kind.sampled && format.timeline {
-		return Summary{}, s.errNoTimeline("--format " + string(format.name))
+		return Summary{}, s.describe(errNoTimeline("--format " + string(format.name)))
 	}
 	scratch, err := spool.New(s.options.SpoolDir)
 	if err != nil {

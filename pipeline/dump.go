@@ -42,13 +42,14 @@ func Dump(ctx context.Context, input, output string, o DumpOptions) (Summary, er
 	}
 	defer src.close()
 	if src.kind.sampled {
-		return Summary{}, src.errNoTimeline("'emutrace dump'")
+		return Summary{}, src.describe(errNoTimeline("'emutrace dump'"))
 	}
 	err = out.write(ctx, func(w io.Writer) error {
 		switch {
 		case o.Stream != "":
 			return src.dumpStream(w, o.Stream)
 		case o.StackAt == nil:
+			src.namesThreadsAtOnce = true
 			return src.stream(ctx, listing.NewCalls(w, src.table), 0)
 		}
 		stacks := &listing.Stacks{Table: src.table, At: *o.StackAt}

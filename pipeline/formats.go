@@ -1,9 +1,11 @@
 package pipeline
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -143,9 +145,27 @@ func formatOf(name Format, output string) *outputFormat {
 	return &outputFormats[0]
 }
 
-// takes reports whether a file that starts with head is a trace that the format can hold.
-func (f *outputFormat) takes(head []byte) bool {
-	return isTrace(head) && (!kindOf(head).sampled || !f.timeline)
+// takes reports whether a file that starts with head is a trace that the format can
+// hold. Of a file that comes close, it says why not.
+func (f *outputFormat) takes(head []byte) (takes bool, whyNot error) {
+	switch kind := kindOf(head); {
+	case kind == nil:
+		return false, nil
+	case !isTrace(head):
+		return false, errors.New("it is not quite an event log; 'emutrace convert' says why")
+	case kind.sampled && f.timeline:
+		return false, errNoTimeline("--format " + string(f.name))
+	}
+	return true, nil
+}
+
+// checkExtension refuses to write the default format under a name that promises another.
+func checkExtension(output string) error {
+	extension := strings.ToLower(filepath.Ext(archive.TrimCompression(output)))
+	if slices.Contains([]string{".svg", ".png", ".pdf", ".tsv", ".jsonl", ".xlsx"}, extension) {
+		return &UsageError{fmt.Sprintf("no format has the extension %s; .html has a flame graph and .csv the events, or give --format", extension)}
+	}
+	return nil
 }
 
 func (f *outputFormat) warnOfDepth(table *event.Table, depth int) {

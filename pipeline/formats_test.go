@@ -229,3 +229,30 @@ func TestPerfettoHasRealProcessesAndThreads(t *testing.T) {
 		t.Errorf("got %q in %x", got, file)
 	}
 }
+
+func TestEventLogsKeepTheClocksOfAnyView(t *testing.T) {
+	for name, view := range map[string]pipeline.View{
+		"java frames":  {Frames: pipeline.JavaFrames},
+		"one thread":   {Include: []string{"thread:clerk-1"}},
+		"one function": {Include: []string{"*.size"}},
+	} {
+		want := readFolded(t, converted(t, "../testdata/shop", pipeline.Options{Format: pipeline.Folded, View: view}))
+		if got := readBack(t, converted(t, "../testdata/shop", pipeline.Options{Format: pipeline.Events, View: view})); got.time != want.time {
+			t.Errorf("%s: %d cycles, want %d", name, got.time, want.time)
+		}
+	}
+}
+
+func TestEveryKindOfInputTakesEveryView(t *testing.T) {
+	views := []pipeline.View{{KernelFrames: pipeline.KernelThread}, {KernelFrames: pipeline.KernelNone}, {Lump: []string{":libs"}}, {Exclude: []string{"thread:none"}}}
+	for _, input := range []string{"calls", "hostile.jsonl", "qemu/fib.log", "stored/1/nameless.trace", "stored/1/mapped.hprof"} {
+		o := pipeline.Options{Format: pipeline.Folded, Symbols: pipeline.Symbols{ELF: "../testdata/qemu/fib"}}
+		want := readFolded(t, converted(t, "../testdata/"+input, o)).time
+		for _, o.View = range views {
+			// With no kernel frames, a thread that has only those goes.
+			if got := readFolded(t, converted(t, "../testdata/"+input, o)).time; got != want && (o.KernelFrames != pipeline.KernelNone || got < want/2) {
+				t.Errorf("%s, %+v: %d, want %d", input, o.View, got, want)
+			}
+		}
+	}
+}

@@ -20,7 +20,7 @@ var (
 func readEventLog(ctx context.Context, s *source, sink event.Sink) error {
 	log := eventlog.Source{AtAddress: s.library.AtAddress, Improve: s.library.Improve, Forgive: s.forgive}
 	read := func(table *event.Table, sink event.Sink) error {
-		r, err := s.open()
+		r, err := s.File.Open() // a cut must show, or half a line would pass for a whole one
 		if err != nil {
 			return err
 		}
@@ -28,8 +28,8 @@ func readEventLog(ctx context.Context, s *source, sink event.Sink) error {
 		log.In = s.watched(ctx, r)
 		return log.Read(table, sink)
 	}
-	// A thread may be named after its first events, which a filter must judge at once.
-	if slices.ContainsFunc(slices.Concat(s.options.Include, s.options.Exclude), func(p string) bool { return strings.HasPrefix(p, "thread:") }) {
+	// A thread may be named after its first events, which a filter or a dump takes at once.
+	if s.namesThreadsAtOnce || slices.ContainsFunc(slices.Concat(s.options.Include, s.options.Exclude), func(p string) bool { return strings.HasPrefix(p, "thread:") }) {
 		var ahead event.Table
 		if err := s.input.Keep(s.File); err != nil {
 			return err

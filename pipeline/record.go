@@ -35,6 +35,8 @@ func Record(ctx context.Context, command []string, output string, o RecordOption
 		return summary, 0, &UsageError{"no program was given"}
 	case output == Stdio:
 		return summary, 0, &UsageError{"stdout is the program's own; name a file with -o, before the program"}
+	case o.Format == "" && checkExtension(output) != nil:
+		return summary, 0, checkExtension(output)
 	}
 	guest, err := o.guest(command)
 	if err != nil {
@@ -93,6 +95,9 @@ func (o *RecordOptions) guest(command []string) (g qemu.Guest, err error) {
 	image, err := symbols.ReadImage(file)
 	if err != nil {
 		return g, describe(program, err)
+	}
+	if info, err := file.Stat(); err == nil && info.Mode()&0o111 == 0 {
+		return g, describe(program, errors.New("it is not executable; 'chmod +x' makes it so"))
 	}
 	target := qemu.Target{Architecture: callstack.Architecture(image), Interpreter: image.Interpreter}
 	if target.Architecture == "" {

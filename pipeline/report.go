@@ -146,6 +146,9 @@ func (o ReportOptions) profileOf(ctx context.Context, input string, out output) 
 		return nil, err
 	}
 	defer src.close()
+	if src.kind.sampled && o.Sort == ByCalls {
+		return nil, src.describe(errNoTimeline("--sort calls"))
+	}
 	p, err := src.profile(ctx)
 	if err != nil {
 		return nil, err

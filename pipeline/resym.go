@@ -87,6 +87,9 @@ func (s *source) rename(ctx context.Context, force bool) (renaming, error) {
 func Resym(ctx context.Context, input, output string, o ResymOptions) (ResymSummary, error) {
 	options := o.options()
 	out := newOutput(output, options)
+	if format := formatOf("", output).name; format != Dmtrace && format != Hprof {
+		return ResymSummary{}, &UsageError{fmt.Sprintf("resym keeps a file's format; 'emutrace convert' takes the same symbols, and writes %s", format)}
+	}
 	if !o.DryRun {
 		if err := out.check(true, inputFiles(input, o.Symbols)); err != nil {
 			return ResymSummary{}, err

@@ -29,14 +29,15 @@ import (
 // source is one trace of an opened input, with its symbols.
 type source struct {
 	archive.Trace
-	name    string
-	kind    *inputKind
-	input   *archive.Input
-	options *Options
-	library *naming.Library
-	table   *event.Table
-	tally   shape.Tally // of the last stream
-	hprof   *hprof.File // once it is read
+	name               string
+	kind               *inputKind
+	input              *archive.Input
+	options            *Options
+	library            *naming.Library
+	table              *event.Table
+	tally              shape.Tally // of the last stream
+	hprof              *hprof.File // once it is read
+	namesThreadsAtOnce bool        // the sink does not wait for the stream's end
 	// mapped, if not nil, hears of each file that a process maps.
 	mapped func(process int64, m symbols.Mapping)
 }

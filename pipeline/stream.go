@@ -55,7 +55,7 @@ var errNoCalls = errors.New("it holds no calls")
 func (s *source) stream(ctx context.Context, sink event.Sink, megahertz float64) error {
 	o := s.options
 	if s.kind.sampled && (o.From != 0 || o.To != 0 || o.MinDuration != 0) {
-		return s.errNoTimeline("--from, --to or --min-duration")
+		return s.describe(errNoTimeline("--from, --to or --min-duration"))
 	}
 	s.tally = shape.Tally{Next: sink, Table: s.table}
 	err := event.Pipe(ctx, func(ctx context.Context, pipe event.Sink) error {
@@ -86,6 +86,6 @@ func (s *source) profile(ctx context.Context) (*profile.Profile, error) {
 	return &builder.Profile, s.stream(ctx, builder, s.options.CPUMHz)
 }
 
-func (s *source) errNoTimeline(asker string) error {
-	return s.describe(fmt.Errorf("hprof holds samples, not the timeline that %s needs; use 'emutrace report', or --format html, pprof, folded or speedscope", asker))
+func errNoTimeline(asker string) error {
+	return fmt.Errorf("hprof holds samples, not the timeline that %s needs; samples can become a report, html, pprof, folded or speedscope", asker)
 }

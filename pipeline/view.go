@@ -12,6 +12,9 @@ import (
 func parsePatterns(texts []string) ([]*shape.Pattern, error) {
 	patterns := make([]*shape.Pattern, len(texts))
 	for i, text := range texts {
+		if text == "thread:(kernel)" { // that thread is made only after selecting
+			text = shape.KernelGroup
+		}
 		var err error
 		if patterns[i], err = shape.ParsePattern(text); err != nil {
 			return nil, &UsageError{err.Error()}

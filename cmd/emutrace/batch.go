@@ -72,12 +72,12 @@ func printResults(out io.Writer, results []pipeline.BatchResult) error {
 		if r.Summary != nil {
 			unnamed = fmt.Sprintf("%.1f%%", r.UnnamedPercent)
 		}
-		if r.Status != pipeline.Failed {
+		if r.Error == "" {
 			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", spoken(r.Status), unnamed, dmtrace.Printable(filepath.Join(r.Input, r.Member)), dmtrace.Printable(r.Output))
 		}
 	}
 	for _, r := range results {
-		if r.Status == pipeline.Failed {
+		if r.Error != "" {
 			fmt.Fprintf(table, "%s\t-\t%s\n", r.Status, dmtrace.Printable(r.Error))
 		}
 	}
@@ -104,6 +104,9 @@ func sayTotals(say *terminal.Terminal, results []pipeline.BatchResult, namingFai
 		done = pipeline.Planned
 	}
 	totals := fmt.Sprintf("%d %s, %d up to date, %d failed", count[done], done, count[pipeline.UpToDate], count[pipeline.Failed])
+	if count[pipeline.Skipped] > 0 {
+		totals += fmt.Sprintf(", %d skipped", count[pipeline.Skipped])
+	}
 	if count[pipeline.Failed] > 0 {
 		return errors.New(totals)
 	}

@@ -22,7 +22,7 @@ import (
 const (
 	maxLineBytes  = 1 << 20
 	maxClassBytes = 1 << 26
-	maxClasses    = 1 << 22
+	maxClasses    = 1 << 21
 )
 
 const (

@@ -73,6 +73,11 @@ func lines(head string, count int, format string) files {
 	return files{"in": text}
 }
 
+func withFlags(flags string, input files) files {
+	input["flags"] = []byte(flags)
+	return input
+}
+
 const (
 	qemuStart  = "host mmap_min_addr=0x1000\nguest_base  (nil)\n"
 	hprofStart = "JAVA PROFILE 1.0.2\x00\x00\x00\x00\x04\x00\x00\x00\x00\x00\x00\x00\x00"
@@ -140,6 +145,25 @@ var overLimits = map[string]func() files{
 		}
 		return files{"in": dump}
 	},
+	"ALLOC_SITES record at byte 31 is too long": func() files {
+		return files{"in": []byte(hprofStart + "\x06\x00\x00\x00\x00\x19\x00\x00\x22" + strings.Repeat("\x00", 30) + "\x01\x00\x00\x00")}
+	},
+	"samples are too many": func() files {
+		return withFlags("--format=hprof", lines("cycle,event,name\n", 2, "%d0000000000000,enter,f\n"))
+	},
+	"too many frames": func() files { return withFlags("--format=pprof", lines("cycle,event,name\n", 1<<15, "%d,enter,f\n")) },
+	"too many classes": func() files {
+		return withFlags("--mapping=big", files{"big": bytes.Repeat([]byte("a -> b:\n"), 1<<21+1)})
+	},
+	"its symbol table is too large": func() files {
+		program, _ := os.ReadFile(sample("qemu/fib"))
+		for header := program[binary.LittleEndian.Uint64(program[0x28:]):]; len(header) >= 64; header = header[64:] {
+			if isSymbolTable := header[4] == 2; isSymbolTable {
+				binary.LittleEndian.PutUint64(header[32:], 1<<31)
+			}
+		}
+		return withFlags("--elf=big", files{"big": program})
+	},
 	"line 2 is too long": func() files { return files{"in": append([]byte("TRACE 1:\n"), make([]byte, 1<<21)...)} },
 	"the key is too long": func() files {
 		return files{"in": append([]byte("*version\n3\n"), bytes.Repeat([]byte("a\n"), 1<<21)...)}
@@ -157,11 +181,13 @@ func TestEachLimitRefusesQuicklyAndByName(t *testing.T) {
 			for name, content := range input {
 				must(t, os.WriteFile(filepath.Join(dir, name), content, 0o666))
 			}
+			args := append([]string{"-q", "-f", "%U %M", "emutrace", "convert", "--format=folded", "--elf", sample("qemu/fib"), "."}, strings.Fields(string(input["flags"]))...)
 			if input["in"] != nil {
-				dir = filepath.Join(dir, "in")
+				args[slices.Index(args, ".")] = "in"
 			}
 			// A child of this process would count its parent's memory.
-			r := attempt(t, "time", "-q", "-f", "%U %M", "emutrace", "report", dir, "--elf", sample("qemu/fib"))
+			t.Chdir(dir)
+			r := attempt(t, "time", args...)
 			said, usage, _ := strings.Cut(r.stderr, "\n")
 			if r.code != 1 || !strings.Contains(said, name) || !strings.Contains(said, "the limit") {
 				t.Fatalf("exit %d: %.300s", r.code, r.stderr)

@@ -30,7 +30,11 @@ func compile(t *testing.T, triplet, source string, flags ...string) string {
 func record(t *testing.T, command ...string) (file, stdout string) {
 	t.Helper()
 	file = filepath.Join(t.TempDir(), "out.trace")
-	return file, run(t, "emutrace", append([]string{"record", "-o", file, "--"}, command...)...).stdout
+	r := run(t, "emutrace", append([]string{"record", "-o", file, "--"}, command...)...)
+	if strings.Contains(r.stderr, "another build") {
+		t.Error(r.stderr)
+	}
+	return file, r.stdout
 }
 
 func TestRecordedProgramsMatchTheTruth(t *testing.T) {
@@ -104,7 +108,8 @@ func TestCallsStayExactAmongSignalsAndThreads(t *testing.T) {
 			}
 			host := filepath.Join(t.TempDir(), "host")
 			must(t, os.Rename(compile(t, triplet, "testdata/plugins.c"), host))
-			file, printed := record(t, host, plugin("alpha"), plugin("beta"))
+			alpha := plugin("alpha")
+			file, printed := record(t, host, "./"+filepath.Base(alpha), plugin("beta"), filepath.Dir(alpha))
 			checkPrintedCalls(t, file, printed)
 		})
 	}
@@ -141,7 +146,7 @@ func TestRecordOfAnUnrulyProgram(t *testing.T) {
 }
 
 func TestRecordSaysWhatToInstall(t *testing.T) {
-	cmd := exec.Command("emutrace", "record", "-o", filepath.Join(t.TempDir(), "out.html"), sample("symbols/system/bin/calls-arm"))
+	cmd := exec.Command("emutrace", "record", "-o", filepath.Join(t.TempDir(), "out.html"), sample("qemu/fib"))
 	cmd.Env = []string{"PATH=" + t.TempDir()}
 	if r := outcome(t, cmd); r.code != 1 || !strings.Contains(r.stderr, "apt install qemu-user") {
 		t.Errorf("got %+v", r)

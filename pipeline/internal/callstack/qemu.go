@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path"
 
 	"emutrace/pipeline/internal/event"
@@ -32,6 +33,7 @@ type userMode struct {
 	QEMULog
 	program string
 	image   *symbols.Image
+	code    *os.File                  // of the program
 	images  map[string]*symbols.Image // of other files; nil for what is not one
 	space   symbols.Space
 	arm     isa.ARM
@@ -89,7 +91,12 @@ func (log QEMULog) Rebuild(table *event.Table, sink event.Sink) error {
 	if Architecture(u.image) == "" {
 		return ErrArchitecture
 	}
-	err := qemulog.Read(log.In, u)
+	var err error
+	if u.code, err = log.Library.OpenProgram(); err != nil {
+		return err
+	}
+	defer u.code.Close()
+	err = qemulog.Read(log.In, u)
 	if errors.Is(err, qemulog.ErrUnfinished) {
 		err = u.explainEnding(err)
 	}
@@ -152,6 +159,9 @@ func (u *userMode) Translated(address uint64, code []uint32, narrow bool) error 
 	}
 	k := &translation{block: block{Block: c.Block}, target: c.Target, systemCall: c.SystemCall, instructions: uint64(len(code))}
 	at := u.names.Locate(&u.space, address)
+	if at.File == u.program {
+		u.compareCode(at.Offset, code, narrow)
+	}
 	if c.SystemCall == isa.SignalReturn && at.Name == "" {
 		at = u.names.SignalTrampoline(address)
 	}
@@ -160,7 +170,7 @@ func (u *userMode) Translated(address uint64, code []uint32, narrow bool) error 
 	return nil
 }
 
-var errTooManyBlocks = fmt.Errorf("too many blocks; the limit is %d", maxTranslations)
+var errTooManyBlocks = event.OverLimit("too many blocks", maxTranslations, "")
 
 func (u *userMode) Entered(number int, host, address uint64) error {
 	to := u.byHost[host]

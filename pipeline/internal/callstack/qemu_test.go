@@ -83,7 +83,8 @@ func TestHowALogEnds(t *testing.T) {
 	log, library := storedLog(t)
 	beforeExit := log[:strings.LastIndex(strings.TrimSpace(log), "\n")+1]
 	for ending, want := range map[string]string{
-		"--- SIGSEGV {si_signo=SIGSEGV} ---\n": "",
+		"--- SIGSEGV {si_signo=SIGSEGV} ---\n":                           "",
+		blocksOfFib.Replace("1: start, --- SIGINT {} ---, 0: handler, "): "QEMU was killed",
 		"9 exit(0)\n":                          "",
 		"Trace 0: 0x7f":                        "QEMU was killed, or the log was cut",
 		`9 execve("/bin/sh",{"sh",NULL})`:      "execve",
@@ -121,6 +122,15 @@ func BenchmarkQEMULog(b *testing.B) {
 	for b.Loop() {
 		if err := (QEMULog{In: strings.NewReader(log), Library: library, Forgive: func(err error) error { return err }}).Rebuild(new(event.Table), event.Discard{}); err != nil {
 			b.Fatal(err)
+		}
+	}
+}
+
+func TestAnotherBuildOfTheSameSizeIsNoticed(t *testing.T) {
+	log, library := storedLog(t)
+	for text, warnings := range map[string]int{log: 0, strings.Replace(log, "528000c0", "528000e0", 1): 1} {
+		if v, err := rebuildLog(text, library); err != nil || len(v.Table.Warnings()) != warnings {
+			t.Errorf("got %q, %v", v.Table.Warnings(), err)
 		}
 	}
 }

@@ -12,6 +12,8 @@ import (
 type signals struct {
 	count    uint64
 	name     string          // of the latest
+	at       uint64          // its wall time
+	taken    bool            // a handler has begun since
 	handlers map[uint64]bool // by address
 	handled  map[string]bool // the signals whose handler is among those
 }
@@ -24,7 +26,9 @@ type interruption struct {
 	signal  string
 }
 
-func (u *userMode) Signalled(name string) { u.count, u.name = u.count+1, name }
+func (u *userMode) Signalled(name string) {
+	u.count, u.name, u.at, u.taken = u.count+1, name, u.now, false
+}
 
 // followSignal reports whether a block begins or ends a handler, and has then followed it.
 func (u *userMode) followSignal(c *cpu, to *translation) bool {
@@ -38,6 +42,7 @@ func (u *userMode) followSignal(c *cpu, to *translation) bool {
 			u.charge(c)
 		}
 		c.dropAbandoned()
+		u.taken = true
 		c.interruptions = append(c.interruptions, interruption{c.position, len(c.stack), to.Address, u.name})
 		c.position, c.resumed = position{last: to, owed: to.instructions}, false
 		if u.running != c.thread {
@@ -97,9 +102,15 @@ func (c *cpu) dropAbandoned() {
 	})
 }
 
-// diedOfSignal reports whether a thread has not run since a signal that can kill.
+// diedOfSignal reports whether the latest signal has killed the program. Other
+// threads run on for a moment after that, or for longer while a core is dumped.
 func (u *userMode) diedOfSignal() bool {
-	harmless := u.handled[u.name] && !slices.Contains([]string{"SIGSEGV", "SIGABRT", "SIGBUS", "SIGILL", "SIGFPE", "SIGINT", "SIGTERM"}, u.name) ||
-		slices.Contains([]string{"SIGCHLD", "SIGWINCH", "SIGURG", "SIGCONT"}, u.name)
-	return !harmless && slices.ContainsFunc(u.cpus, func(c *cpu) bool { return c != nil && c.signalsSeen != u.count })
+	const moment = 50_000
+	isOneOf := func(names ...string) bool { return slices.Contains(names, u.name) }
+	if u.taken || isOneOf("SIGCHLD", "SIGWINCH", "SIGURG", "SIGCONT") {
+		return false
+	}
+	dumpsCore := isOneOf("SIGSEGV", "SIGABRT", "SIGBUS", "SIGILL", "SIGFPE", "SIGTRAP", "SIGQUIT")
+	return (dumpsCore || u.now-u.at < moment && (!u.handled[u.name] || isOneOf("SIGINT", "SIGTERM"))) &&
+		slices.ContainsFunc(u.cpus, func(c *cpu) bool { return c != nil && c.signalsSeen != u.count })
 }

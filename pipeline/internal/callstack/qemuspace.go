@@ -1,8 +1,12 @@
 package callstack
 
 import (
+	"bytes"
+	"debug/elf"
+	"encoding/binary"
 	"fmt"
 	"math"
+	"math/bits"
 	"path"
 	"strings"
 
@@ -31,7 +35,29 @@ func (u *userMode) Loaded(load qemulog.Load) error {
 			u.add(symbols.Mapping{Start: m.Start, End: m.Start + m.Length, Offset: m.Offset, Path: u.image.Interpreter})
 		}
 	}
+	if u.names.Locate(&u.space, u.image.Entry+shift).Name == "" {
+		u.table.Warn(fmt.Sprintf("%s is stripped, so its code is named by offset; give a build with symbols as --elf", path.Base(u.program)))
+	}
 	return nil
+}
+
+// compareCode notices another build of the program that happens to have the same size.
+func (u *userMode) compareCode(offset uint64, code []uint32, narrow bool) {
+	var logged []byte
+	for _, w := range code {
+		switch le := binary.LittleEndian; {
+		case u.image.Machine == elf.EM_RISCV && w&3 != 3, u.image.Machine == elf.EM_ARM && narrow && w <= 0xffff:
+			logged = le.AppendUint16(logged, uint16(w))
+		case u.image.Machine == elf.EM_ARM && narrow:
+			logged = le.AppendUint32(logged, bits.RotateLeft32(w, 16))
+		default:
+			logged = le.AppendUint32(logged, w)
+		}
+	}
+	stored := make([]byte, len(logged))
+	if _, err := u.code.ReadAt(stored, int64(offset)); err == nil && len(u.image.Code) > 0 && !bytes.Equal(stored, logged) {
+		u.table.Warn(fmt.Sprintf("the instructions in the log differ from those in %s, so its names may be those of another build", path.Base(u.program)))
+	}
 }
 
 func (u *userMode) add(m symbols.Mapping) {

@@ -1,8 +1,6 @@
 package callstack
 
 import (
-	"fmt"
-
 	"emutrace/pipeline/internal/event"
 	"emutrace/qtrace"
 	"emutrace/symbols"
@@ -14,7 +12,7 @@ const (
 	maxForkedMappings = 1 << 22 // copied by the forks of all living processes
 )
 
-var errTooManyMappings = fmt.Errorf("too many mappings in one process; the limit is %d", maxMappings)
+var errTooManyMappings = event.OverLimit("too many mappings in one process", maxMappings, "")
 
 // life tells apart the threads that have had one pid.
 type life struct {
@@ -107,11 +105,11 @@ func (ts *tasks) apply(r *qtrace.ProcessRecord) error {
 	}
 	switch {
 	case len(ts.all) >= event.MaxThreads:
-		return fmt.Errorf("too many threads; the limit is %d", event.MaxThreads)
+		return event.OverLimit("too many threads", event.MaxThreads, "")
 	case current.space.Len() > maxMappings:
 		return errTooManyMappings
 	case ts.copied > maxForkedMappings:
-		return fmt.Errorf("too many mappings in all processes; the limit is %d", maxForkedMappings)
+		return event.OverLimit("too many mappings in all processes", maxForkedMappings, "")
 	}
 	return nil
 }

@@ -14,6 +14,8 @@ type Balancer struct {
 	out     *Emitter
 	threads []balancedThread
 	stray   int
+	// misnamed is the first stray exit that came inside some other call.
+	misnamed *Event
 }
 
 type balancedThread struct {
@@ -46,7 +48,9 @@ func (b *Balancer) Add(e Event) error {
 		depth = t.Find(e.Method)
 	}
 	if depth < 0 {
-		b.stray++
+		if b.stray++; b.misnamed == nil && t.Len() > 0 {
+			b.misnamed = new(e)
+		}
 		return nil
 	}
 	b.closeTo(e.Thread, depth+1, Unwind)
@@ -84,7 +88,12 @@ func (b *Balancer) Close(end uint64) error {
 		b.closeTo(ThreadID(id), 0, Exit)
 	}
 	b.table.End = end
-	b.table.WarnOfStrayExits(b.stray)
+	if e := b.misnamed; e != nil {
+		b.table.Warn(fmt.Sprintf("dropped %s with no entry; at %d one names %q, which is not among the open calls",
+			words.Count(b.stray, "exit"), e.Wall, b.table.Method(e.Method).BareName()))
+	} else {
+		b.table.WarnOfStrayExits(b.stray)
+	}
 	return b.out.Close()
 }
 

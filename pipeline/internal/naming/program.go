@@ -38,6 +38,9 @@ func (l *Library) Program() (file string, image *symbols.Image) {
 	return "/" + filepath.Base(l.sources.ELF), l.program.image
 }
 
+// OpenProgram returns that file's bytes.
+func (l *Library) OpenProgram() (*os.File, error) { return openPlain(l.sources.ELF) }
+
 // SearchHost makes guest paths that no root has stand for the host's own, as they
 // do for a program that runs here.
 func (l *Library) SearchHost() { l.searchesHost = true }
@@ -73,8 +76,13 @@ func (l *Library) outsideRoots(file string) (p program, hostPath string) {
 	if l.sources.ELF == "" {
 		return p, ""
 	}
-	if hostPath = filepath.Join(filepath.Dir(l.sources.ELF), path.Base(file)); l.searchesHost {
+	switch dir := filepath.Dir(l.sources.ELF); {
+	case l.searchesHost:
 		hostPath = file
+	case filepath.IsLocal(file):
+		hostPath = filepath.Join(dir, file)
+	default:
+		hostPath = filepath.Join(dir, path.Base(file))
 	}
 	l.consult(hostPath)
 	if info, err := os.Stat(hostPath); err == nil && info.Mode().IsRegular() && isELF(hostPath) {

@@ -4,6 +4,7 @@ package profile
 
 import (
 	"cmp"
+	"fmt"
 	"iter"
 	"slices"
 
@@ -85,6 +86,23 @@ func (p *Profile) Stacks(start NodeID) iter.Seq2[*Node, []event.MethodID] {
 			}
 		}
 	}
+}
+
+// CheckStacks refuses a profile that is too large for a format that spells out each
+// stack, whose size goes with the square of the depth. That keeps so many frames of
+// each, and only of those with time of their own unless it counts calls.
+func (p *Profile) CheckStacks(depth int, countsCalls bool) error {
+	const maxFrames = 1 << 27
+	frames := 0
+	for n, stack := range p.Stacks(Root) {
+		if n.Self > 0 || countsCalls {
+			frames += min(len(stack), depth)
+		}
+		if frames > maxFrames {
+			return fmt.Errorf("%w; --format html or --min-duration gets round it", event.OverLimit("the stacks hold too many frames", maxFrames, ""))
+		}
+	}
+	return nil
 }
 
 // Heaviest marks at most count nodes besides the root. The weight of a node must

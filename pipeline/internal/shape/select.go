@@ -62,7 +62,7 @@ func (s *Select) keeps(test func(*Pattern) (applies, matches bool)) bool {
 func (s *Select) Close() error {
 	var unused []string
 	for _, p := range slices.Concat(s.Include, s.Exclude) {
-		if !p.used && p.text[0] != ':' {
+		if !p.used && p.text != KernelGroup {
 			unused = append(unused, p.text)
 		}
 	}

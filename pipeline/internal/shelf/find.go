@@ -43,8 +43,9 @@ func (item *Item) Shard(shards int) int {
 
 // Finder looks through directories.
 type Finder struct {
-	Output  string // the directory not to look in
-	IsTrace func(head []byte) bool
+	Output string // the directory not to look in
+	// IsTrace is told the start of each plain file.
+	IsTrace func(path string, head []byte) bool
 
 	items  []Item
 	output os.FileInfo
@@ -133,7 +134,7 @@ func (f *Finder) mayHoldTraces(path string) bool {
 	defer file.Close()
 	head := make([]byte, archive.HeadBytes)
 	n, _ := file.ReadAt(head, 0)
-	return archive.IsPacked(head[:n]) || f.IsTrace(head[:n])
+	return archive.IsPacked(head[:n]) || f.IsTrace(path, head[:n])
 }
 
 func (f *Finder) visitDirectory(ctx context.Context, dir Item, info os.FileInfo) {

@@ -25,6 +25,7 @@ void *map_files(void *path) {
 
 int main(int argc, char **argv) {
 	pthread_t ids[2];
+	if (chdir(argv[3]) != 0) return 1;
 	for (int i = 0; i < 2; i++) pthread_create(&ids[i], 0, map_files, argv[0]);
 	for (int i = 0; i < 20; i++) {
 		void *plugin = dlopen(argv[1 + i % 2], RTLD_NOW);

@@ -26,10 +26,10 @@ const (
 var titles = [roles][]string{
 	timeRole: {
 		"cycle cycles", "microseconds timeus timeusec usec us instructions instret icount",
-		"cyclecount tick ticks", "time timestamp ts clock timens timeps",
+		"cyclecount tick ticks", "time timestamp ts clock",
 	},
 	pidRole:     {"pid", "processid"},
-	tidRole:     {"tid threadid", "thread"},
+	tidRole:     {"tid threadid", "thread", "threadname task taskid"},
 	eventRole:   {"event", "eventtype action", "type kind op"},
 	nameRole:    {"name", "function func method symbol functionname methodname"},
 	addressRole: {"address", "addr pc"},
@@ -90,6 +90,9 @@ func columnsOf(header [][]byte) *columns {
 			rivals[m.role] = title
 		}
 	}
+	if c.at[pidRole] >= 0 && meanings[c.titles[tidRole]].rank > 1 {
+		c.at[tidRole], c.titles[tidRole], rivals[tidRole] = -1, "", "" // it only describes the pid
+	}
 	for r, rival := range rivals {
 		if rival != "" {
 			c.err = fmt.Errorf("both %q and %q could be its %s column; rename one", c.titles[r], rival, canonical(role(r)))
@@ -105,7 +108,7 @@ func (c *columns) need(r role) error {
 	if c.at[r] >= 0 {
 		return nil
 	}
-	return fmt.Errorf("there is no %s column; an event log has cycle, pid, event and name or address", canonical(r))
+	return fmt.Errorf("there is no %s column; an event log has cycle (or microseconds), pid, event, and name or address", canonical(r))
 }
 
 func (c *columns) unit() event.Unit {

@@ -93,6 +93,7 @@ var ordinaryForms = map[string]string{
 	"CR":                        with("\n", "\r"),
 	"no last line end":          strings.TrimSpace(plainLog),
 	"blank and comment lines":   "# made by sim\n\n" + with("110,", "\n  \n,,,\n# a, \"comment\n// another\n110,"),
+	"a long comment":            strings.Repeat("# licence\n", 300) + plainLog,
 	"a title":                   "Run 7,,,\nEvent name and time, by pid\nsep=,\n\n" + plainLog,
 	"two logs joined with cat":  with("1130", "\ufeffcycle,pid,event,name\n1130"),
 	"a time column beside ours": saved("time,cycle,pid,event,name\n", "0.5,%s,%s,%s,%q"),
@@ -122,6 +123,7 @@ func TestCalls(t *testing.T) {
 		"an unwind to a deeper call":  {"cycle event name\n1 enter a\n2 enter b\n3 unwind a", "1 1 0 +a; 1 2 1 +b; 1 3 2 !b; 1 3 2 !a"},
 		"open calls close at the end": {"cycle pid event name\n1 7 enter a\n5 8 enter b\n9 8 exit", "7 1 0 +a; 8 5 0 +b; 8 9 4 -b; 7 9 4 -a"},
 		"both pid and tid":            {"cycle pid tid event name\n1 7 9 enter a\n2 7 9 exit", "9 1 0 +a; 9 2 1 -a"},
+		"threads by name":             {"cycle,thread_name,event,name\n1,x,enter,a\n2,y,enter,b\n5,x,exit\n9,y,exit", "-1 1 0 +a; -1 2 0 +b; -1 5 1 -a; -1 9 3 -b"},
 		"64-bit cycles":               {"cycle event name\n0xfffffffffffffff0 enter a\n18446744073709551615 exit", "1 18446744073709551600 0 +a; 1 18446744073709551615 15 -a"},
 		"addresses inside functions":  {"cycle event address\n1 enter 0x1000\n2 enter 0x1100\n3 exit 0x1040", "1 1 0 +f; 1 2 1 +g; 1 3 2 !g; 1 3 2 -f"},
 		"addresses with no symbols":   {"cycle event address\n1 enter 0x2000\n2 exit 0x2040", "1 1 0 +0x2000; 1 2 1 -0x2000"},
@@ -152,6 +154,7 @@ func TestFaultsAreToldWithTheirLine(t *testing.T) {
 		"line 1: there is no name column":              with(",name", ",what"),
 		"line 1: an event comes before any header":     with("cycle,pid,event,name\n", ""),
 		"line 2: it is not one JSON object":            `{"cycle":1,"event":"exit"}` + "\n" + `{"cycle":2,"ev`,
+		`line 2: its time is called "us"`:              `{"cycle":1,"event":"exit"}` + "\n" + `{"us":2,"event":"exit"}`,
 		"line 2: it has a pid, and the first event":    `{"cycle":1,"event":"exit"}` + "\n" + `{"cycle":2,"pid":3,"event":"exit"}`,
 		"line 3: the address 10ab is hex, and earlier": "cycle event address\n1 enter 4096\n2 enter 10ab",
 	} {

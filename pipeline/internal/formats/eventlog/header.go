@@ -27,7 +27,7 @@ func begin(in *lines) (s splitter, first []byte, err error) {
 	const titleLines = 200
 	var inComment, nearMiss *table
 	missedAt := 0
-	for in.number < titleLines {
+	for titles := 0; titles < titleLines; {
 		line, err := in.next()
 		if err != nil {
 			break
@@ -38,7 +38,10 @@ func begin(in *lines) (s splitter, first []byte, err error) {
 			}
 			continue
 		}
-		if bytes.HasPrefix(bytes.TrimLeft(line, "[ \t"), []byte("{")) {
+		if len(trim(line)) == 0 {
+			continue
+		}
+		if titles++; bytes.HasPrefix(bytes.TrimLeft(line, "[ \t"), []byte("{")) {
 			o := &objects{byShape: map[string]*columns{}}
 			if c, _, err := o.read(line, in); c != nil && c.known > 1 || c == nil && bytes.Contains(line, []byte(`"event"`)) {
 				return o, line, err
@@ -49,7 +52,7 @@ func begin(in *lines) (s splitter, first []byte, err error) {
 		switch {
 		case t.isComplete() && (t.delimiter != blanks || !isProse(line)):
 			return t, nil, nil
-		case inComment != nil && len(trim(line)) > 0:
+		case inComment != nil:
 			return inComment, line, nil
 		case t.looksMeant():
 			nearMiss, missedAt = t, in.number

@@ -106,6 +106,7 @@ func (r *reader) readLine(split splitter, line []byte, in *lines) error {
 		}
 	}
 	if len(line) == 0 || isComment(line) {
+		r.doubtComment(split, line)
 		return nil
 	}
 	number := in.number
@@ -135,6 +136,17 @@ func (r *reader) readLine(split splitter, line []byte, in *lines) error {
 		r.repeats[string(after)], r.repeatBytes = &repeat{string(before), d}, r.repeatBytes+len(line)
 	}
 	return r.apply(wall, d)
+}
+
+// doubtComment speaks up if a comment could as well be a row whose name starts with "#".
+func (r *reader) doubtComment(split splitter, line []byte) {
+	t, isTable := split.(*table)
+	if !isTable || t.at[nameRole] != 0 || t.split(line) != nil || len(t.fields) != t.width {
+		return
+	}
+	if _, err := r.action(t.fields[t.at[eventRole]]); err == nil {
+		r.table.Warn(`lines that start with "#" or "//" were taken for comments, though some look like events; if they are, move the name column`)
+	}
 }
 
 // repeat is a line that has been read. Most lines differ from an earlier one only
@@ -168,6 +180,9 @@ func (r *reader) parse(c *columns, row *[roles][]byte) (wall uint64, d deed, err
 	}
 	if r.columns == nil {
 		r.columns, r.now, r.table.Start, r.table.Unit = c, wall, wall, c.unit()
+	}
+	if first := r.columns.titles[timeRole]; c.titles[timeRole] != first {
+		return 0, d, fmt.Errorf("its time is called %q, and that of the first event %q", c.titles[timeRole], first)
 	}
 	if d.thread, err = r.thread(row); err == nil && d.action != naming {
 		err = r.findMethod(&d, row)

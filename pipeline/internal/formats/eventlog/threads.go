@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"strings"
 
 	"emutrace/pipeline/internal/event"
 )
@@ -21,13 +22,13 @@ func (r *reader) thread(row *[roles][]byte) (event.ThreadID, error) {
 		}
 		number := [2]int64{t.Process, t.PID}
 		if id, known = r.byNumber[number]; !known || t.PID == event.NoPID {
-			if len(r.clocks) < len(r.Threads) {
-				t = r.Threads[len(r.clocks)]
+			if len(r.Threads) > 0 {
+				t, r.Threads = r.Threads[0], r.Threads[1:]
 			}
 			if id, err = r.table.AddThread(t); err != nil {
 				return 0, err
 			}
-			r.byNumber[number], r.clocks = id, append(r.clocks, 0)
+			r.byNumber[number], *event.At(&r.clocks, id) = id, 0
 		}
 		if len(r.threadIDs) < remembered {
 			r.threadIDs[string(r.key)] = id
@@ -38,7 +39,7 @@ func (r *reader) thread(row *[roles][]byte) (event.ThreadID, error) {
 }
 
 // threadOf takes the pid for the process if there is a tid as well. A column
-// titled "thread" may hold names.
+// that is not titled as an id may hold names.
 func (r *reader) threadOf(row *[roles][]byte) (event.Thread, error) {
 	t := event.Thread{PID: 1, Process: 1}
 	for _, role := range []role{pidRole, tidRole} {
@@ -50,7 +51,7 @@ func (r *reader) threadOf(row *[roles][]byte) (event.Thread, error) {
 		}
 		number, err := wholeNumber(row[role], title, r.commas)
 		switch {
-		case err != nil && title == "thread" && len(row[role]) > 0:
+		case err != nil && !strings.HasSuffix(title, "id") && len(row[role]) > 0:
 			t.PID, t.Name = event.NoPID, string(row[role])
 		case err != nil:
 			return t, err

@@ -16,6 +16,9 @@ import (
 
 // Write writes a profile. Each stack begins with its thread.
 func Write(w io.Writer, p *profile.Profile) error {
+	if err := p.CheckStacks(event.MaxDepth, false); err != nil {
+		return err
+	}
 	out := bufio.NewWriterSize(w, 1<<16)
 	var names []string
 	for _, thread := range p.Children(profile.Root) {

@@ -11,7 +11,7 @@ import (
 
 // Write writes a profile whose times are counts of samples as a binary file.
 func Write(out io.Writer, p *profile.Profile, depth int) error {
-	if err := CheckTotal(p); err != nil {
+	if err := CheckSize(p, depth); err != nil {
 		return err
 	}
 	e := NewEncoder(out, p, nil, depth)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"emutrace/pipeline/internal/event"
 )
 
 // The tags in a heap dump that are more than a size.
@@ -119,7 +121,7 @@ func (h *heap) wantTrace(r *records) {
 		return
 	}
 	if h.wantedTraces[serial], h.lastWanted = true, uint64(serial)+1; len(h.wantedTraces) > maxWantedTraces {
-		r.fail(fmt.Errorf("its objects refer to too many stack traces; the limit is %d", maxWantedTraces))
+		r.fail(event.OverLimit("its objects refer to too many stack traces", maxWantedTraces, ""))
 	}
 }
 

@@ -114,6 +114,10 @@ func (s *speller) frameMethod(id ID) event.MethodID {
 	switch {
 	case fr.line != nativeLine || !isGuestFile(m.Source):
 		m.Class = strings.ReplaceAll(m.Class, "/", ".")
+		// The text form has a signature only in an overload's name.
+		if open := strings.IndexByte(m.Name, '('); open > 0 && m.Signature == "" {
+			m.Name, m.Signature = m.Name[:open], m.Name[open:]
+		}
 	case m.Class == event.KernelFile:
 		m.Kind = event.Kernel
 	default:

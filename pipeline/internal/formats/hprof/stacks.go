@@ -45,12 +45,12 @@ func Stacks(p *profile.Profile, depth int, countOf func(profile.NodeID) uint64) 
 	return stacks, total
 }
 
-// CheckTotal refuses a profile whose counts Java would read as negative.
-func CheckTotal(p *profile.Profile) error {
+// CheckSize refuses a profile that is too large, or whose counts Java would read as negative.
+func CheckSize(p *profile.Profile, depth int) error {
 	if p.Time() > math.MaxInt32 {
 		return fmt.Errorf("%d samples are too many for hprof; the limit is %d, so raise --sample-interval", p.Time(), math.MaxInt32)
 	}
-	return nil
+	return p.CheckStacks(depth, false)
 }
 
 // spelling is a frame as libcore's reader compares it, which leaves out the signature.

@@ -14,6 +14,9 @@ import (
 
 // WriteText is [Write] for the text form, as the agent lays it out.
 func WriteText(w io.Writer, p *profile.Profile, depth int) error {
+	if err := CheckSize(p, depth); err != nil {
+		return err
+	}
 	out, date := bufio.NewWriterSize(w, 1<<16), time.Unix(0, 0)
 	if p.Table.HasDate() {
 		date = p.Table.Date

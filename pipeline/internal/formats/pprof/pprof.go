@@ -14,6 +14,9 @@ import (
 
 // Write writes a profile without compression. Each sample is labelled with its thread.
 func Write(w io.Writer, p *profile.Profile) error {
+	if err := p.CheckStacks(event.MaxDepth, true); err != nil {
+		return err
+	}
 	time := &pprof.ValueType{Type: string(p.Table.Unit), Unit: "count"}
 	if p.Table.Unit == event.Microseconds {
 		time = &pprof.ValueType{Type: "time", Unit: string(event.Microseconds)}

@@ -3,7 +3,7 @@ package qemulog
 import (
 	"bytes"
 	"errors"
-	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -34,11 +34,14 @@ var (
 func (r *reader) readCalls(text []byte) error {
 	for place := callStart.FindSubmatchIndex(text); place != nil; place = callStart.FindSubmatchIndex(text) {
 		name, rest := string(text[place[2]:place[3]]), text[place[1]:]
-		end, path := argumentsEnd(rest)
-		if err := r.readCall(name, rest[:end], path); err != nil {
+		end, named := argumentsEnd(rest)
+		if err := r.readCall(name, rest[:end], named); err != nil {
 			return err
 		}
 		text = rest[end:]
+	}
+	if r.lastCall == "chdir" && bytes.Contains(text, []byte(" = -1 ")) {
+		r.directory = r.formerDirectory
 	}
 	if r.lastCall != "openat" && r.lastCall != "open" || len(r.opened) == 0 {
 		return nil
@@ -51,7 +54,7 @@ func (r *reader) readCalls(text []byte) error {
 
 // argumentsEnd finds a call's closing parenthesis, and its first string. Strings
 // are not escaped, so one ends at a quote that a comma or that parenthesis follows.
-func argumentsEnd(text []byte) (end int, path []byte) {
+func argumentsEnd(text []byte) (end int, first []byte) {
 	for end < len(text) && text[end] != ')' {
 		if end++; text[end-1] != '"' {
 			continue
@@ -60,15 +63,15 @@ func argumentsEnd(text []byte) (end int, path []byte) {
 		for end < len(text) && (text[end] != '"' || end+1 < len(text) && bytes.IndexByte([]byte(",)}"), text[end+1]) < 0) {
 			end++
 		}
-		if path == nil {
-			path = text[start:end]
+		if first == nil {
+			first = text[start:end]
 		}
 		end = min(end+1, len(text))
 	}
-	return end, path
+	return end, first
 }
 
-func (r *reader) readCall(name string, arguments, path []byte) error {
+func (r *reader) readCall(name string, arguments, named []byte) error {
 	const remembered = 1024
 	switch r.lastCall = name; name {
 	case "fork", "vfork":
@@ -79,9 +82,12 @@ func (r *reader) readCall(name string, arguments, path []byte) error {
 		}
 	case "exit_group":
 		r.ended = true
+	case "chdir":
+		r.formerDirectory, r.directory = r.directory, r.resolve(named)
 	case "open", "openat":
-		r.opened = slices.DeleteFunc(r.opened, func(o Opened) bool { return o.Path == string(path) })
-		r.opened = append(r.opened[max(len(r.opened)-remembered, 0):], Opened{Path: string(path), ClosesOnExec: bytes.Contains(arguments, []byte("O_CLOEXEC"))})
+		file := r.resolve(named)
+		r.opened = slices.DeleteFunc(r.opened, func(o Opened) bool { return o.Path == file })
+		r.opened = append(r.opened[max(len(r.opened)-remembered, 0):], Opened{Path: file, ClosesOnExec: bytes.Contains(arguments, []byte("O_CLOEXEC"))})
 	case "close":
 		closed, _ := strconv.Atoi(string(arguments))
 		r.opened = slices.DeleteFunc(r.opened, func(o Opened) bool { return o.Mapped && o.Descriptor == closed })
@@ -94,6 +100,14 @@ func (r *reader) readCall(name string, arguments, path []byte) error {
 	}
 	r.Called(name)
 	return nil
+}
+
+// resolve returns a path that is absolute, or relative to where the program began.
+func (r *reader) resolve(named []byte) string {
+	if path.IsAbs(string(named)) {
+		return string(named)
+	}
+	return path.Join(r.directory, string(named))
 }
 
 // readMapping pairs the two lines of a mapping, which QEMU writes under a lock.
@@ -126,7 +140,7 @@ func (r *reader) completeMapping(start []byte) error {
 		return r.Mapped(*m, r.opened)
 	}
 	if r.load.Mappings = append(r.load.Mappings, *m); len(r.load.Mappings) > maxLoadMappings {
-		return fmt.Errorf("too many mappings before the program starts; the limit is %d", maxLoadMappings)
+		return event.OverLimit("too many mappings before the program starts", maxLoadMappings, "")
 	}
 	return nil
 }

@@ -67,21 +67,24 @@ type Handler interface {
 
 type reader struct {
 	Handler
-	load            Load
-	loaded, entered bool
-	ended           bool // the program has asked to exit
-	mapping         *Mapping
-	opened          []Opened
-	lastCall        string
+	load                       Load
+	loaded, entered            bool
+	ended                      bool // the program has asked to exit
+	mapping                    *Mapping
+	opened                     []Opened
+	lastCall                   string
+	directory, formerDirectory string
 
 	describing, narrow bool
 	address            uint64
 	code               []uint32
 }
 
-// ErrUnfinished is wrapped by the error for a log whose program did not exit.
-// That is how a log ends after a fatal signal too, which only its handler can tell.
-var ErrUnfinished = errors.New("the log ends before the program does")
+const unfinished = "the log ends before the program does"
+
+// ErrUnfinished is the error for a log that just stops. That is how one ends after
+// a fatal signal too, which only its handler can tell.
+var ErrUnfinished = event.Salvageable(errors.New(unfinished + " (QEMU was killed, or the log was cut)"))
 
 // Read reads a whole log.
 func Read(in io.Reader, h Handler) error {
@@ -93,7 +96,7 @@ func Read(in io.Reader, h Handler) error {
 		case err == nil:
 			err = r.read(bytes.TrimSuffix(line[:len(line)-1], []byte("\r")))
 		case errors.Is(err, bufio.ErrBufferFull):
-			err = fmt.Errorf("it is too long; the limit is %d bytes", maxLineBytes)
+			err = event.OverLimit("it is too long", maxLineBytes, " bytes")
 		case err != io.EOF: //nolint:errorlint // a wrapped EOF is no proper end
 			return event.Salvageable(err)
 		default:
@@ -109,7 +112,7 @@ func Read(in io.Reader, h Handler) error {
 }
 
 func (r *reader) checkEnding() error {
-	cause := "QEMU was killed, or the log was cut"
+	var cause string
 	switch {
 	case !r.entered && (r.lastCall != "" || len(r.code) > 0):
 		return Lacking("exec")
@@ -121,8 +124,10 @@ func (r *reader) checkEnding() error {
 		cause = "it ran another program with execve, which QEMU does not follow"
 	case r.lastCall == "close" || r.lastCall == "close_range" || r.lastCall == "dup2" || r.lastCall == "dup3":
 		cause = "it has closed the log's descriptor, as daemons do"
+	default:
+		return ErrUnfinished
 	}
-	return event.Salvageable(fmt.Errorf("%w (%s)", ErrUnfinished, cause))
+	return event.Salvageable(fmt.Errorf("%s (%s)", unfinished, cause))
 }
 
 // A record ends its line, but may begin after a part of a system call.
@@ -159,6 +164,7 @@ func (r *reader) read(line []byte) error {
 	case bytes.HasPrefix(record, []byte("Linking")):
 		return Lacking("nochain")
 	case bytes.HasPrefix(record, []byte("--- ")):
+		r.lastCall = ""
 		r.Signalled(string(bytes.Fields(record)[1]))
 	case bytes.HasPrefix(record, []byte("target_mmap")):
 		return r.readMapping(record)
@@ -259,7 +265,7 @@ func (r *reader) readInstruction(line []byte) error {
 	case !bytes.HasPrefix(line, []byte("0x")):
 		return nil // RISC-V's privilege level, or a complaint of the disassembler
 	case len(r.code) == maxInstructions:
-		return fmt.Errorf("a block has too many instructions; the limit is %d", maxInstructions)
+		return event.OverLimit("a block has too many instructions", maxInstructions, "")
 	}
 	address, rest := hex(line)
 	column := bytes.TrimLeft(bytes.TrimPrefix(rest, []byte(":")), " ")
