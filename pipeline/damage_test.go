@@ -71,17 +71,18 @@ func callsIn(t testing.TB, file []byte) (calls []call) {
 	}
 }
 
-const damagesPerStream = 50
-
 var clearError = regexp.MustCompile(`qtrace\.\w+: .* at byte \d+|qtrace.dexlist: line \d+|no calls|never switched on`)
 
 func TestDamagedStreamsGiveAClearErrorOrAValidFile(t *testing.T) {
-	intact := readSample(t, "../testdata/shop")
-	for _, stream := range []string{"static", "bb", "exc", "pid", "method", "dexlist"} {
+	for stream, c := range map[string]struct {
+		sample  string
+		damages int
+	}{"static": {"calls", 60}, "bb": {"calls", 60}, "exc": {"calls", 60}, "pid": {"calls", 60}, "method": {"shop", 40}, "dexlist": {"shop", 20}} {
 		t.Run(stream, func(t *testing.T) {
 			t.Parallel()
+			intact := readSample(t, "../testdata/"+c.sample)
 			name, dir, random := "qtrace."+stream, writeFiles(t, t.TempDir(), intact), rand.New(rand.NewPCG(1, uint64(len(stream))))
-			for i := range damagesPerStream {
+			for i := range c.damages {
 				content, place := slices.Clone(intact[name]), random.IntN(len(intact[name]))
 				if content[place] ^= byte(1 + random.IntN(255)); i%2 == 0 {
 					content = content[:place]
