@@ -181,9 +181,12 @@ func TestEachLimitRefusesQuicklyAndByName(t *testing.T) {
 			for name, content := range input {
 				must(t, os.WriteFile(filepath.Join(dir, name), content, 0o666))
 			}
-			args := append([]string{"-q", "-f", "%U %M", "emutrace", "convert", "--format=folded", "--elf", sample("qemu/fib"), "."}, strings.Fields(string(input["flags"]))...)
+			args := append([]string{"-q", "-f", "%U %M", "emutrace", "convert", "--elf", sample("qemu/fib"), "."}, strings.Fields(string(input["flags"]))...)
 			if input["in"] != nil {
 				args[slices.Index(args, ".")] = "in"
+			}
+			if bytes.HasPrefix(input["in"], []byte(hprofStart)) || bytes.HasPrefix(input["in"], []byte("TRACE")) {
+				args = append(args, "--format=folded")
 			}
 			// A child of this process would count its parent's memory.
 			t.Chdir(dir)
