@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"testing"
 
 	"emutrace/pipeline/internal/event"
@@ -23,7 +24,7 @@ func benchInput() (input string, o Options) {
 
 func BenchmarkConvert(b *testing.B) {
 	input, o := benchInput()
-	blocks := countExecutions(b, input)
+	blocks := sync.OnceValue(func() uint64 { return countExecutions(b, input) })
 	for _, frames := range []Frames{MixedFrames, NativeFrames, JavaFrames} {
 		b.Run(string(frames), func(b *testing.B) {
 			output := filepath.Join(b.TempDir(), "out.trace")
@@ -38,7 +39,7 @@ func BenchmarkConvert(b *testing.B) {
 			perSecond := float64(b.N) / b.Elapsed().Seconds()
 			b.ReportMetric(float64(2*summary.Calls)*perSecond, "events/s")
 			if frames != JavaFrames {
-				b.ReportMetric(float64(blocks)*perSecond, "blocks/s")
+				b.ReportMetric(float64(blocks())*perSecond, "blocks/s")
 			}
 		})
 	}

@@ -1,6 +1,10 @@
 package qtrace
 
-import "fmt"
+import (
+	"encoding/binary"
+	"fmt"
+	"math/bits"
+)
 
 // MethodAction is what happened to a Java method.
 type MethodAction uint8
@@ -46,6 +50,9 @@ func (t *Trace) Methods() (*Reader[MethodRecord], error) {
 }
 
 func decodeMethod(d *decoder, m *MethodRecord) {
+	if d.shortMethod(m) {
+		return
+	}
 	delay, step := d.unsigned(), d.signed()
 	if delay == 0 {
 		if step != 0 {
@@ -62,6 +69,31 @@ func decodeMethod(d *decoder, m *MethodRecord) {
 		d.fail(ErrCorrupt, fmt.Sprintf("unknown record kind %d", kind))
 	}
 	m.Action, m.Native = MethodAction(kind&^nativeMethodBit), kind&nativeMethodBit != 0
+}
+
+// shortMethod decodes the usual record in one go: a sound one on the same thread,
+// whose numbers have at most four bytes each.
+func (d *decoder) shortMethod(m *MethodRecord) bool {
+	const longest = 4 + 4 + 1 + 1
+	if len(d.buffer)-d.next < longest {
+		return false
+	}
+	b := (*[longest]byte)(d.buffer[d.next:])
+	word := binary.BigEndian.Uint64(b[:])
+	first := bits.LeadingZeros64(^word|1) + 1
+	rest := word << (8 * first & 63)
+	second := bits.LeadingZeros64(^rest|1) + 1
+	if first > 4 || second > 4 {
+		return false
+	}
+	delay, kind := word<<first>>(64-7*first), b[first+second+1]
+	if delay == 0 || m.Time+delay > maxTime || b[first+second] != 0 || kind&^nativeMethodBit > byte(MethodUnwind) {
+		return false
+	}
+	m.Time, m.Address = m.Time+delay, m.Address+uint32(int64(rest<<second)>>(64-7*second))
+	m.Action, m.Native = MethodAction(kind&^nativeMethodBit), kind&nativeMethodBit != 0
+	d.next += first + second + 2
+	return true
 }
 
 // EncodeMethods returns the bytes of qtrace.method. Times must increase.

@@ -31,8 +31,17 @@ func (m JavaMethod) String() string {
 // Dex is the methods of one dex file, in order of offset.
 type Dex []JavaMethod
 
+// sort is stable. It sorts small keys, as moving methods about takes several times as long.
 func (d Dex) sort() {
-	slices.SortStableFunc(d, func(a, b JavaMethod) int { return cmp.Compare(a.Offset, b.Offset) })
+	keys := make([]uint64, len(d))
+	for i := range d {
+		keys[i] = uint64(d[i].Offset)<<32 | uint64(i)
+	}
+	slices.Sort(keys)
+	unsorted := slices.Clone(d)
+	for i, key := range keys {
+		d[i] = unsorted[uint32(key)]
+	}
 }
 
 // Len returns the number of methods.

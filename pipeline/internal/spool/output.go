@@ -34,7 +34,9 @@ func WriteFile(ctx context.Context, path string, write func(io.Writer) error) er
 	}
 	// Closing the draft is what interrupts a long copy.
 	stop := context.AfterFunc(ctx, func() { _ = draft.Close() })
-	if err = write(draft); err == nil {
+	stopWriteback := writeBehind(draft)
+	err = write(draft)
+	if stopWriteback(); err == nil {
 		err = draft.Sync()
 	}
 	stop()
