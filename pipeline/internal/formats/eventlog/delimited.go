@@ -92,6 +92,19 @@ func unquote(text []byte) (field, rest []byte, closed bool) {
 	}
 }
 
+func (t *table) nearTime(line []byte) (index int) {
+	if t.at[timeRole] == t.width-1 {
+		return bytes.LastIndexByte(line, t.delimiter) + 1
+	}
+	for range t.at[timeRole] {
+		index += bytes.IndexByte(line[index:], t.delimiter) + 1
+		for index < len(line) && line[index] == ' ' {
+			index++
+		}
+	}
+	return index
+}
+
 // tableFor returns the table of which a line is most likely the header.
 func tableFor(line []byte) *table {
 	best := &table{columns: &columns{}}

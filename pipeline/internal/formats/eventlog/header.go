@@ -11,6 +11,8 @@ import (
 // splitter returns the fields of a line and their columns, or none for a line to skip.
 type splitter interface {
 	read(line []byte, more *lines) (*columns, [][]byte, error)
+	// nearTime guesses an index after which the first number is the line's time.
+	nearTime(line []byte) int
 }
 
 var (

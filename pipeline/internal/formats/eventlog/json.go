@@ -13,6 +13,7 @@ import (
 type objects struct {
 	keys, values [][]byte
 	shape        []byte // the keys, end to end
+	timeKey      []byte // with its closing quote
 	byShape      map[string]*columns
 }
 
@@ -36,8 +37,13 @@ func (o *objects) read(line []byte, _ *lines) (*columns, [][]byte, error) {
 			o.byShape[string(o.shape)] = c
 		}
 	}
+	if o.timeKey == nil && c.err == nil {
+		o.timeKey = slices.Concat(o.keys[c.at[timeRole]], []byte(`"`))
+	}
 	return c, o.values, c.err
 }
+
+func (o *objects) nearTime(line []byte) int { return max(bytes.Index(line, o.timeKey), 0) }
 
 func (o *objects) splitFlat(line []byte) bool {
 	o.keys, o.values = o.keys[:0], o.values[:0]

@@ -3,6 +3,7 @@
 package eventlog
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -11,8 +12,11 @@ import (
 	"emutrace/pipeline/internal/event"
 )
 
-// remembered bounds the caches of spellings.
-const remembered = 1 << 20
+// Bounds on the caches of spellings.
+const (
+	remembered     = 1 << 20
+	maxRepeatBytes = 1 << 21
+)
 
 // Source is an event log, and where its names come from.
 type Source struct {
@@ -46,15 +50,18 @@ type reader struct {
 
 	key, lastKey []byte // a thread's fields
 	lastThread   event.ThreadID
-	repeats      map[string]*repeat // by what follows the time
-	repeatBytes  int
+
+	// Most lines differ from an earlier one only in their time, and need not be split again.
+	repeats     map[string]deed
+	timeless    []byte
+	repeatBytes int
 }
 
 // Read writes the log's calls to sink, and closes it.
 func (s Source) Read(table *event.Table, sink event.Sink) error {
 	r := &reader{
 		Source: s, table: table, out: event.NewBalancer(table, sink), threadIDs: map[string]event.ThreadID{}, byNumber: map[[2]int64]event.ThreadID{},
-		repeats: map[string]*repeat{},
+		repeats: map[string]deed{},
 		actions: map[string]event.Action{}, byName: map[string]event.MethodID{}, byAddress: map[string]event.MethodID{}, byOrigin: map[uint64]event.MethodID{},
 	}
 	table.Unit = event.Cycles
@@ -99,10 +106,13 @@ type deed struct {
 }
 
 func (r *reader) readLine(split splitter, line []byte, in *lines) error {
-	before, time, after := cutFirstNumber(line)
-	if known := r.repeats[string(after)]; known != nil && known.before == string(before) {
+	line = bytes.TrimLeft(line, " ")
+	start, end := numberFrom(line, split.nearTime(line))
+	time := line[start:end]
+	r.timeless = append(append(append(r.timeless[:0], line[:start]...), in.end), line[end:]...)
+	if d, known := r.repeats[string(r.timeless)]; known {
 		if wall, err := wholeNumber(time, "", false); err == nil {
-			return r.apply(wall, known.deed)
+			return r.apply(wall, d)
 		}
 	}
 	if len(line) == 0 || isComment(line) {
@@ -128,12 +138,12 @@ func (r *reader) readLine(split splitter, line []byte, in *lines) error {
 		}
 		return err
 	}
-	timeComesFirst := len(time) == len(row[timeRole]) && &time[0] == &row[timeRole][0]
+	foundTime := len(time) == len(row[timeRole]) && &time[0] == &row[timeRole][0]
 	switch {
 	case d.action == naming && r.Threads == nil && len(row[nameRole]) > 0:
 		r.table.RenameThread(d.thread, unguarded(row[nameRole]))
-	case d.action != naming && timeComesFirst && in.number == number && r.repeatBytes < maxRepeatBytes:
-		r.repeats[string(after)], r.repeatBytes = &repeat{string(before), d}, r.repeatBytes+len(line)
+	case d.action != naming && foundTime && in.number == number && r.repeatBytes < maxRepeatBytes:
+		r.repeats[string(r.timeless)], r.repeatBytes = d, r.repeatBytes+len(line)
 	}
 	return r.apply(wall, d)
 }
@@ -149,26 +159,15 @@ func (r *reader) doubtComment(split splitter, line []byte) {
 	}
 }
 
-// repeat is a line that has been read. Most lines differ from an earlier one only
-// in their first number, the time, and need not be split again.
-type repeat struct {
-	before string // the time
-	deed
-}
-
-const maxRepeatBytes = 1 << 21
-
-func cutFirstNumber(line []byte) (before, number, after []byte) {
-	line = trimLeft(line)
-	start := 0
-	for start < len(line) && line[start]-'0' > 9 {
+// numberFrom finds the first word from an index on that starts with a digit.
+func numberFrom(line []byte, from int) (start, end int) {
+	for start = from; start < len(line) && line[start]-'0' > 9; {
 		start++
 	}
-	end := start
-	for end < len(line) && (line[end]-'0' <= 9 || line[end]|0x20-'a' < 26) {
+	for end = start; end < len(line) && (line[end]-'0' <= 9 || line[end]|0x20-'a' < 26); {
 		end++
 	}
-	return line[:start], line[start:end], line[end:]
+	return start, end
 }
 
 func (r *reader) parse(c *columns, row *[roles][]byte) (wall uint64, d deed, err error) {
