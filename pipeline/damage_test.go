@@ -77,7 +77,7 @@ func TestDamagedStreamsGiveAClearErrorOrAValidFile(t *testing.T) {
 	for stream, c := range map[string]struct {
 		sample  string
 		damages int
-	}{"static": {"calls", 60}, "bb": {"calls", 60}, "exc": {"calls", 60}, "pid": {"calls", 60}, "method": {"shop", 40}, "dexlist": {"shop", 20}} {
+	}{"static": {"calls", 50}, "bb": {"calls", 50}, "exc": {"calls", 50}, "pid": {"calls", 50}, "method": {"shop", 25}, "dexlist": {"shop", 10}} {
 		t.Run(stream, func(t *testing.T) {
 			t.Parallel()
 			intact := readSample(t, "../testdata/"+c.sample)

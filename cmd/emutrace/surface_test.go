@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"go/ast"
 	"go/parser"
+	"go/printer"
 	"go/token"
-	"go/types"
 	"os"
 	"path/filepath"
 	"slices"
@@ -121,10 +121,12 @@ func describeNode(node ast.Node, add func(...string)) (descend bool) {
 }
 
 func spell(expression ast.Expr) string {
-	if expression == nil {
-		return ""
+	var text strings.Builder
+	if expression != nil {
+		_ = printer.Fprint(&text, token.NewFileSet(), expression) // a Builder does not fail
 	}
-	return types.ExprString(expression)
+	spelled, _, _ := strings.Cut(text.String(), "//")
+	return spelled
 }
 
 func tagOf(field *ast.Field) string {
