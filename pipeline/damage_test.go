@@ -77,9 +77,12 @@ func TestDamagedStreamsGiveAClearErrorOrAValidFile(t *testing.T) {
 	for stream, c := range map[string]struct {
 		sample  string
 		damages int
-	}{"static": {"calls", 50}, "bb": {"calls", 50}, "exc": {"calls", 50}, "pid": {"calls", 50}, "method": {"shop", 25}, "dexlist": {"shop", 10}} {
+	}{"static": {"calls", 60}, "bb": {"calls", 60}, "exc": {"calls", 60}, "pid": {"calls", 60}, "method": {"shop", 40}, "dexlist": {"shop", 20}} {
 		t.Run(stream, func(t *testing.T) {
 			t.Parallel()
+			if os.Getenv("CI") != "true" {
+				c.damages /= 5 // all of them take as long as every other test together
+			}
 			intact := readSample(t, "../testdata/"+c.sample)
 			name, dir, random := "qtrace."+stream, writeFiles(t, t.TempDir(), intact), rand.New(rand.NewPCG(1, uint64(len(stream))))
 			for i := range c.damages {

@@ -93,20 +93,27 @@ func (r *replay) loadBlocks() error {
 	var static cursor[qtrace.Block]
 	defer static.close()
 	var arm isa.ARM
-	var shapes []isa.Block
+	// Growing one slice would take several times the memory.
+	const perChunk = 1 << 12
+	var chunks [][]isa.Block
+	count := 0
 	for static.open(r.staticBlocks()); static.more; static.advance() {
-		if b := &static.record; b.Thumb {
-			shapes = append(shapes, arm.ThumbBlock(uint64(b.Address), b.Code))
-		} else {
-			shapes = append(shapes, arm.Block(uint64(b.Address), b.Code))
+		if count%perChunk == 0 {
+			chunks = append(chunks, make([]isa.Block, perChunk))
 		}
+		b, classify := &static.record, arm.Block
+		if b.Thumb {
+			classify = arm.ThumbBlock
+		}
+		chunks[count/perChunk][count%perChunk] = classify(uint64(b.Address), b.Code)
+		count++
 	}
 	if static.err != nil {
 		return static.err
 	}
-	r.blocks = make([]block, max(len(shapes), 1))
-	for i, shape := range shapes {
-		r.blocks[i].Block = shape
+	r.blocks = make([]block, max(count, 1))
+	for i := range count {
+		r.blocks[i].Block = chunks[i/perChunk][i%perChunk]
 	}
 	r.blocks[0].quietIn = nowhere
 	return nil
