@@ -80,6 +80,9 @@ func (m *Mapping) indexLine(line []byte, offset int64) error {
 		case isClass && len(m.index) == maxClasses:
 			return fmt.Errorf("too many classes; the limit is %d", maxClasses)
 		case isClass:
+			if len(m.index) == cap(m.index) {
+				m.index = slices.Grow(m.index, len(m.index)) // doubling leaves less garbage than append does
+			}
 			m.index = append(m.index, classPlace{hash: maphash.Bytes(m.seed, bytes.TrimSpace(name)), start: offset})
 		}
 	}

@@ -69,15 +69,23 @@ var (
 	atOffset = regexp.MustCompile(`^([^()]+)\+(0x[0-9a-f]+)$`)
 )
 
+// partsOf spares the slow pattern for a name that lacks its mark.
+func partsOf(name, mark string, pattern *regexp.Regexp) []string {
+	if !strings.Contains(name, mark) {
+		return nil
+	}
+	return pattern.FindStringSubmatch(name)
+}
+
 // methodNamed undoes QualifiedName, and splits any other name.
 func methodNamed(name string) event.Method {
 	m := event.Method{Kind: event.Native}
-	if parts := inFile.FindStringSubmatch(name); parts != nil {
+	if parts := partsOf(name, " [", inFile); parts != nil {
 		if m.Class, name = parts[2], parts[1]; m.Class == "kernel" {
 			m.Class = event.KernelFile
 		}
 		m.Name, m.Signature = symbols.SplitFunction(name)
-	} else if parts := atOffset.FindStringSubmatch(name); parts != nil {
+	} else if parts := partsOf(name, "+0x", atOffset); parts != nil {
 		m.Class, m.Name, m.Unnamed = parts[1], parts[2], true
 	} else if split := symbols.SplitName(name); split.Class != "" {
 		m.Class, m.Name, m.Signature, m.Kind = split.Class, split.Method, split.Signature, event.Java
