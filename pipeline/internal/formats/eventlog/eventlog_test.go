@@ -94,6 +94,7 @@ var ordinaryForms = map[string]string{
 	"no last line end":          strings.TrimSpace(plainLog),
 	"blank and comment lines":   "# made by sim\n\n" + with("110,", "\n  \n,,,\n# a, \"comment\n// another\n110,"),
 	"a long comment":            strings.Repeat("# licence\n", 300) + plainLog,
+	"a header like prose":       saved("cycle pid event name from\n", "%s %s %s %q x"),
 	"a title":                   "Run 7,,,\nEvent name and time, by pid\nsep=,\n\n" + plainLog,
 	"two logs joined with cat":  with("1130", "\ufeffcycle,pid,event,name\n1130"),
 	"a time column beside ours": saved("time,cycle,pid,event,name\n", "0.5,%s,%s,%s,%q"),

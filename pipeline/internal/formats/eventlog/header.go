@@ -2,6 +2,7 @@ package eventlog
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"regexp"
 
@@ -62,15 +63,15 @@ func begin(in *lines) (s splitter, first []byte, err error) {
 			return nil, nil, errIndented
 		case eventLike.Match(line) && nearMiss == nil:
 			return nil, nil, errNoHeader
+		case eventLike.Match(line) && nearMiss.isComplete():
+			return nearMiss, line, nil // it only looked like prose
 		}
 	}
-	if nearMiss == nil {
+	if nearMiss == nil || nearMiss.isComplete() {
 		return nil, nil, errNoLog
 	}
-	if in.number = missedAt; nearMiss.err == nil {
-		return nil, nil, nearMiss.need(nameRole)
-	}
-	return nil, nil, nearMiss.err
+	in.number = missedAt
+	return nil, nil, cmp.Or(nearMiss.err, nearMiss.need(nameRole), errNoLog)
 }
 
 func (t *table) isComplete() bool {
