@@ -16,7 +16,7 @@ import (
 // Convert rebuilds the calls in the trace at input, and writes them to the file
 // output. An error in the options or arguments is a [*UsageError].
 func Convert(ctx context.Context, input, output string, o Options) (Summary, error) {
-	if err := checkExtension(output); err != nil && o.Format == "" {
+	if err := checkExtension(o.Format, output); err != nil {
 		return Summary{}, err
 	}
 	out, format := newOutput(output, &o), formatOf(o.Format, output)

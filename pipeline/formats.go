@@ -160,9 +160,9 @@ func (f *outputFormat) takes(head []byte) (takes bool, whyNot error) {
 }
 
 // checkExtension refuses to write the default format under a name that promises another.
-func checkExtension(output string) error {
+func checkExtension(named Format, output string) error {
 	extension := strings.ToLower(filepath.Ext(archive.TrimCompression(output)))
-	if slices.Contains([]string{".svg", ".png", ".pdf", ".tsv", ".jsonl", ".xlsx"}, extension) {
+	if named == "" && slices.Contains([]string{".svg", ".png", ".pdf", ".tsv", ".jsonl", ".xlsx"}, extension) {
 		return &UsageError{fmt.Sprintf("no format has the extension %s; .html has a flame graph and .csv the events, or give --format", extension)}
 	}
 	return nil

@@ -35,8 +35,9 @@ func Record(ctx context.Context, command []string, output string, o RecordOption
 		return summary, 0, &UsageError{"no program was given"}
 	case output == Stdio:
 		return summary, 0, &UsageError{"stdout is the program's own; name a file with -o, before the program"}
-	case o.Format == "" && checkExtension(output) != nil:
-		return summary, 0, checkExtension(output)
+	}
+	if err := checkExtension(o.Format, output); err != nil {
+		return summary, 0, err
 	}
 	guest, err := o.guest(command)
 	if err != nil {

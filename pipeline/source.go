@@ -118,17 +118,12 @@ func (s *source) close() {
 	s.library.Close()
 }
 
-// ticker returns what a reader of the source's file calls now and then.
-func (s *source) ticker(ctx context.Context, r *archive.Reader) func() error {
-	return func() error {
+// watched returns a reader that reports its progress, and stops when ctx is done.
+func (s *source) watched(ctx context.Context, r *archive.Reader) io.Reader {
+	return watchedReader{r, func() error {
 		s.options.progress(r.Progress())
 		return ctx.Err()
-	}
-}
-
-// watched returns a reader that reports its progress.
-func (s *source) watched(ctx context.Context, r *archive.Reader) io.Reader {
-	return watchedReader{r, s.ticker(ctx, r)}
+	}}
 }
 
 type watchedReader struct {

@@ -42,8 +42,7 @@ func readTraceFile(ctx context.Context, s *source, sink event.Sink) error {
 		return err
 	}
 	defer r.Close()
-	file.Tick = s.ticker(ctx, r)
-	return file.Read(r, s.table, sink)
+	return file.Read(s.watched(ctx, r), s.table, sink)
 }
 
 func resymTraceFile(_ context.Context, s *source, force bool) (renaming, error) {

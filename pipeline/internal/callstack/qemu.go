@@ -209,7 +209,7 @@ func (u *userMode) newCPU(first *translation) *cpu {
 }
 
 func restingAt(k *translation) position {
-	return position{last: &translation{block: block{Block: isa.Resting(k.Address).Block, site: k.site, function: k.function}}}
+	return position{last: &translation{block: block{Block: isa.Resting(k.Address), site: k.site, function: k.function}}}
 }
 
 // enter follows the branch to a block. That holds even if the block is then stopped.

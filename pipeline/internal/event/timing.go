@@ -33,8 +33,6 @@ const (
 	WallOnly          // thread time is the wall time since the thread's first event
 )
 
-func (c Clocks) String() string { return [...]string{"dual", "thread-cpu", "wall"}[c] }
-
 // Timing describes a stream's clocks. A source sets End last, and the rest
 // before its first event.
 type Timing struct {

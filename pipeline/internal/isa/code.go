@@ -1,5 +1,7 @@
 package isa
 
+import "slices"
+
 // Code is a block with what it takes to follow it in user mode, where nothing
 // says that a signal has come between it and the next.
 type Code struct {
@@ -20,10 +22,8 @@ const (
 )
 
 func systemCallOf(number, exit uint32, signalReturns ...uint32) SystemCall {
-	for _, signalReturn := range signalReturns {
-		if number == signalReturn {
-			return SignalReturn
-		}
+	if slices.Contains(signalReturns, number) {
+		return SignalReturn
 	}
 	if number == exit {
 		return ThreadExit
@@ -39,4 +39,4 @@ func (c *Code) goTo(ending Ending, from uint64, distance int64) {
 func signed(w uint32, bits int) int64 { return int64(int32(w<<(32-bits)) >> (32 - bits)) }
 
 // Resting is a block of no instructions, for a thread that is about to run at an address.
-func Resting(address uint64) Code { return Code{Block: newBlock(address, 0, FallThrough)} }
+func Resting(address uint64) Block { return newBlock(address, 0, FallThrough) }

@@ -1,6 +1,8 @@
 package spool
 
 import (
+	"bufio"
+	"encoding/binary"
 	"io"
 	"os"
 )
@@ -11,6 +13,7 @@ type Lanes struct {
 	size     int64
 	lanes    []lane
 	buffered int
+	encoded  []byte
 }
 
 type lane struct {
@@ -35,6 +38,25 @@ func (l *Lanes) Append(number int, data []byte) error {
 		return nil
 	}
 	return l.Flush()
+}
+
+// AppendNumbers adds numbers to a lane, for [ReadNumbers].
+func (l *Lanes) AppendNumbers(lane int, numbers ...uint64) error {
+	l.encoded = l.encoded[:0]
+	for _, n := range numbers {
+		l.encoded = binary.AppendUvarint(l.encoded, n)
+	}
+	return l.Append(lane, l.encoded)
+}
+
+// ReadNumbers reads a lane's next numbers. At its end it returns io.EOF.
+func ReadNumbers(lane *bufio.Reader, numbers ...*uint64) (err error) {
+	for _, n := range numbers {
+		if *n, err = binary.ReadUvarint(lane); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Flush must come between appending and reading.

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"container/heap"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -24,7 +23,6 @@ type Writer struct {
 	table   *event.Table
 	lanes   *spool.Lanes
 	written uint64
-	encoded []byte
 }
 
 // NewWriter returns a Writer.
@@ -34,11 +32,8 @@ func NewWriter(table *event.Table, scratch *os.File) *Writer {
 
 func (w *Writer) Write(batch []event.Event) error {
 	for _, e := range batch {
-		w.encoded, w.written = w.encoded[:0], w.written+1
-		for _, n := range [...]uint64{e.Wall, w.written, e.CPU, uint64(e.Method), uint64(e.Action)} {
-			w.encoded = binary.AppendUvarint(w.encoded, n)
-		}
-		if err := w.lanes.Append(int(e.Thread), w.encoded); err != nil {
+		w.written++
+		if err := w.lanes.AppendNumbers(int(e.Thread), e.Wall, w.written, e.CPU, uint64(e.Method), uint64(e.Action)); err != nil {
 			return err
 		}
 	}
@@ -65,13 +60,8 @@ func (c *cursor) owed() uint64 {
 	return c.cpu - c.ran
 }
 
-func (c *cursor) advance() (err error) {
-	for _, n := range [...]*uint64{&c.wall, &c.order, &c.cpu, &c.method, &c.action} {
-		if *n, err = binary.ReadUvarint(c.rest); err != nil {
-			break
-		}
-	}
-	return err
+func (c *cursor) advance() error {
+	return spool.ReadNumbers(c.rest, &c.wall, &c.order, &c.cpu, &c.method, &c.action)
 }
 
 // queue is a heap that never grows.

@@ -24,8 +24,6 @@ func Recognize(head []byte) bool {
 type Source struct {
 	Key     dmtrace.Key
 	Methods []event.Method // for each line of the key
-	// Tick is called now and then. An error from it stops the reading.
-	Tick func() error
 }
 
 type reading struct {
@@ -81,9 +79,6 @@ func (s Source) Read(file io.Reader, table *event.Table, sink event.Sink) error 
 		}
 		if err == nil {
 			err = out.Add(e)
-		}
-		if err == nil && count%(1<<16) == 0 {
-			err = s.Tick()
 		}
 	}
 	if errors.Is(err, dmtrace.ErrCutShort) {

@@ -23,7 +23,7 @@ func oneClockFile(clock string, records ...[3]uint32) []byte {
 }
 
 func readFile(file []byte) (*eventtest.Validator, error) {
-	got, source := &eventtest.Validator{Table: new(event.Table)}, Source{Tick: func() error { return nil }}
+	got, source := &eventtest.Validator{Table: new(event.Table)}, Source{}
 	var err error
 	if source.Key, _, err = dmtrace.ReadKey(bytes.NewReader(file)); err == nil {
 		source.Methods, err = Methods(&source.Key)

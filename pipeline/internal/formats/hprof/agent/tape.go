@@ -3,7 +3,6 @@ package agent
 import (
 	"bufio"
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"io"
 	"os"
@@ -19,7 +18,6 @@ type Tape struct {
 	builder *profile.Builder
 	lanes   *spool.Lanes
 	tracks  []track
-	encoded []byte
 }
 
 // track is one thread's samples.
@@ -49,11 +47,7 @@ func (t *Tape) Write(batch []event.Event) error {
 			track.used, track.first = true, e.Wall
 		}
 		if node, count := t.builder.Add(e); count > 0 {
-			t.encoded = t.encoded[:0]
-			for _, n := range [...]uint64{track.last, e.Wall, uint64(node), count} {
-				t.encoded = binary.AppendUvarint(t.encoded, n)
-			}
-			if err := t.lanes.Append(int(e.Thread), t.encoded); err != nil {
+			if err := t.lanes.AppendNumbers(int(e.Thread), track.last, e.Wall, uint64(node), count); err != nil {
 				return err
 			}
 		}
@@ -87,14 +81,11 @@ func (t *track) play(until uint64, counts []uint64) error {
 		if t.played = due; due < b.count {
 			break
 		}
-		for _, n := range [...]*uint64{&b.start, &b.end, &b.node, &b.count} {
-			var err error
-			if *n, err = binary.ReadUvarint(t.rest); errors.Is(err, io.EOF) {
-				t.rest = nil
-				return nil
-			} else if err != nil {
-				return err
-			}
+		if err := spool.ReadNumbers(t.rest, &b.start, &b.end, &b.node, &b.count); errors.Is(err, io.EOF) {
+			t.rest = nil
+			return nil
+		} else if err != nil {
+			return err
 		}
 	}
 	return nil
