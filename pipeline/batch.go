@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -26,7 +25,7 @@ type BatchOptions struct {
 	Options
 
 	Jobs   int  // conversions at once; if 0, one for each core
-	Force  bool // convert also what is up to date
+	Force  bool // convert also what is up to date, and replace files that are in the way
 	DryRun bool // write nothing but the report
 	// Shard, from 1 to Shards, takes one stable share of the inputs. If Shards is 0, all are taken.
 	Shard, Shards int
@@ -65,19 +64,23 @@ func Batch(ctx context.Context, inputs []string, dir string, o BatchOptions) ([]
 	if err := o.check(inputs, dir); err != nil {
 		return nil, err
 	}
-	b := newBatch(dir, &o)
-	// Symbols that all traces share are checked once, rather than failing each.
-	if _, err := naming.Open(o.withPaths(untemplated).sources(), naming.Sharing{Cache: &b.cache, Consulted: func(path string) { b.ledger.Digest(path) }}); err != nil {
+	b := newBatch(ctx, dir, &o)
+	defer b.sharing.Unpacker.Close()
+	if err := b.openSharedSymbols(ctx); err != nil {
 		return nil, err
 	}
 	var passedOver []BatchResult
-	finder := shelf.Finder{Output: dir, IsTrace: func(path string, head []byte) bool {
-		takes, why := b.format.takes(head)
+	finder := shelf.Finder{Output: dir, Extension: b.extension, Seen: b.sharing.Read}
+	finder.IsTrace = func(path string, head []byte) bool {
+		takes, why := b.format.takes(path, head)
+		if why != nil && head == nil {
+			why = errors.New("it is a link that leads nowhere")
+		}
 		if why != nil && o.Shard <= 1 {
 			passedOver = append(passedOver, skipped(path, why))
 		}
 		return takes
-	}}
+	}
 	items, err := finder.Find(ctx, inputs)
 	if err != nil {
 		return nil, err
@@ -128,31 +131,53 @@ type batch struct {
 	format    *outputFormat
 	extension string
 	ledger    shelf.Ledger
-	cache     naming.Cache
+	sharing   naming.Sharing
 	drafts    spool.Drafts
-	inputs    map[string]bool // by absolute path
-	slots     chan struct{}   // one for each job under way
+	slots     chan struct{} // one for each job under way
 	meter     meter
 }
 
-func newBatch(dir string, o *BatchOptions) *batch {
-	b := &batch{BatchOptions: o, format: formatOf(o.Format, ""), inputs: map[string]bool{}}
+func newBatch(ctx context.Context, dir string, o *BatchOptions) *batch {
+	b := &batch{BatchOptions: o, format: formatOf(o.Format, "")}
 	b.slots = make(chan struct{}, cmp.Or(o.Jobs, runtime.GOMAXPROCS(0)))
 	b.extension = strings.TrimSuffix(b.format.extensions[0]+"."+o.Compress, ".")
-	b.ledger.Dir, b.ledger.Settings = dir, o.settings()+" "+b.extension
+	b.sharing = naming.Sharing{Cache: new(naming.Cache), Unpacker: naming.NewUnpacker(ctx, o.SpoolDir), Read: new(spool.FileSet)}
+	b.ledger = shelf.Ledger{Dir: dir, Settings: o.settings(), Inputs: b.sharing.Read, Pipes: map[string]io.Reader{}}
 	return b
 }
 
-func (b *batch) prepare(items []shelf.Item) error {
-	paths := b.files()
-	for _, item := range items {
-		paths = append(paths, item.Path)
-	}
-	for _, path := range paths {
-		if absolute, err := filepath.Abs(path); err == nil {
-			b.inputs[absolute] = true
+func (o *BatchOptions) settings() string {
+	return o.Options.settings() + " " + strings.TrimSuffix(formatOf(o.Format, "").extensions[0]+"."+o.Compress, ".")
+}
+
+// openSharedSymbols checks the symbols that all traces share once, rather than failing each.
+func (b *batch) openSharedSymbols(ctx context.Context) error {
+	shared := b.withPaths(untemplated)
+	for _, path := range shared.files() {
+		if !spool.IsStream(path) {
+			continue
 		}
+		content, err := b.sharing.Unpacker.Open(path)
+		if err != nil {
+			return describe(path, err)
+		}
+		b.ledger.Pipes[path] = naming.Contents(content)
 	}
+	sharing := b.sharing
+	sharing.Consulted = func(path string) { b.ledger.Digest(path) }
+	_, err := naming.Open(ctx, shared.sources(), sharing)
+	return err
+}
+
+// output returns an output that replaces nothing that the batch reads.
+func (b *batch) output(path string) output {
+	out := newOutput(path, &b.Options)
+	out.read = b.sharing.Read
+	return out
+}
+
+func (b *batch) prepare(items []shelf.Item) error {
+	b.ledger.Read()
 	if !b.DryRun && len(items) > 0 {
 		if err := os.MkdirAll(b.ledger.Dir, 0o777); err != nil {
 			return fmt.Errorf("cannot make the directory %s: %w", b.ledger.Dir, spool.Cause(err))
@@ -164,7 +189,7 @@ func (b *batch) prepare(items []shelf.Item) error {
 	if b.Report == "" || len(items) == 0 {
 		return nil
 	}
-	return newOutput(b.Report, &b.Options).check(false, paths)
+	return b.output(b.Report).check(false)
 }
 
 func (b *batch) run(ctx context.Context, items []shelf.Item) []BatchResult {
@@ -189,7 +214,14 @@ func (b *batch) writeReport(ctx context.Context, results []BatchResult) error {
 	if b.Report == "" {
 		return nil
 	}
-	return newOutput(b.Report, &b.Options).write(ctx, func(w io.Writer) error {
+	var outputs spool.FileSet
+	for _, result := range results {
+		outputs.Add(result.Output)
+	}
+	if b.Report != Stdio && outputs.Has(b.Report) {
+		return fmt.Errorf("--report %s is one of the outputs; choose another name", b.Report)
+	}
+	return b.output(b.Report).write(ctx, func(w io.Writer) error {
 		for _, result := range results {
 			if err := words.WriteJSON(w, result, ""); err != nil {
 				return err

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +17,7 @@ import (
 	"emutrace/pipeline/internal/archive"
 	"emutrace/pipeline/internal/naming"
 	"emutrace/pipeline/internal/shelf"
+	"emutrace/pipeline/internal/spool"
 	"emutrace/pipeline/internal/words"
 )
 
@@ -22,6 +25,8 @@ import (
 type itemJob struct {
 	*batch
 	item *shelf.Item
+
+	written map[string][]shelf.Output // by earlier runs, by path
 
 	mu    sync.Mutex
 	state shelf.State
@@ -31,15 +36,16 @@ type itemJob struct {
 func (j *itemJob) run(ctx context.Context) (results []BatchResult) {
 	weight := float64(j.item.Size + 1)
 	j.drafts.Remove(j.ledger.StatePath(j.item))
-	if j.state = j.ledger.NewState(j.item); !j.Force && j.item.Err == nil {
-		j.state = j.ledger.Load(j.item)
-	}
+	j.state = j.ledger.Load(j.item, j.Force || j.item.Err != nil)
 	if j.state.Complete && (len(j.state.Outputs) > 0 || !j.item.Named) {
 		for _, output := range j.state.Outputs {
 			results = append(results, j.upToDate(output))
 		}
 		j.meter.skip(weight)
-		return results
+		if j.ledger.IsSaved(j.item, &j.state) {
+			return append(results, j.skippedMembers()...)
+		}
+		return j.finish(ctx, results)
 	}
 	in, err := j.open(ctx)
 	if err != nil {
@@ -48,7 +54,7 @@ func (j *itemJob) run(ctx context.Context) (results []BatchResult) {
 	}
 	defer in.Close()
 	if len(in.Traces) == 1 && in.Traces[0].Head != nil && !j.item.Expected {
-		if takes, why := j.format.takes(in.Traces[0].Head); why != nil {
+		if takes, why := j.format.takes(j.item.Path, in.Traces[0].Head); why != nil {
 			j.meter.skip(weight)
 			return []BatchResult{skipped(j.item.Path, why)}
 		} else if !takes {
@@ -57,8 +63,27 @@ func (j *itemJob) run(ctx context.Context) (results []BatchResult) {
 	}
 	results = j.convertAll(ctx, in, weight)
 	j.state.Complete = in.Damage == nil && len(j.state.Outputs) == len(in.Traces)
+	j.state.Skipped = unreadMembers(in)
+	if !j.DryRun {
+		j.ledger.RemoveRenamed(&j.state)
+	}
+	return j.finish(ctx, results)
+}
+
+func (j *itemJob) finish(ctx context.Context, results []BatchResult) []BatchResult {
+	results = append(results, j.skippedMembers()...)
 	if err := j.save(ctx); err != nil {
 		return append(results, failed(BatchResult{Input: j.item.Path}, err))
+	}
+	return results
+}
+
+func (j *itemJob) skippedMembers() (results []BatchResult) {
+	for _, member := range slices.Sorted(maps.Keys(j.state.Skipped)) {
+		result := skipped(filepath.Join(j.item.Path, member), errors.New(j.state.Skipped[member]))
+		result.Input = j.item.Path
+		result.Member = member
+		results = append(results, result)
 	}
 	return results
 }
@@ -85,12 +110,19 @@ func (j *itemJob) convertAll(ctx context.Context, in *archive.Input, weight floa
 	for _, output := range j.state.Outputs {
 		current[output.Path] = output
 	}
-	j.state.Outputs, j.state.Complete, j.saved = nil, false, time.Now()
+	j.state.Outdated = append(j.state.Outdated, j.state.Outputs...)
+	j.state.Outputs = nil
+	j.state.Complete = false
+	j.saved = time.Now()
+	j.written = map[string][]shelf.Output{}
+	for _, output := range j.state.Outdated {
+		j.written[output.Path] = append(j.written[output.Path], output)
+	}
 	results := make([]BatchResult, len(in.Traces))
 	var traces sync.WaitGroup
 	for i, stem := range j.item.Stems(in.Traces) {
 		share, output := weight/float64(len(in.Traces)), shelf.Output{Member: in.Traces[i].Member, Path: stem + j.extension}
-		if done, ok := current[output.Path]; ok {
+		if done, ok := current[output.Path]; ok && done.Member == output.Member {
 			results[i] = j.upToDate(done)
 			j.record(ctx, done)
 			j.meter.skip(share)
@@ -109,7 +141,7 @@ func (j *itemJob) convertAll(ctx context.Context, in *archive.Input, weight floa
 }
 
 func (j *itemJob) result(output shelf.Output, status Status) BatchResult {
-	r := BatchResult{Input: j.item.Path, Member: output.Member, Output: filepath.Join(j.ledger.Dir, filepath.FromSlash(output.Path)), Status: status}
+	r := BatchResult{Input: j.item.Path, Member: output.Member, Output: j.ledger.OutputPath(output), Status: status}
 	j.drafts.Remove(r.Output)
 	return r
 }
@@ -131,7 +163,7 @@ func failed(r BatchResult, err error) BatchResult {
 
 func (j *itemJob) convert(ctx context.Context, in *archive.Input, trace archive.Trace, output shelf.Output, progress func(float64)) BatchResult {
 	r := j.result(output, Planned)
-	if absolute, _ := filepath.Abs(r.Output); j.inputs[absolute] {
+	if j.sharing.Read.Has(r.Output) {
 		return failed(r, fmt.Errorf("%s: its output %s is an input, and inputs are never changed", j.item.Path, r.Output))
 	}
 	output.Symbols = map[string]string{}
@@ -143,7 +175,9 @@ func (j *itemJob) convert(ctx context.Context, in *archive.Input, trace archive.
 	var absent []string
 	o.Symbols, absent = o.filledIn(j.item.Dir(), name)
 	o.Progress = progress
-	library, err := naming.Open(o.sources(), naming.Sharing{Cache: &j.cache, Consulted: consulted})
+	sharing := j.sharing
+	sharing.Consulted = consulted
+	library, err := naming.Open(ctx, o.sources(), sharing)
 	if err != nil {
 		return failed(r, describe(j.item.Path, err))
 	}
@@ -151,8 +185,23 @@ func (j *itemJob) convert(ctx context.Context, in *archive.Input, trace archive.
 	if err != nil {
 		return failed(r, err)
 	}
+	if spool.IsStream(r.Output) {
+		return failed(r, fmt.Errorf("%s: its output %s is a device or a pipe", j.item.Path, r.Output))
+	}
 	if j.DryRun {
+		if j.isInTheWay(output) {
+			return failed(r, j.errInTheWay(r.Output))
+		}
 		return r
+	}
+	out := j.output(r.Output).makingDirectories()
+	out.Approve = func(draft string) error {
+		// A run that was killed leaves outputs that no state lists. Nothing is lost with those.
+		if j.isInTheWay(output) && !shelf.Begins(draft, r.Output) {
+			return j.errInTheWay(r.Output)
+		}
+		output.Checksum = shelf.Checksum(draft)
+		return nil
 	}
 	for _, path := range absent {
 		consulted(path)
@@ -160,7 +209,7 @@ func (j *itemJob) convert(ctx context.Context, in *archive.Input, trace archive.
 	if len(absent) > 0 {
 		src.table.Warn("converted without " + words.List(absent) + ", which this trace does not have")
 	}
-	summary, err := src.convert(ctx, j.format, newOutput(r.Output, &o).makingDirectories())
+	summary, err := src.convert(ctx, j.format, out)
 	if err == nil {
 		output.Summary, err = json.Marshal(summary)
 	}
@@ -170,6 +219,19 @@ func (j *itemJob) convert(ctx context.Context, in *archive.Input, trace archive.
 	output.Stamp, r.Status, r.Summary = shelf.Stamp(r.Output), Converted, &summary
 	j.record(ctx, output)
 	return r
+}
+
+// isInTheWay reports whether an output's place holds a file that was not written for this input.
+func (j *itemJob) isInTheWay(output shelf.Output) bool {
+	if _, err := os.Lstat(j.ledger.OutputPath(output)); err != nil || j.Force {
+		return false
+	}
+	return !slices.ContainsFunc(j.written[output.Path], j.ledger.IsAsWritten)
+}
+
+func (j *itemJob) errInTheWay(output string) error {
+	return fmt.Errorf("%s: %s is in the way, and is not what batch wrote for this input; --force replaces it",
+		j.item.Path, output)
 }
 
 // record saves the state now and then, so that a long archive can be resumed.
@@ -189,7 +251,7 @@ func (j *itemJob) save(ctx context.Context) error {
 	}
 	slices.SortFunc(j.state.Outputs, func(a, b shelf.Output) int { return cmp.Compare(a.Member, b.Member) })
 	// What was done before an interruption stays done.
-	return j.ledger.Save(context.WithoutCancel(ctx), j.item, j.state)
+	return j.ledger.Save(context.WithoutCancel(ctx), j.item, &j.state)
 }
 
 func untemplated(path string) string {
@@ -215,3 +277,5 @@ func (s Symbols) filledIn(dir, name string) (filled Symbols, absent []string) {
 	})
 	return filled, absent
 }
+
+func unreadMembers(in *archive.Input) map[string]string { return nil }

@@ -10,6 +10,7 @@ import (
 	"io"
 
 	"emutrace/pipeline/internal/archive"
+	"emutrace/pipeline/internal/naming"
 	"emutrace/pipeline/internal/spool"
 )
 
@@ -33,11 +34,12 @@ func begin(ctx context.Context, input string, out output, binary bool, o *Option
 	if err := o.check(); err != nil {
 		return nil, err
 	}
-	if err := out.check(binary, inputFiles(input, o.Symbols)); err != nil {
+	out.noteInput(input, o)
+	if err := out.check(binary); err != nil {
 		return nil, err
 	}
 	o.SpoolDir = out.spoolDir(o)
-	return openSource(ctx, input, o)
+	return openSource(ctx, input, o, naming.Sharing{Read: out.read, Unpacker: o.unpacker})
 }
 
 func (s *source) convert(ctx context.Context, format *outputFormat, out output) (Summary, error) {
@@ -59,7 +61,7 @@ func (s *source) convert(ctx context.Context, format *outputFormat, out output) 
 	}
 	format.warnOfDepth(s.table, s.tally.Deepest)
 	content := w.Finish
-	if format.gzipped && archive.TrimCompression(out.path) == out.path {
+	if format.gzipped && archive.TrimCompression(out.Path) == out.Path {
 		content = func(file io.Writer) error { return archive.Compress(".gz", file, w.Finish) }
 	}
 	if err := out.write(ctx, content); err != nil {

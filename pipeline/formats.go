@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -135,20 +136,30 @@ func Formats() []Format {
 // formatOf returns the format that is named, or else that of an output's
 // extension, or else the default.
 func formatOf(name Format, output string) *outputFormat {
+	if i := slices.Index(Formats(), name); i >= 0 {
+		return &outputFormats[i]
+	}
+	return cmp.Or(formatByExtension(output), &outputFormats[0])
+}
+
+// formatByExtension returns the format that an output's name promises, or nil.
+func formatByExtension(output string) *outputFormat {
 	output = archive.TrimCompression(strings.ToLower(output))
 	endsOutput := func(extension string) bool { return strings.HasSuffix(output, extension) }
 	for i, f := range outputFormats {
-		if f.name == name || name == "" && slices.ContainsFunc(f.extensions, endsOutput) {
+		if slices.ContainsFunc(f.extensions, endsOutput) {
 			return &outputFormats[i]
 		}
 	}
-	return &outputFormats[0]
+	return nil
 }
 
 // takes reports whether a file that starts with head is a trace that the format can
 // hold. Of a file that comes close, it says why not.
-func (f *outputFormat) takes(head []byte) (takes bool, whyNot error) {
+func (f *outputFormat) takes(name string, head []byte) (takes bool, whyNot error) {
 	switch kind := kindOf(head); {
+	case kind == nil && looksLikeTrace(name, head):
+		return false, errForeign(head)
 	case kind == nil:
 		return false, nil
 	case !isTrace(head):

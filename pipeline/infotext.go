@@ -38,6 +38,9 @@ func (d *Description) factTable() *words.Table {
 	if !d.isSampled() {
 		facts.Add("Length", fmt.Sprintf("%s %s, from %d to %d", words.Number(d.Duration), d.Unit, d.Start, d.End))
 	}
+	if d.Partial != "" {
+		facts.Add("Partial", d.Partial)
+	}
 	if d.Threads > 0 {
 		summary, _, _ := strings.Cut(d.String(), ", over ")
 		facts.Add("Holds", summary)

@@ -6,7 +6,11 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
 
+	"emutrace/pipeline/internal/archive"
 	"emutrace/pipeline/internal/event"
 )
 
@@ -47,14 +51,15 @@ func isTrace(head []byte) bool {
 var foreignFiles = []struct {
 	recognize func(head []byte) bool
 	what      string
+	isTrace   bool // or may hold traces
 }{
-	{startsWith("SIMPLEPERF"), "a simpleperf profile; Android Studio and Perfetto open it"},
-	{startsWith("PERFILE2"), "a perf or simpleperf recording; 'perf report' and 'simpleperf report' open it"},
-	{isSystrace, "a systrace capture; Perfetto opens it"},
-	{isPerfetto, "a Perfetto trace; Perfetto and Android Studio open it"},
-	{startsWith("\x7fELF"), "a program; give it with -r, -k or --elf, or run it with 'emutrace record'"},
-	{startsWith("dex\n", "dey\n"), "a dex file; put it under a root given with -r"},
-	{startsWith("7z\xbc\xaf", "Rar!", "\x04\x22\x4d\x18", "\x1f\x9d"), "packed with 7z, rar, lz4 or compress; unpack it first"},
+	{startsWith("SIMPLEPERF"), "a simpleperf profile; Android Studio and Perfetto open it", true},
+	{startsWith("PERFILE2"), "a perf or simpleperf recording; 'perf report' and 'simpleperf report' open it", true},
+	{isSystrace, "a systrace capture; Perfetto opens it", true},
+	{isPerfetto, "a Perfetto trace; Perfetto and Android Studio open it", true},
+	{startsWith("\x7fELF"), "a program; give it with -r, -k or --elf, or run it with 'emutrace record'", false},
+	{startsWith("dex\n", "dey\n"), "a dex file; put it under a root given with -r", false},
+	{startsWith("7z\xbc\xaf", "Rar!", "\x04\x22\x4d\x18", "\x1f\x9d"), "packed with 7z, rar, lz4 or compress; unpack it first", true},
 }
 
 func startsWith(magics ...string) func([]byte) bool {
@@ -96,4 +101,18 @@ func errForeign(head []byte) error {
 		}
 	}
 	return fmt.Errorf("it is not a recording, an archive, a .trace or hprof file, or a QEMU or event log; it starts with %.24q", head)
+}
+
+// looksLikeTrace reports whether a user would take a file that we cannot read for a trace.
+func looksLikeTrace(name string, head []byte) bool {
+	extension := strings.ToLower(filepath.Ext(archive.TrimCompression(name)))
+	if slices.Contains([]string{".trace", ".dmtrace", ".hprof", ".pftrace", ".perfetto-trace"}, extension) {
+		return true
+	}
+	for _, foreign := range foreignFiles {
+		if foreign.isTrace && len(head) > 0 && foreign.recognize(head) {
+			return true
+		}
+	}
+	return false
 }

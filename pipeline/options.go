@@ -76,6 +76,8 @@ type Options struct {
 	Stdin    io.Reader          // what the input "-" means; os.Stdin if nil
 	Stdout   io.Writer          // what the output "-" means; os.Stdout if nil
 	Progress func(done float64) // if not nil, is often told the share done, from any goroutine
+
+	unpacker *naming.Unpacker // if the job opens more than one trace
 }
 
 // UsageError is a mistake in the options or arguments, found before any work is done.

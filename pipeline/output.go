@@ -1,9 +1,11 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -21,17 +23,44 @@ const noOutput = ""
 
 // output is where a job's result goes.
 type output struct {
-	path             string
+	spool.Output
 	stdout           io.Writer
 	makesDirectories bool
 	optional         bool // noOutput is allowed
+	// read is the files that the job has read so far, which the output must not be.
+	read *spool.FileSet
 }
 
 func newOutput(path string, o *Options) output {
-	if o.Stdout == nil {
-		return output{path: path, stdout: os.Stdout}
+	return output{Output: spool.Output{Path: path}, stdout: cmp.Or(o.Stdout, io.Writer(os.Stdout)), read: new(spool.FileSet)}
+}
+
+// openFile is a stream that may be a file, as standard input and output may.
+type openFile interface{ Stat() (fs.FileInfo, error) }
+
+// noteInput adds the files of a trace and of its symbols to those that the job reads.
+func (out output) noteInput(input string, o *Options) {
+	out.read.Add(o.files()...)
+	if input != Stdio {
+		out.read.Add(inputFiles(input)...)
+	} else if file, ok := cmp.Or(o.Stdin, io.Reader(os.Stdin)).(openFile); ok {
+		if info, err := file.Stat(); err == nil {
+			out.read.AddInfo(info)
+		}
 	}
-	return output{path: path, stdout: o.Stdout}
+}
+
+// checkNotRead refuses an output that is one of the files that the job has read.
+func (out output) checkNotRead() error {
+	if out.Path != Stdio && out.read.Has(out.Path) {
+		return &UsageError{out.Path + " is an input, and inputs are never changed; choose another output"}
+	}
+	if file, ok := out.stdout.(openFile); ok && out.Path == Stdio {
+		if info, err := file.Stat(); err == nil && out.read.HasInfo(info) {
+			return &UsageError{"stdout goes to an input, and inputs are never changed; choose another output"}
+		}
+	}
+	return nil
 }
 
 func optionalOutput(path string, o *Options) output {
@@ -48,29 +77,25 @@ func (out output) makingDirectories() output {
 
 // check fails before the work if the result could not be written after it, or
 // would replace one of the job's inputs.
-func (out output) check(binary bool, inputs []string) error {
-	if out.path == noOutput && out.optional {
+func (out output) check(binary bool) error {
+	if out.Path == noOutput && out.optional {
 		return nil
-	} else if out.path == noOutput {
+	} else if out.Path == noOutput {
 		return &UsageError{"the output's name is empty"}
 	}
-	if !archive.CanCompress(out.path) {
-		return &UsageError{fmt.Sprintf("%s cannot be written; name the output .gz, .zst, .xz or .s2", filepath.Ext(out.path))}
+	if !archive.CanCompress(out.Path) {
+		return &UsageError{fmt.Sprintf("%s cannot be written; name the output .gz, .zst, .xz or .s2", filepath.Ext(out.Path))}
 	}
-	if out.path == Stdio {
+	if err := out.checkNotRead(); err != nil {
+		return err
+	}
+	if out.Path == Stdio {
 		if file, ok := out.stdout.(interface{ Fd() uintptr }); ok && binary && term.IsTerminal(int(file.Fd())) {
 			return &UsageError{"the output is binary and stdout is a terminal; name a file with -o"}
 		}
 		return nil
 	}
-	if existing, err := os.Stat(out.path); err == nil && existing.Mode().IsRegular() {
-		for _, input := range inputs {
-			if info, err := os.Stat(input); err == nil && os.SameFile(existing, info) {
-				return &UsageError{fmt.Sprintf("%s is an input, and inputs are never changed; choose another output", out.path)}
-			}
-		}
-	}
-	return spool.CheckWritable(out.path)
+	return spool.CheckWritable(out.Path)
 }
 
 // spoolDir is beside the output by default, as the system's temporary directory
@@ -79,25 +104,37 @@ func (out output) spoolDir(o *Options) string {
 	switch {
 	case o.SpoolDir != "":
 		return o.SpoolDir
-	case out.path == noOutput || out.path == Stdio || spool.IsStream(out.path):
+	case out.Path == noOutput || out.Path == Stdio || spool.IsStream(out.Path):
 		return os.TempDir()
 	}
-	return filepath.Dir(out.path)
+	return filepath.Dir(out.Path)
 }
 
 func (out output) write(ctx context.Context, content func(io.Writer) error) error {
-	switch out.path {
+	// Which symbol files a job reads is known only now.
+	if err := out.checkNotRead(); err != nil {
+		return err
+	}
+	switch out.Path {
 	case noOutput:
 		return nil
 	case Stdio:
 		return content(interruptible{ctx, out.stdout})
 	}
 	if out.makesDirectories {
-		if err := os.MkdirAll(filepath.Dir(out.path), 0o777); err != nil {
-			return fmt.Errorf("cannot write %s: %w", out.path, spool.Cause(err))
+		if err := os.MkdirAll(filepath.Dir(out.Path), 0o777); err != nil {
+			return fmt.Errorf("cannot write %s: %w", out.Path, spool.Cause(err))
 		}
 	}
-	return spool.WriteFile(ctx, out.path, func(file io.Writer) error { return archive.Compress(out.path, file, content) })
+	approve := out.Approve
+	out.Approve = func(draft string) error {
+		// A dump reads symbols while it writes.
+		if err := out.checkNotRead(); err != nil || approve == nil {
+			return err
+		}
+		return approve(draft)
+	}
+	return out.Write(ctx, func(file io.Writer) error { return archive.Compress(out.Path, file, content) })
 }
 
 // interruptible stops a long write to stdout once its context ends.

@@ -47,11 +47,13 @@ func Record(ctx context.Context, command []string, output string, o RecordOption
 		o.Roots = append(slices.Clip(o.Roots), guest.Sysroot)
 	}
 	out, format := newOutput(output, &o.Options), formatOf(o.Format, output)
-	if err := cmp.Or(o.check(), out.check(format.binary, append(o.files(), guest.Command[0]))); err != nil {
+	out.noteInput(Stdio, &o.Options)
+	out.read.Add(guest.Command[0], guest.Emulator)
+	if err := cmp.Or(o.check(), out.check(format.binary)); err != nil {
 		return summary, 0, err
 	}
 	o.SpoolDir = out.spoolDir(&o.Options)
-	library, err := naming.Open(o.sources(), naming.Sharing{})
+	library, err := naming.Open(ctx, o.sources(), naming.Sharing{Read: out.read, SpoolDir: o.SpoolDir})
 	if err != nil {
 		return summary, 0, err
 	}

@@ -42,7 +42,7 @@ func (s *source) openRecording() (*qtrace.Trace, error) {
 	if !s.options.Salvage || !callstack.IsDamage(err) {
 		return trace, err
 	}
-	s.table.Warn(fmt.Sprintf("%v; nothing of it is left", err))
+	s.table.MarkPartial(fmt.Sprintf("%v; nothing of it is left", err))
 	streams := maps.Clone(s.Streams)
 	streams[string(qtrace.StaticStream)] = archive.InMemory(context.Background(), qtrace.EncodeStatic(qtrace.Header{Version: 2, Start: time.Unix(0, 0)}, nil))
 	return qtrace.Open(streams)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/naming"
 	"emutrace/pipeline/internal/profile"
 	"emutrace/pipeline/internal/shape"
 	"emutrace/pipeline/internal/words"
@@ -77,13 +78,20 @@ type Cost struct {
 // is still written and returned.
 var ErrSlower = errors.New("total time grew")
 
+// ErrPartial is wrapped instead if either trace is partial, as a run that died early looks faster.
+var ErrPartial = errors.New("partial")
+
 // Report sums the calls in the trace at input. Unless output is "", it also
 // writes the result there.
 func Report(ctx context.Context, input, output string, o ReportOptions) (*Profile, error) {
 	out := optionalOutput(output, &o.Options)
-	if err := o.check(input, out); err != nil {
+	if err := o.check(input); err != nil {
 		return nil, err
 	}
+	out.read.Add(inputFiles(o.Diff)...)
+	// Both traces may need symbols that come through a pipe.
+	o.unpacker = naming.NewUnpacker(ctx, out.spoolDir(&o.Options))
+	defer o.unpacker.Close()
 	report, err := o.profileOf(ctx, input, out)
 	if err == nil && o.Diff != "" {
 		err = o.compare(ctx, report, out)
@@ -104,17 +112,31 @@ func Report(ctx context.Context, input, output string, o ReportOptions) (*Profil
 	if err != nil {
 		return nil, err
 	}
-	if o.FailOver != nil && growth(report.Base.Time, report.Time) > *o.FailOver {
-		err = fmt.Errorf("%w by %.2f%%, which is over the %v%% allowed", ErrSlower, growth(report.Base.Time, report.Time), *o.FailOver)
+	if o.FailOver != nil {
+		err = report.judge(*o.FailOver)
 	}
 	return report, err
+}
+
+// judge fails a comparison in which the time grew by more than a percentage, or that cannot be trusted.
+func (r *Profile) judge(allowed float64) error {
+	grown := growth(r.Base.Time, r.Time)
+	switch {
+	case r.Partial != "":
+		return fmt.Errorf("the trace is %w, so it cannot pass --fail-over: %s", ErrPartial, r.Partial)
+	case r.Base.Partial != "":
+		return fmt.Errorf("the base is %w, so nothing can pass --fail-over against it: %s", ErrPartial, r.Base.Partial)
+	case grown > allowed:
+		return fmt.Errorf("%w by %.2f%%, which is over the %v%% allowed", ErrSlower, grown, allowed)
+	}
+	return nil
 }
 
 func growth(from, to uint64) float64 {
 	return 100 * (float64(to) - float64(from)) / float64(max(from, 1))
 }
 
-func (o *ReportOptions) check(input string, out output) error {
+func (o *ReportOptions) check(input string) error {
 	problem := ""
 	switch {
 	case o.Top < 0:
@@ -129,10 +151,6 @@ func (o *ReportOptions) check(input string, out output) error {
 		problem = fmt.Sprintf("--fail-over %v is not a percentage from 0 up", *o.FailOver)
 	case o.Diff == Stdio && input == Stdio:
 		problem = "stdin cannot be both of the traces"
-	case o.Diff != "":
-		if err := out.check(false, inputFiles(o.Diff, Symbols{})); err != nil {
-			return err
-		}
 	}
 	if problem != "" {
 		return &UsageError{problem}

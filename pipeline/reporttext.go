@@ -40,6 +40,12 @@ func (r *Profile) writeText(w io.Writer, o *ReportOptions) error {
 			}
 		}
 	}
+	if r.Partial != "" {
+		heading += "\nThe trace is partial: " + words.Printable(r.Partial)
+	}
+	if r.Base != nil && r.Base.Partial != "" {
+		heading += "\nThe base is partial: " + words.Printable(r.Base.Partial)
+	}
 	text := heading + "\n\n" + table.String()
 	if o.Diff != "" && len(r.Functions) == 0 {
 		text = heading + "\n\nNo function has changed.\n"

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -87,25 +88,70 @@ func (s *source) rename(ctx context.Context, force bool) (renaming, error) {
 func Resym(ctx context.Context, input, output string, o ResymOptions) (ResymSummary, error) {
 	options := o.options()
 	out := newOutput(output, options)
-	if format := formatOf("", output).name; format != Dmtrace && format != Hprof {
-		return ResymSummary{}, &UsageError{fmt.Sprintf("resym keeps a file's format; 'emutrace convert' takes the same symbols, and writes %s", format)}
+	promised := formatByExtension(output)
+	if promised != nil && promised.name != Dmtrace && promised.name != Hprof {
+		return ResymSummary{}, errFormatChange(promised.name)
+	}
+	if err := checkExtension("", output); err != nil {
+		return ResymSummary{}, &UsageError{"resym keeps a file's format, which is not that of " + output}
 	}
 	if !o.DryRun {
-		if err := out.check(true, inputFiles(input, o.Symbols)); err != nil {
+		out.noteInput(input, options)
+		if err := out.check(true); err != nil {
 			return ResymSummary{}, err
 		}
 		options.SpoolDir = out.spoolDir(options)
 	}
-	src, err := openSource(ctx, input, options)
+	original := snapshotOf(input)
+	src, err := openSource(ctx, input, options, naming.Sharing{Read: out.read})
 	if err != nil {
 		return ResymSummary{}, err
 	}
 	defer src.close()
-	result, err := src.rename(ctx, o.Force)
-	if err == nil && !o.DryRun {
-		err = out.write(ctx, func(w io.Writer) error { return result.write(w, src.File) })
+	if promised != nil && src.kind.resym != nil && string(promised.name) != src.kind.name {
+		return ResymSummary{}, errFormatChange(promised.name)
 	}
-	return result.summary, err
+	result, err := src.rename(ctx, o.Force)
+	if err != nil || o.DryRun {
+		return result.summary, err
+	}
+	out.CopyOf = original.info
+	out.Approve = original.checkUnchanged
+	return result.summary, out.write(ctx, func(w io.Writer) error { return result.write(w, src.File) })
+}
+
+func errFormatChange(to Format) error {
+	return &UsageError{"resym keeps a file's format; 'emutrace convert' takes the same symbols, and writes " + string(to)}
+}
+
+// snapshot is what a file was like before it was read.
+type snapshot struct {
+	path string
+	info fs.FileInfo // nil unless it is a regular file
+}
+
+// snapshotOf takes the key of a split .trace, as that is the half with the names.
+func snapshotOf(path string) snapshot {
+	if key, _, isPair := archive.PairOf(path); isPair {
+		path = key
+	}
+	info, err := os.Stat(path)
+	if path == Stdio || err != nil || !info.Mode().IsRegular() {
+		return snapshot{path: path}
+	}
+	return snapshot{path, info}
+}
+
+// checkUnchanged is a [spool.Output.Approve] for a draft that was made from the file.
+func (s snapshot) checkUnchanged(string) error {
+	if s.info == nil {
+		return nil
+	}
+	now, err := os.Stat(s.path)
+	if err != nil || !os.SameFile(now, s.info) || now.Size() != s.info.Size() || !now.ModTime().Equal(s.info.ModTime()) {
+		return fmt.Errorf("%s changed while it was being read, so nothing was written; run the command again", s.path)
+	}
+	return nil
 }
 
 // ResymResult is the fate of one file that was renamed in place.
@@ -113,14 +159,17 @@ type ResymResult struct {
 	Path string
 	ResymSummary
 	Err error // if not nil, the file is as it was
+	// PassedOver marks a symbolic link under a directory, which is not followed. Warnings says so.
+	PassedOver bool
 }
 
 // ResymInPlace is [Resym] for files, and for the .trace and hprof files under
 // directories. Each is replaced atomically, and only if something in it changes.
 // A file that fails is a result and not an error.
 func ResymInPlace(ctx context.Context, paths []string, o ResymOptions) ([]ResymResult, error) {
-	sharing := naming.Sharing{Cache: new(naming.Cache)}
-	if _, err := naming.Open(o.sources(), sharing); err != nil {
+	sharing := naming.Sharing{Cache: new(naming.Cache), Unpacker: naming.NewUnpacker(ctx, o.SpoolDir)}
+	defer sharing.Unpacker.Close()
+	if _, err := naming.Open(ctx, o.sources(), sharing); err != nil {
 		return nil, err
 	}
 	var results []ResymResult
@@ -134,7 +183,7 @@ func ResymInPlace(ctx context.Context, paths []string, o ResymOptions) ([]ResymR
 		return nil, errors.New("no .trace or hprof files were found in " + words.List(paths))
 	}
 	for i := 0; i < len(results) && ctx.Err() == nil; i++ {
-		if r := &results[i]; r.Err == nil {
+		if r := &results[i]; r.Err == nil && !r.PassedOver {
 			r.ResymSummary, r.Err = resymInPlace(ctx, r.Path, o, sharing)
 		}
 	}
@@ -149,46 +198,68 @@ func findRenamable(ctx context.Context, root string) (found []ResymResult) {
 		if err != nil {
 			found = append(found, ResymResult{Path: path, Err: describe(path, spool.Cause(err))})
 		}
-		if _, data, isPair := archive.PairOf(path); err != nil || !entry.Type().IsRegular() || spool.IsDraft(path) || isPair && data == path {
-			return ctx.Err()
-		}
-		if r, err := archive.OnDisk(ctx, path).Open(); err == nil {
-			defer r.Close()
-			if kind := kindOf(r.Head()); kind != nil && kind.resym != nil {
-				found = append(found, ResymResult{Path: path})
-			}
-		} else if errors.Is(err, fs.ErrPermission) {
+		_, data, isPair := archive.PairOf(path)
+		switch {
+		case err != nil || spool.IsDraft(path) || isPair && data == path:
+		case entry.Type().IsRegular() && isRenamable(ctx, path):
 			found = append(found, ResymResult{Path: path})
+		case entry.Type() == fs.ModeSymlink && mayLeadToTraces(ctx, path):
+			link := ResymResult{Path: path, PassedOver: true}
+			link.Warnings = []string{"passed over, as it is a symbolic link; name it to rename what it leads to"}
+			found = append(found, link)
 		}
-		return nil
+		return ctx.Err()
 	})
 	return found
+}
+
+// isRenamable is also true of a file that may not be read, so that it is reported.
+func isRenamable(ctx context.Context, path string) bool {
+	r, err := archive.OnDisk(ctx, path).Open()
+	if err != nil {
+		return errors.Is(err, fs.ErrPermission)
+	}
+	defer r.Close()
+	kind := kindOf(r.Head())
+	return kind != nil && kind.resym != nil
+}
+
+func mayLeadToTraces(ctx context.Context, link string) bool {
+	target, err := os.Stat(link)
+	return err != nil || target.IsDir() || target.Mode().IsRegular() && isRenamable(ctx, link)
 }
 
 func resymInPlace(ctx context.Context, path string, o ResymOptions, sharing naming.Sharing) (ResymSummary, error) {
 	options := o.options()
 	options.SpoolDir = newOutput(path, options).spoolDir(options)
-	src, err := openShared(ctx, path, options, sharing)
+	errNotAFile := describe(path, errors.New("an archive or a pipe cannot be changed in place; use -o"))
+	if spool.IsStream(path) {
+		return ResymSummary{}, errNotAFile
+	}
+	original := snapshotOf(path)
+	src, err := openSource(ctx, path, options, sharing)
 	if err != nil {
 		return ResymSummary{}, err
 	}
 	defer src.close()
-	if src.input.IsArchive || spool.IsStream(path) {
-		return ResymSummary{}, src.describe(errors.New("an archive or a pipe cannot be changed in place; use -o"))
+	if src.input.IsArchive {
+		return ResymSummary{}, errNotAFile
 	}
 	result, err := src.rename(ctx, o.Force)
 	if err != nil || o.DryRun || !result.changed {
 		return result.summary, err
 	}
-	if key, _, isPair := archive.PairOf(path); isPair {
-		path = key
-	}
-	if err := spool.CheckWritable(path); err != nil {
+	if err := spool.CheckWritable(original.path); err != nil {
 		return ResymSummary{}, err
 	}
 	src.input.Close() // Windows cannot replace an open file
-	file := archive.OnDisk(ctx, path)
-	return result.summary, spool.WriteFile(ctx, path, func(w io.Writer) error {
+	file := archive.OnDisk(ctx, original.path)
+	out := spool.Output{Path: original.path, InPlace: true, Approve: original.checkUnchanged}
+	err = out.Write(ctx, func(w io.Writer) error {
 		return file.CompressAlike(w, func(w io.Writer) error { return result.write(w, file) })
 	})
+	if err != nil {
+		return ResymSummary{}, cmp.Or(original.checkUnchanged(""), err)
+	}
+	return result.summary, nil
 }

@@ -42,9 +42,12 @@ type source struct {
 	mapped func(process int64, m symbols.Mapping)
 }
 
-// inputFiles lists the files that a job reads by name.
-func inputFiles(input string, s Symbols) []string {
-	files := append(s.files(), input)
+// inputFiles lists the files that a trace consists of.
+func inputFiles(input string) []string {
+	if input == "" {
+		return nil
+	}
+	files := []string{input}
 	if key, data, isPair := archive.PairOf(input); isPair {
 		files = append(files, key, data)
 	}
@@ -87,12 +90,9 @@ func openInput(ctx context.Context, input string, o *Options) (in *archive.Input
 }
 
 // openSource opens the one trace that a job is about.
-func openSource(ctx context.Context, input string, o *Options) (*source, error) {
-	return openShared(ctx, input, o, naming.Sharing{})
-}
-
-func openShared(ctx context.Context, input string, o *Options, sharing naming.Sharing) (*source, error) {
-	library, err := naming.Open(o.sources(), sharing)
+func openSource(ctx context.Context, input string, o *Options, sharing naming.Sharing) (*source, error) {
+	sharing.SpoolDir = o.SpoolDir
+	library, err := naming.Open(ctx, o.sources(), sharing)
 	if err != nil {
 		return nil, err
 	}
@@ -184,7 +184,7 @@ func newSource(input string, in *archive.Input, trace archive.Trace, library *na
 	if in.Damage != nil && !o.Salvage {
 		return nil, describe(inputName(input), s.offerSalvage(in.Damage))
 	} else if in.Damage != nil {
-		s.table.Warn(fmt.Sprintf("%v; whatever followed in it is lost", in.Damage))
+		s.table.MarkPartial(fmt.Sprintf("%v; whatever followed in it is lost", in.Damage))
 	}
 	if trace.File == nil {
 		return s, nil

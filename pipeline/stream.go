@@ -20,8 +20,10 @@ type Summary struct {
 	Time     uint64 `json:"time"`     // the threads' own time inside calls, in Unit
 	Unit     string `json:"unit"`     // "cycles", "instructions", "microseconds" or "samples"
 	// UnnamedPercent is the share of Time spent in code that has no name.
-	UnnamedPercent float64  `json:"unnamed_percent"`
-	Warnings       []string `json:"warnings,omitempty"`
+	UnnamedPercent float64 `json:"unnamed_percent"`
+	// Partial says why the trace lacks a part of its run. It is "" for a whole trace.
+	Partial  string   `json:"partial,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // String returns the summary as one line, without the warnings.
@@ -41,6 +43,7 @@ func (s *source) summary() Summary {
 		Threads: t.Threads, Methods: t.Methods, Calls: t.Calls, Time: t.Time,
 		Duration: max(s.table.End, s.table.Start) - s.table.Start, Unit: string(s.table.Unit),
 		UnnamedPercent: words.Percent(t.Unnamed, t.Time), Warnings: s.table.Warnings(),
+		Partial: s.table.Partial(),
 	}
 	if summary.isSampled() {
 		summary.Calls = 0

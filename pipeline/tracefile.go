@@ -25,7 +25,7 @@ func (s *source) readKey() (tracefile.Source, error) {
 		return file, err
 	}
 	defer r.Close()
-	if file.Key, _, err = dmtrace.ReadKey(r); err == nil {
+	if file.Key, file.Header, err = dmtrace.ReadKey(r); err == nil {
 		file.Methods, err = tracefile.Methods(&file.Key)
 	}
 	return file, err
@@ -50,6 +50,7 @@ func resymTraceFile(_ context.Context, s *source, force bool) (renaming, error) 
 	if err != nil {
 		return renaming{}, err
 	}
+	file.MarkIfPartial(s.table)
 	after := s.library.Rename(file.Methods, force, s.table)
 	result := renaming{summary: ResymSummary{Counted: "methods"}}
 	for i, m := range after {

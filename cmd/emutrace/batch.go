@@ -28,7 +28,7 @@ var batchCommand = command{
 		o := pipeline.BatchOptions{Options: pipeline.Options{Progress: say.Progress}}
 		dir := flags.StringP("output", "o", "", "write under `DIR`, mirroring the inputs' paths")
 		flags.IntVarP(&o.Jobs, "jobs", "j", 0, "convert `N` traces at once (default: one for each core)")
-		flags.BoolVar(&o.Force, "force", false, "convert also what is up to date")
+		flags.BoolVar(&o.Force, "force", false, "convert also what is up to date, and replace files in the way (never an input)")
 		flags.BoolVarP(&o.DryRun, "dry-run", "n", false, "show the plan, and convert nothing")
 		shard := flags.String("shard", "", "take only share `I/N` of the inputs, from 1/N to N/N")
 		flags.StringVar(&o.Report, "report", "", "write the results to `FILE` as JSON Lines; - is stdout")
@@ -98,6 +98,11 @@ func sayTotals(say *terminal.Terminal, results []pipeline.BatchResult, namingFai
 	}
 	if warned > 0 {
 		say.Warn(fmt.Sprintf("%d of the converted traces had warnings; --report FILE has them", warned))
+	}
+	for _, r := range results {
+		if r.Summary != nil && r.Partial != "" {
+			say.Warn(r.Output + " is partial: " + r.Partial)
+		}
 	}
 	done := pipeline.Converted
 	if count[pipeline.Planned] > 0 {

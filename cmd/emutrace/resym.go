@@ -61,6 +61,9 @@ func resymInPlace(ctx context.Context, say *terminal.Terminal, paths []string, o
 		for _, warning := range r.Warnings {
 			say.Warn(r.Path + ": " + warning)
 		}
+		if r.PassedOver {
+			continue
+		}
 		if r.Err != nil {
 			failures++
 			say.Fail(r.Err)

@@ -34,7 +34,12 @@ type Terminal struct {
 func Context() (context.Context, context.CancelFunc) {
 	// With a handler, writing to a closed pipe is an error to clean up after, not a death.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	endings := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	// Under nohup the signal is ignored, and a handler would undo that.
+	if !signal.Ignored(syscall.SIGHUP) {
+		endings = append(endings, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), endings...)
 	context.AfterFunc(ctx, stop)
 	return ctx, stop
 }
@@ -112,5 +117,7 @@ func (s stdout) Write(p []byte) (int, error) {
 	s.ClearProgress()
 	return os.Stdout.Write(p)
 }
+
+func (stdout) Stat() (os.FileInfo, error) { return os.Stdout.Stat() }
 
 func (stdout) Fd() uintptr { return os.Stdout.Fd() }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path"
 
 	"emutrace/pipeline/internal/event"
@@ -33,7 +32,7 @@ type userMode struct {
 	QEMULog
 	program string
 	image   *symbols.Image
-	code    *os.File                  // of the program
+	code    naming.File               // of the program
 	images  map[string]*symbols.Image // of other files; nil for what is not one
 	space   symbols.Space
 	arm     isa.ARM

@@ -18,7 +18,7 @@ func storedLog(t testing.TB) (string, *naming.Library) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	library, err := naming.Open(naming.Sources{ELF: "../../../testdata/qemu/fib"}, naming.Sharing{})
+	library, err := naming.Open(t.Context(), naming.Sources{ELF: "../../../testdata/qemu/fib"}, naming.Sharing{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -85,20 +85,20 @@ func (rec *Recording) assess(ctx context.Context, table *event.Table) error {
 		switch r := t.reaches[s]; {
 		case r.cause == nil:
 		case r.records == 0:
-			table.Warn(fmt.Sprintf("%v; nothing of it is left", r.cause))
+			table.MarkPartial(fmt.Sprintf("%v; nothing of it is left", r.cause))
 		case s == qtrace.StaticStream:
-			table.Warn(fmt.Sprintf("%v; it reaches block %s", r.cause, words.Number(r.records-1)))
+			table.MarkPartial(fmt.Sprintf("%v; it reaches block %s", r.cause, words.Number(r.records-1)))
 		default:
-			table.Warn(fmt.Sprintf("%v; it reaches cycle %s", r.cause, words.Number(r.time)))
+			table.MarkPartial(fmt.Sprintf("%v; it reaches cycle %s", r.cause, words.Number(r.time)))
 		}
 	}
 	if rec.Native && t.nativeEnd > 1 {
-		table.Warn(fmt.Sprintf("salvaged native and kernel frames up to cycle %s; later ones are lost", words.Number(t.nativeEnd-1)))
+		table.MarkPartial(fmt.Sprintf("salvaged native and kernel frames up to cycle %s; later ones are lost", words.Number(t.nativeEnd-1)))
 	} else if rec.Native && t.nativeEnd == 1 {
-		table.Warn("native and kernel frames are lost")
+		table.MarkPartial("native and kernel frames are lost")
 	}
 	if t.lost(qtrace.MethodStream) {
-		table.Warn(fmt.Sprintf("salvaged Java frames up to cycle %s; later ones are lost", words.Number(t.reaches[qtrace.MethodStream].time)))
+		table.MarkPartial(fmt.Sprintf("salvaged Java frames up to cycle %s; later ones are lost", words.Number(t.reaches[qtrace.MethodStream].time)))
 	}
 	return err
 }

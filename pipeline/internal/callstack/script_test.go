@@ -177,7 +177,7 @@ func (s *script) recording(t testing.TB, files fstest.MapFS) Recording {
 	root := t.TempDir()
 	program := elftest.ELF{Address: programStart, Size: 0x10000, Symbols: s.program}
 	err := errors.Join(os.WriteFile(filepath.Join(root, "app"), program.Bytes(), 0o666), os.WriteFile(filepath.Join(root, "map"), []byte(s.kernel), 0o666))
-	library, libraryErr := naming.Open(naming.Sources{Roots: []string{root}, Kernel: filepath.Join(root, "map")}, naming.Sharing{})
+	library, libraryErr := naming.Open(t.Context(), naming.Sources{Roots: []string{root}, Kernel: filepath.Join(root, "map")}, naming.Sharing{})
 	trace, traceErr := qtrace.Open(files)
 	if err = cmp.Or(err, libraryErr, traceErr); err == nil {
 		err = library.UseListingIn(files, "qtrace.dexlist")

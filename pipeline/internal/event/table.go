@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -49,6 +50,7 @@ type Table struct {
 	threads  []Thread
 	warnings []string
 	damage   string
+	partial  []string
 }
 
 // AddMethod gives a method the next id.
@@ -124,9 +126,9 @@ func (t *Table) Warnings() []string {
 	return slices.Clone(t.warnings)
 }
 
-// WarnOfDamage is Warn for a fault in the input that was got past.
+// WarnOfDamage is MarkPartial for a fault in the input that was got past.
 func (t *Table) WarnOfDamage(fault, consequence string) {
-	t.Warn(fault + "; " + consequence)
+	t.MarkPartial(fault + "; " + consequence)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.damage = cmp.Or(t.damage, fault)
@@ -137,4 +139,26 @@ func (t *Table) Damage() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.damage
+}
+
+// MarkPartial notes why the stream lacks a part of the run, and warns of it.
+func (t *Table) MarkPartial(reason string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if slices.Contains(t.partial, reason) {
+		return
+	}
+	warning := reason
+	if len(t.partial) == 0 {
+		warning = "the trace is partial: " + reason
+	}
+	t.partial = append(t.partial, reason)
+	t.warnings = append(t.warnings, warning)
+}
+
+// Partial returns why the stream lacks a part of the run, or "" if it is whole.
+func (t *Table) Partial() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return strings.Join(t.partial, "; ")
 }

@@ -86,12 +86,12 @@ func (c *catalog) interpreter(file string) string {
 
 func (l *Library) catalog() *catalog {
 	if l.files == nil {
-		l.files, _ = loadGuest(l, "catalog", "", readCatalog)
+		l.files, _ = loadGuest(l, "catalog", "", l.readCatalog)
 	}
 	return l.files
 }
 
-func readCatalog(roots *symbols.Roots, _ string) (*catalog, error) {
+func (l *Library) readCatalog(roots *symbols.Roots, _ string) (*catalog, error) {
 	c := &catalog{images: map[string]*symbols.Image{}}
 	// A batch hears of the directories and of the close candidates, not of every file.
 	unheard := symbols.Roots{Dirs: roots.Dirs}
@@ -101,6 +101,7 @@ func readCatalog(roots *symbols.Roots, _ string) (*catalog, error) {
 		} else if file, err := unheard.Open(name); err == nil {
 			if image, err := symbols.ReadImage(file); err == nil {
 				c.images[name] = image
+				l.sharing.Read.Add(file.Name())
 			}
 			_ = file.Close() // only read from
 		}

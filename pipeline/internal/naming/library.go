@@ -4,6 +4,7 @@ package naming
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,6 +12,7 @@ import (
 	"os"
 
 	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/spool"
 	"emutrace/symbols"
 	"emutrace/symbols/proguard"
 )
@@ -29,6 +31,11 @@ type Sources struct {
 // Sharing is what a library has in common with other jobs. It is all optional.
 type Sharing struct {
 	Cache *Cache
+	// Unpacker, if nil, is one of the library's own that uses SpoolDir.
+	Unpacker *Unpacker
+	SpoolDir string
+	// Read is given every host file that is read for its names, so that no output replaces one.
+	Read *spool.FileSet
 	// Consulted hears of each host path that names depend on, whether or not it
 	// exists, before it is first read.
 	Consulted func(path string)
@@ -36,10 +43,11 @@ type Sharing struct {
 
 // Library is the symbols of one job. It reads each guest file once, when needed.
 type Library struct {
-	sources Sources
-	sharing Sharing
-	kernel  *symbols.Object
-	program program
+	sources     Sources
+	sharing     Sharing
+	ownUnpacker *Unpacker
+	kernel      *symbols.Object
+	program     program
 	// programAlias is the program's base name in the trace, if that is another.
 	programAlias string
 	searchesHost bool
@@ -47,7 +55,7 @@ type Library struct {
 	listing      symbols.Listing
 	mapping      *proguard.Mapping
 	// mappingFile stays open, as its classes are read when needed.
-	mappingFile *os.File
+	mappingFile File
 	objects     map[string]*symbols.Object
 	dexes       map[dexKey]symbols.Dex
 	files       *catalog
@@ -59,8 +67,16 @@ type Library struct {
 }
 
 // Open reads the files that sources names outright, and checks its roots.
-func Open(sources Sources, sharing Sharing) (*Library, error) {
-	l := &Library{sources: sources, sharing: sharing, objects: map[string]*symbols.Object{}, dexes: map[dexKey]symbols.Dex{}}
+func Open(ctx context.Context, sources Sources, sharing Sharing) (*Library, error) {
+	var own *Unpacker
+	if sharing.Unpacker == nil {
+		own = NewUnpacker(ctx, sharing.SpoolDir)
+		sharing.Unpacker = own
+	}
+	if sharing.Read == nil {
+		sharing.Read = new(spool.FileSet)
+	}
+	l := &Library{sources: sources, sharing: sharing, ownUnpacker: own, objects: map[string]*symbols.Object{}, dexes: map[dexKey]symbols.Dex{}}
 	for _, root := range sources.Roots {
 		if info, err := os.Stat(root); err != nil || !info.IsDir() {
 			return nil, fmt.Errorf("%s: no such directory; a root is laid out like the guest's own", root)
@@ -70,11 +86,11 @@ func Open(sources Sources, sharing Sharing) (*Library, error) {
 	l.kernel, kernelErr = loadFile(l, "kernel", sources.Kernel, readByAddress)
 	l.program, programErr = l.loadProgram(sources.ELF)
 	l.symbolMap, mapErr = loadFile(l, "kernel", sources.SymbolMap, readByAddress)
-	l.listing, listingErr = loadFile(l, "listing", sources.Dexlist, func(f *os.File) (symbols.Listing, error) {
+	l.listing, listingErr = loadFile(l, "listing", sources.Dexlist, func(f File) (symbols.Listing, error) {
 		defer f.Close()
-		return symbols.ReadListing(f)
+		return symbols.ReadListing(Contents(f))
 	})
-	l.mapping, mappingErr = loadFile(l, "mapping", sources.Mapping, func(f *os.File) (*proguard.Mapping, error) {
+	l.mapping, mappingErr = loadFile(l, "mapping", sources.Mapping, func(f File) (*proguard.Mapping, error) {
 		l.mappingFile = f
 		return proguard.Open(f)
 	})
@@ -95,12 +111,16 @@ func (l *Library) Copy() *Library {
 
 // Close releases the library's files. Those in a cache go when it does.
 func (l *Library) Close() {
+	if l.ownUnpacker != nil {
+		l.ownUnpacker.Close()
+	}
 	if l.mappingFile != nil && l.sharing.Cache == nil {
 		_ = l.mappingFile.Close() // only read from
 	}
 }
 
 func (l *Library) consult(path string) {
+	l.sharing.Read.Add(path)
 	if l.sharing.Consulted != nil {
 		l.sharing.Consulted(path)
 	}

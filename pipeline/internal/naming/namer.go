@@ -94,6 +94,9 @@ func (l *Library) WarnOfTrouble(table *event.Table) {
 	if ambiguous := slices.Compact(slices.Sorted(slices.Values(l.ambiguous))); len(ambiguous) > 0 {
 		table.Warn(fmt.Sprintf("the mapping leaves %s ambiguous, and so obfuscated: %s", words.Count(len(ambiguous), "name"), words.List(ambiguous)))
 	}
+	if l.mapping != nil && l.mapping.Len() == 0 {
+		table.Warn(fmt.Sprintf("the mapping %s holds no class, so it restores no name", l.sources.Mapping))
+	}
 	if l.mapping != nil && l.mapping.Err() != nil {
 		table.Warn(fmt.Sprintf("could not read all of the mapping: %v", l.mapping.Err()))
 	}

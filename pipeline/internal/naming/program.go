@@ -24,7 +24,7 @@ type program struct {
 }
 
 func (l *Library) loadProgram(hostPath string) (program, error) {
-	return loadFile(l, "program", hostPath, func(f *os.File) (p program, err error) {
+	return loadFile(l, "program", hostPath, func(f File) (p program, err error) {
 		defer f.Close()
 		if p.image, err = symbols.ReadImage(f); err == nil {
 			p.Object, err = symbols.ReadELF(f)
@@ -39,7 +39,7 @@ func (l *Library) Program() (file string, image *symbols.Image) {
 }
 
 // OpenProgram returns that file's bytes.
-func (l *Library) OpenProgram() (*os.File, error) { return openPlain(l.sources.ELF) }
+func (l *Library) OpenProgram() (File, error) { return l.sharing.Unpacker.Open(l.sources.ELF) }
 
 // SearchHost makes guest paths that no root has stand for the host's own, as they
 // do for a program that runs here.
@@ -138,7 +138,7 @@ func (l *Library) addressed() (*symbols.Object, error) {
 	return loadFile(l, "kernel", l.sources.ELF, readByAddress)
 }
 
-func readByAddress(f *os.File) (*symbols.Object, error) {
+func readByAddress(f File) (*symbols.Object, error) {
 	defer f.Close()
 	return symbols.ReadKernel(f)
 }

@@ -29,7 +29,19 @@ type Item struct {
 	Stamp    string // changes when its content does
 	Err      error  // why it could not be looked at
 
-	absolute string
+	absolute  string
+	source    string   // absolute, with the links in its directory resolved
+	files     []string // that it consists of
+	extension string   // of its outputs
+}
+
+func (item *Item) home() string { return birthOf(filepath.Dir(item.source)) }
+
+func (item *Item) checksum() string { return Checksum(item.files...) }
+
+// names reports whether an output has the name that the item's stem gives it.
+func (item *Item) names(output Output) bool {
+	return output.Path == item.Stem+item.extension || strings.HasPrefix(output.Path, item.Stem+"/")
 }
 
 // Dir returns the directory that holds the item.
@@ -43,8 +55,11 @@ func (item *Item) Shard(shards int) int {
 
 // Finder looks through directories.
 type Finder struct {
-	Output string // the directory not to look in
-	// IsTrace is told the start of each plain file.
+	Output    string // the directory not to look in
+	Extension string // of the outputs
+	// Seen is given every file that the inputs hold.
+	Seen *spool.FileSet
+	// IsTrace is told the start of each plain file, or nil for a link that leads nowhere.
 	IsTrace func(path string, head []byte) bool
 
 	items  []Item
@@ -85,8 +100,18 @@ func (f *Finder) Find(ctx context.Context, inputs []string) ([]Item, error) {
 	}
 	for i, stem := range stems(names) {
 		items[i].Stem = stem
+		items[i].extension = f.Extension
+		items[i].source = resolveDir(items[i].absolute)
 	}
 	return items, ctx.Err()
+}
+
+func resolveDir(path string) string {
+	dir, err := filepath.EvalSymlinks(filepath.Dir(path))
+	if err != nil {
+		return path
+	}
+	return filepath.Join(dir, filepath.Base(path))
 }
 
 // sharedDir returns the deepest directory that holds all the absolute paths.
@@ -107,20 +132,27 @@ func (f *Finder) visit(ctx context.Context, item Item) {
 	base := filepath.Base(item.Path)
 	item.Expected = item.Named || archive.TrimExtensions(base) != archive.TrimCompression(base)
 	info, err := os.Stat(item.Path)
+	if err == nil {
+		f.Seen.AddInfo(info)
+	}
 	switch {
 	case ctx.Err() != nil:
 	case err != nil && item.Expected:
 		item.Err = spool.Cause(err)
 		f.items = append(f.items, item)
-	case err != nil: // a dangling link
+	case err != nil:
+		f.IsTrace(item.Path, nil)
 	case info.IsDir():
 		f.visitDirectory(ctx, item, info)
 	case item.Named || info.Mode().IsRegular() && !archive.IsProgram(base) && (item.Expected || f.mayHoldTraces(item.Path)):
 		item.Size, item.Stamp = info.Size(), Stamp(item.Path)
+		item.files = []string{item.Path}
 		if key, data, isPair := archive.PairOf(item.Path); isPair && data == item.Path && !item.Named {
 			return
 		} else if isPair {
 			item.Stamp = Stamp(key) + ", " + Stamp(data)
+			item.files = []string{key, data}
+			f.Seen.Add(key, data)
 		}
 		f.items = append(f.items, item)
 	}
@@ -148,9 +180,11 @@ func (f *Finder) visitDirectory(ctx context.Context, dir Item, info os.FileInfo)
 		var stamps []string
 		for _, stream := range streams {
 			dir.Size += stream.Size
+			dir.files = append(dir.files, stream.Path)
 			stamps = append(stamps, stream.Name+" "+Stamp(stream.Path))
 		}
 		slices.Sort(stamps)
+		slices.Sort(dir.files)
 		dir.IsDir, dir.Expected, dir.Stamp, dir.Err = true, true, strings.Join(stamps, ", "), spool.Cause(err)
 		f.items = append(f.items, dir)
 	}
@@ -158,9 +192,9 @@ func (f *Finder) visitDirectory(ctx context.Context, dir Item, info os.FileInfo)
 	for _, entry := range entries {
 		base := entry.Name()
 		_, isStream := archive.RecordingOf(base)
-		// A lone trace file beside a recording's streams was made from them.
-		derived := streams != nil && !entry.IsDir() && archive.TrimExtensions(base) == archive.TrimCompression(base)
-		if !isStream && !derived && !archive.IsLitter(base) && !spool.IsDraft(base) && base != stateDir && base != ".git" {
+		if isStream {
+			f.Seen.Add(filepath.Join(dir.Path, base))
+		} else if !archive.IsLitter(base) && !spool.IsDraft(base) && base != stateDir && base != ".git" {
 			f.visit(ctx, Item{Path: filepath.Join(dir.Path, base), absolute: filepath.Join(dir.absolute, base)})
 		}
 	}

@@ -23,16 +23,18 @@ func Recognize(head []byte) bool {
 // Source is a .trace file whose key has been read.
 type Source struct {
 	Key     dmtrace.Key
+	Header  dmtrace.Header
 	Methods []event.Method // for each line of the key
 }
 
 type reading struct {
 	Source
-	table      *event.Table
-	methodIDs  map[uint32]event.MethodID
-	lines      map[uint32]int
-	threads    []*threadClock // by id in the file
-	undeclared int
+	table          *event.Table
+	methodIDs      map[uint32]event.MethodID
+	lines          map[uint32]int
+	threads        []*threadClock // by id in the file
+	undeclared     int
+	entries, exits uint64
 
 	tickLength float64
 	wallOrigin uint64
@@ -67,20 +69,9 @@ func (s Source) Read(file io.Reader, table *event.Table, sink event.Sink) error 
 	if err := r.begin(records.Header); err != nil {
 		return err
 	}
+	s.MarkIfPartial(table)
 	out := event.NewBalancer(table, sink)
-	for count := 0; err == nil; count++ {
-		var record dmtrace.Record
-		var e event.Event
-		if record, err = records.Read(); err == nil {
-			e, err = r.eventOf(record)
-		}
-		if err == nil && count == 0 && s.Key.Option(unitKey) != "" {
-			table.Start = e.Wall
-		}
-		if err == nil {
-			err = out.Add(e)
-		}
-	}
+	err = r.readRecords(records, out)
 	if errors.Is(err, dmtrace.ErrCutShort) {
 		table.WarnOfDamage("the file is "+err.Error(), "the calls before that are kept")
 	} else if !errors.Is(err, io.EOF) {
@@ -89,10 +80,33 @@ func (s Source) Read(file io.Reader, table *event.Table, sink event.Sink) error 
 	if r.undeclared > 0 {
 		table.Warn(fmt.Sprintf("the file's own table lacks %s, which are shown by id", words.Count(r.undeclared, "method")))
 	}
-	if s.Key.Option("data-file-overflow") == "true" {
-		table.Warn("the VM's buffer filled up, so the end of the run is missing")
-	}
+	s.markIfShort(table, r.entries, r.exits)
 	return out.Close(table.LeastEnd)
+}
+
+// readRecords returns the error that ends the reading, which is io.EOF for a whole file.
+func (r *reading) readRecords(records *dmtrace.Reader, out *event.Balancer) error {
+	for {
+		record, err := records.Read()
+		if err != nil {
+			return err
+		}
+		e, err := r.eventOf(record)
+		if err != nil {
+			return err
+		}
+		if r.entries+r.exits == 0 && r.Key.Option(unitKey) != "" {
+			r.table.Start = e.Wall
+		}
+		if e.Action == event.Enter {
+			r.entries++
+		} else {
+			r.exits++
+		}
+		if err := out.Add(e); err != nil {
+			return err
+		}
+	}
 }
 
 func (r *reading) begin(header dmtrace.Header) error {

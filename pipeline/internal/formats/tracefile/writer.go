@@ -17,6 +17,7 @@ type Writer struct {
 	file    *dmtrace.Writer
 	layout  dmtrace.Layout
 	records []dmtrace.Record
+	written uint64
 
 	tick tick
 	// wallOrigin is taken off wall times, in a stream that starts so late that
@@ -84,6 +85,7 @@ func (w *Writer) Write(batch []event.Event) error {
 			r.Action = min(dmtrace.Action(e.Action), dmtrace.Exit)
 		}
 	}
+	w.written += uint64(len(batch))
 	return w.file.Write(w.records)
 }
 
@@ -182,9 +184,10 @@ func (w *Writer) options() (options []dmtrace.Option) {
 			add(unitKey, string(w.table.Unit))
 		}
 	} else {
-		add("data-file-overflow", "false")
+		add(overflowKey, "false")
 		add("clock", "dual")
 		add("elapsed-time-usec", strconv.FormatUint(max(w.tick.count(w.table.End-w.wallOrigin), 1), 10))
+		add(recordsKey, strconv.FormatUint(w.written, 10))
 		add(unitKey, string(w.table.Unit))
 		if w.wallOrigin != 0 {
 			add(wallOriginKey, strconv.FormatUint(w.wallOrigin, 10))
@@ -192,6 +195,9 @@ func (w *Writer) options() (options []dmtrace.Option) {
 	}
 	if !w.tick.isOne() {
 		add(tickKey(w.table.Unit), w.tick.String())
+	}
+	if reason := w.table.Partial(); reason != "" {
+		add(partialKey, joinFields(reason))
 	}
 	return options
 }

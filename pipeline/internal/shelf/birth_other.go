@@ -1,0 +1,5 @@
+//go:build !linux
+
+package shelf
+
+func birthOf(string) string { return "" }
