@@ -48,17 +48,17 @@ func (w *Writer) Write(batch []event.Event) error {
 			return errors.New("a time is too late for Perfetto; the limit is 2^63 nanoseconds")
 		}
 		*event.At(&w.threadUsed, e.Thread) = true
-		if w.event = w.event[:0].number(eventTrackUUID, sliceTrack(e.Thread)); e.Action == event.Enter {
-			w.event = w.event.number(eventType, sliceBegin).number(eventNameIID, uint64(e.Method)+1).number(eventCategoryIIDs, w.category(e.Method))
+		if w.event = w.event[:0].Number(eventTrackUUID, sliceTrack(e.Thread)); e.Action == event.Enter {
+			w.event = w.event.Number(eventType, sliceBegin).Number(eventNameIID, uint64(e.Method)+1).Number(eventCategoryIIDs, w.category(e.Method))
 		} else {
-			w.event = w.event.number(eventType, sliceEnd)
+			w.event = w.event.Number(eventType, sliceEnd)
 		}
 		if w.hasThreadTime() {
-			w.event = w.event.number(eventCounterUUIDs, clockTrack(e.Thread)).number(eventCounterValues, cpu)
+			w.event = w.event.Number(eventCounterUUIDs, clockTrack(e.Thread)).Number(eventCounterValues, cpu)
 		}
-		w.packet = w.packet[:0].number(packetTimestamp, wall).number(packetSequenceID, sequence).
-			number(packetSequenceFlags, needsState).nest(packetTrackEvent, w.event)
-		w.packets = w.packets.nest(tracePacket, w.packet)
+		w.packet = w.packet[:0].Number(packetTimestamp, wall).Number(packetSequenceID, sequence).
+			Number(packetSequenceFlags, needsState).Nest(packetTrackEvent, w.event)
+		w.packets = w.packets.Nest(tracePacket, w.packet)
 	}
 	_, err := w.spool.Write(w.packets)
 	return err
@@ -89,19 +89,19 @@ func (w *Writer) Finish(out io.Writer) error {
 func (w *Writer) names() message {
 	var interned message
 	for _, kind := range []event.Kind{event.Java, event.Native, event.Kernel} {
-		interned = interned.nest(internedCategories, message{}.number(entryIID, uint64(kind)+1).text(entryName, kind.String()))
+		interned = interned.Nest(internedCategories, message{}.Number(entryIID, uint64(kind)+1).Text(entryName, kind.String()))
 	}
 	for id, category := range w.categories {
 		if category != 0 {
-			interned = interned.nest(internedNames, message{}.number(entryIID, uint64(id)+1).text(entryName, w.table.Method(event.MethodID(id)).FullName()))
+			interned = interned.Nest(internedNames, message{}.Number(entryIID, uint64(id)+1).Text(entryName, w.table.Method(event.MethodID(id)).FullName()))
 		}
 	}
-	return message{}.nest(tracePacket, message{}.number(packetSequenceID, sequence).number(packetSequenceFlags, stateCleared).nest(packetInternedData, interned))
+	return message{}.Nest(tracePacket, message{}.Number(packetSequenceID, sequence).Number(packetSequenceFlags, stateCleared).Nest(packetInternedData, interned))
 }
 
 func (w *Writer) tracks() (packets message) {
 	describe := func(track message) {
-		packets = packets.nest(tracePacket, message{}.number(packetSequenceID, sequence).nest(packetTrackDescriptor, track))
+		packets = packets.Nest(tracePacket, message{}.Number(packetSequenceID, sequence).Nest(packetTrackDescriptor, track))
 	}
 	threads := w.table.Threads()
 	leaders, described := event.Leaders(threads), map[event.ThreadID]bool{}
@@ -110,21 +110,21 @@ func (w *Writer) tracks() (packets message) {
 			continue
 		}
 		id, t, leader := event.ThreadID(i), threads[i], leaders[i]
-		track := message{}.number(trackUUID, sliceTrack(id))
+		track := message{}.Number(trackUUID, sliceTrack(id))
 		if min(t.PID, t.Process) < 1 || max(t.PID, t.Process) > math.MaxInt32 {
 			// Perfetto hides pid 0 as the idle thread, so such threads get a plain track.
-			describe(track.text(trackName, t.Caption()))
+			describe(track.Text(trackName, t.Caption()))
 		} else {
 			if !described[leader] {
 				described[leader] = true
-				describe(message{}.number(trackUUID, processTrack(leader)).nest(trackProcess,
-					message{}.number(processPID, uint64(t.Process)).text(processName, cmp.Or(threads[leader].Name, t.Name))))
+				describe(message{}.Number(trackUUID, processTrack(leader)).Nest(trackProcess,
+					message{}.Number(processPID, uint64(t.Process)).Text(processName, cmp.Or(threads[leader].Name, t.Name))))
 			}
-			describe(track.number(trackParent, processTrack(leader)).nest(trackThread,
-				message{}.number(threadPID, uint64(t.Process)).number(threadTID, uint64(t.PID)).text(threadName, t.Title())))
+			describe(track.Number(trackParent, processTrack(leader)).Nest(trackThread,
+				message{}.Number(threadPID, uint64(t.Process)).Number(threadTID, uint64(t.PID)).Text(threadName, t.Title())))
 		}
 		if w.hasThreadTime() {
-			describe(message{}.number(trackUUID, clockTrack(id)).number(trackParent, sliceTrack(id)).nest(trackCounter, message{}.number(counterType, threadTime)))
+			describe(message{}.Number(trackUUID, clockTrack(id)).Number(trackParent, sliceTrack(id)).Nest(trackCounter, message{}.Number(counterType, threadTime)))
 		}
 	}
 	return packets

@@ -1,10 +1,6 @@
 package perfetto
 
-import (
-	"strings"
-
-	"google.golang.org/protobuf/encoding/protowire"
-)
+import "emutrace/pipeline/internal/formats/protobuf"
 
 // Field numbers and values from protos/perfetto/trace in Perfetto's sources,
 // named by message and field.
@@ -51,17 +47,4 @@ const (
 	threadTime  = 1
 )
 
-// message is an encoded protocol buffer. Its methods append a field.
-type message []byte
-
-func (m message) number(field protowire.Number, value uint64) message {
-	return protowire.AppendVarint(protowire.AppendTag(m, field, protowire.VarintType), value)
-}
-
-func (m message) nest(field protowire.Number, inner message) message {
-	return protowire.AppendBytes(protowire.AppendTag(m, field, protowire.BytesType), inner)
-}
-
-func (m message) text(field protowire.Number, text string) message {
-	return m.nest(field, message(strings.ToValidUTF8(text, "\ufffd")))
-}
+type message = protobuf.Message

@@ -2,64 +2,119 @@
 package pprof
 
 import (
-	"cmp"
+	"bufio"
 	"io"
-
-	pprof "github.com/google/pprof/profile"
+	"slices"
 
 	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/formats/protobuf"
 	"emutrace/pipeline/internal/profile"
 	"emutrace/pipeline/internal/words"
 )
 
 // Write writes a profile without compression. Each sample is labelled with its thread.
-func Write(w io.Writer, p *profile.Profile) error {
+// A sample lists its whole stack, so only one is held in memory at a time.
+func Write(to io.Writer, p *profile.Profile) error {
 	if err := p.CheckStacks(event.MaxDepth, true); err != nil {
 		return err
 	}
-	time := &pprof.ValueType{Type: string(p.Table.Unit), Unit: "count"}
-	if p.Table.Unit == event.Microseconds {
-		time = &pprof.ValueType{Type: "time", Unit: string(event.Microseconds)}
+	w := &writer{
+		out:         bufio.NewWriterSize(to, 1<<16),
+		profile:     p,
+		tables:      newTables(p.Table),
+		countsCalls: p.Table.Unit != event.Samples,
 	}
-	out := &pprof.Profile{SampleType: []*pprof.ValueType{time}, DefaultSampleType: time.Type, PeriodType: time, Period: 1}
-	if p.Table.Unit != event.Samples {
-		out.SampleType = append(out.SampleType, &pprof.ValueType{Type: "calls", Unit: "count"})
+	if _, err := w.out.Write(w.header()); err != nil {
+		return err
 	}
-	if p.Table.HasDate() {
-		out.TimeNanos = p.Table.Date.UnixNano()
-	}
-	// Without a mapping that has functions, pprof looks for a binary to name them from.
-	out.Mapping = []*pprof.Mapping{{ID: 1, HasFunctions: true, HasFilenames: true}}
-	var locations []*pprof.Location
-	for _, id := range p.Children(profile.Root) {
-		thread := p.Thread(id)
-		labels := map[string][]string{"thread": {words.Printable(thread.Caption())}}
-		numbers := map[string][]int64{"tid": {thread.PID}, "pid": {thread.Process}}
-		for n, stack := range p.Stacks(id) {
-			if location := event.At(&locations, n.Method); *location == nil {
-				*location = addLocation(out, p.Table.Method(n.Method))
-			}
-			if n.Self == 0 && n.Calls == 0 {
-				continue
-			}
-			sample := &pprof.Sample{
-				Value: []int64{int64(n.Self), int64(n.Calls)}[:len(out.SampleType)],
-				Label: labels, NumLabel: numbers, Location: make([]*pprof.Location, len(stack)),
-			}
-			for i, method := range stack {
-				sample.Location[len(stack)-1-i] = locations[method]
-			}
-			out.Sample = append(out.Sample, sample)
+	for _, thread := range p.Children(profile.Root) {
+		if err := w.writeSamples(thread); err != nil {
+			return err
 		}
 	}
-	return out.WriteUncompressed(w)
+	if _, err := w.out.Write(w.tables.definitions); err != nil {
+		return err
+	}
+	return w.out.Flush()
 }
 
-func addLocation(out *pprof.Profile, m *event.Method) *pprof.Location {
-	// With no system name, pprof shows the name as it is.
-	id := uint64(len(out.Function) + 1)
-	function := &pprof.Function{ID: id, Name: words.Printable(m.FullName()), Filename: words.Printable(cmp.Or(m.Source, m.Origin.File)), StartLine: int64(m.Line)}
-	location := &pprof.Location{ID: id, Mapping: out.Mapping[0], Line: []pprof.Line{{Function: function, Line: int64(m.Line)}}}
-	out.Function, out.Location = append(out.Function, function), append(out.Location, location)
-	return location
+type writer struct {
+	out         *bufio.Writer
+	profile     *profile.Profile
+	tables      *tables
+	countsCalls bool
+
+	// These buffers are reused from one sample to the next.
+	locations, values, sample, field protobuf.Message
+}
+
+// header returns the fields that say what the samples measure.
+func (w *writer) header() protobuf.Message {
+	table := w.profile.Table
+	name, unit := string(table.Unit), "count"
+	if table.Unit == event.Microseconds {
+		name, unit = "time", string(event.Microseconds)
+	}
+	time := w.valueType(name, unit)
+	header := protobuf.Message{}.Nest(profileSampleType, time)
+	if w.countsCalls {
+		header = header.Nest(profileSampleType, w.valueType("calls", "count"))
+	}
+	if table.HasDate() {
+		header = header.Number(profileTimeNanos, uint64(table.Date.UnixNano()))
+	}
+	return header.
+		Nest(profilePeriodType, time).
+		Number(profilePeriod, 1).
+		Number(profileDefaultSampleType, w.tables.stringIndex(name))
+}
+
+func (w *writer) valueType(name, unit string) protobuf.Message {
+	return protobuf.Message{}.
+		Number(valueTypeType, w.tables.stringIndex(name)).
+		Number(valueTypeUnit, w.tables.stringIndex(unit))
+}
+
+// writeSamples writes a sample for each call path of a thread.
+func (w *writer) writeSamples(thread profile.NodeID) error {
+	labels := w.labels(w.profile.Thread(thread))
+	var locationIDs []uint64 // of the stack, from the outermost frame in
+	for n, stack := range w.profile.Stacks(thread) {
+		locationIDs = append(locationIDs[:len(stack)-1], w.tables.location(n.Method))
+		if n.Self == 0 && n.Calls == 0 {
+			continue
+		}
+		if err := w.writeSample(n, locationIDs, labels); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *writer) writeSample(n *profile.Node, locationIDs []uint64, labels protobuf.Message) error {
+	w.locations = w.locations[:0]
+	for _, id := range slices.Backward(locationIDs) {
+		w.locations = w.locations.Element(id)
+	}
+	w.values = w.values[:0].Element(n.Self)
+	if w.countsCalls {
+		w.values = w.values.Element(n.Calls)
+	}
+	w.sample = w.sample[:0].Nest(sampleLocationIDs, w.locations).Nest(sampleValues, w.values)
+	w.sample = append(w.sample, labels...)
+	w.field = w.field[:0].Nest(profileSample, w.sample)
+	_, err := w.out.Write(w.field)
+	return err
+}
+
+// labels returns the fields that all samples of a thread share.
+func (w *writer) labels(t event.Thread) protobuf.Message {
+	label := func(key string) protobuf.Message {
+		return protobuf.Message{}.Number(labelKey, w.tables.stringIndex(key))
+	}
+	caption := w.tables.stringIndex(words.Printable(t.Caption()))
+	return protobuf.Message{}.
+		Nest(sampleLabel, label("thread").Number(labelString, caption)).
+		Nest(sampleLabel, label("pid").Number(labelNumber, uint64(t.Process))).
+		Nest(sampleLabel, label("tid").Number(labelNumber, uint64(t.PID)))
 }
