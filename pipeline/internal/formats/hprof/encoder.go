@@ -40,8 +40,10 @@ type Encoder struct {
 	strings        map[string]ID
 	classes        map[string]uint32
 	frames         map[event.MethodID]ID
-	traces         map[string]uint32
+	traces         map[stackKey]uint32
 	started, ended map[event.ThreadID]bool
+
+	traceFrames []ID // reused from one trace to the next
 
 	lastString, lastFrame ID
 	lastClass, lastTrace  uint32
@@ -61,7 +63,7 @@ func NewEncoder(out io.Writer, p *profile.Profile, dump *File, depth int) *Encod
 	e := &Encoder{
 		writer: newWriter(out, header), table: p.Table, dump: dump, lastTrace: firstTrace - 1,
 		spellings: spellings(p), serials: threadSerials(p.Table.Threads()), objects: map[uint32]ID{},
-		strings: map[string]ID{}, classes: map[string]uint32{}, frames: map[event.MethodID]ID{}, traces: map[string]uint32{},
+		strings: map[string]ID{}, classes: map[string]uint32{}, frames: map[event.MethodID]ID{}, traces: map[stackKey]uint32{},
 		started: map[event.ThreadID]bool{}, ended: map[event.ThreadID]bool{},
 	}
 	for _, t := range dump.threads {
@@ -110,10 +112,11 @@ func (e *Encoder) Samples(stacks []Stack, total uint64) {
 func (e *Encoder) Trace(s Stack) uint32 {
 	if e.traces[s.key] == 0 {
 		e.StartThread(s.Thread)
-		t := trace{thread: e.serials[s.Thread]}
-		for _, method := range s.Methods {
+		t := trace{thread: e.serials[s.Thread], frames: e.traceFrames[:0]}
+		for method := range s.methods() {
 			t.frames = append(t.frames, e.frame(method))
 		}
+		e.traceFrames = t.frames
 		e.traces[s.key] = unused(&e.lastTrace, e.dump.traces)
 		e.trace(e.lastTrace, t)
 	}

@@ -2,8 +2,10 @@ package hprof
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"iter"
 	"math"
 	"slices"
 	"strings"
@@ -12,33 +14,55 @@ import (
 	"emutrace/pipeline/internal/profile"
 )
 
-// Stack is the samples of one thread that have the same innermost frames.
+// Stack is the samples of one thread that have the same innermost frames. It refers
+// to the call tree for them, as copies would grow with the square of the depth.
 type Stack struct {
-	Thread  event.ThreadID
-	Methods []event.MethodID // the innermost first
-	Count   uint64
+	Thread event.ThreadID
+	Count  uint64
 
-	key string
+	profile   *profile.Profile
+	innermost profile.NodeID
+	depth     int // the most frames to keep
+	key       stackKey
+}
+
+// stackKey is a digest of a stack's thread and methods.
+type stackKey [sha256.Size]byte
+
+// methods visits the stack's frames, the innermost first.
+func (s Stack) methods() iter.Seq[event.MethodID] {
+	return func(yield func(event.MethodID) bool) {
+		n := &s.profile.Nodes[s.innermost]
+		for range s.depth {
+			if n.Method == profile.NoMethod || !yield(n.Method) {
+				return
+			}
+			n = &s.profile.Nodes[n.Parent]
+		}
+	}
 }
 
 // Stacks cuts each sampled node's path to a depth, and merges those that are then
 // equal. The most frequent come first.
 func Stacks(p *profile.Profile, depth int, countOf func(profile.NodeID) uint64) (stacks []Stack, total uint64) {
-	places := map[string]int{}
+	places := map[stackKey]int{}
+	var encoded []byte
 	for id := range profile.NodeID(len(p.Nodes)) {
-		s := Stack{Thread: p.Nodes[id].Thread, Count: countOf(id)}
-		if total += s.Count; s.Count == 0 {
+		s := Stack{Thread: p.Nodes[id].Thread, Count: countOf(id), profile: p, innermost: id, depth: depth}
+		if s.Count == 0 {
 			continue
 		}
-		key := binary.AppendUvarint(nil, uint64(s.Thread))
-		for n := &p.Nodes[id]; n.Method != profile.NoMethod && len(s.Methods) < depth; n = &p.Nodes[n.Parent] {
-			s.Methods, key = append(s.Methods, n.Method), binary.AppendUvarint(key, uint64(n.Method))
+		total += s.Count
+		encoded = binary.AppendUvarint(encoded[:0], uint64(s.Thread))
+		for method := range s.methods() {
+			encoded = binary.AppendUvarint(encoded, uint64(method))
 		}
-		s.key = string(key)
+		s.key = sha256.Sum256(encoded)
 		if place, known := places[s.key]; known {
 			stacks[place].Count += s.Count
 		} else {
-			places[s.key], stacks = len(stacks), append(stacks, s)
+			places[s.key] = len(stacks)
+			stacks = append(stacks, s)
 		}
 	}
 	slices.SortStableFunc(stacks, func(a, b Stack) int { return cmp.Compare(b.Count, a.Count) })

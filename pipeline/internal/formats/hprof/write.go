@@ -41,7 +41,16 @@ func (w writer) class(c class) {
 }
 
 func (w writer) trace(serial uint32, t trace) {
-	w.record(Trace, w.ids(body{}.u4(serial).u4(t.thread).u4(uint32(len(t.frames))), t.frames...))
+	content := body{}.u4(serial).u4(t.thread).u4(uint32(len(t.frames)))
+	w.begin(Trace, 0, int64(len(content)+len(t.frames)*w.idSize))
+	w.put(content)
+	// A stack can be long, so its frames go straight to the output's buffer.
+	for _, id := range t.frames {
+		if w.Available() < w.idSize {
+			_ = w.Flush() // the error sticks
+		}
+		w.put(w.ids(w.AvailableBuffer(), id))
+	}
 }
 
 // body is a record's content. Its methods append a field.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/profile"
 	"emutrace/pipeline/internal/words"
 )
@@ -31,18 +32,24 @@ func WriteText(w io.Writer, p *profile.Profile, depth int) error {
 	for _, id := range p.Children(profile.Root) {
 		fmt.Fprintf(out, "THREAD END (id = %d)\n", serials[p.Nodes[id].Thread])
 	}
+	var lines []string // by method
+	for method, frame := range frames {
+		*event.At(&lines, method) = fmt.Sprintf("\t%s(%s)\n", frame.method(), frame.place())
+	}
 	stacks, total := Stacks(p, depth, func(id profile.NodeID) uint64 { return p.Nodes[id].Self })
 	for i, s := range stacks {
 		fmt.Fprintf(out, "TRACE %d: (thread=%d)\n", firstTrace+i, serials[s.Thread])
-		for _, method := range s.Methods {
-			fmt.Fprintf(out, "\t%s(%s)\n", frames[method].method(), frames[method].place())
+		for method := range s.methods() {
+			_, _ = out.WriteString(lines[method]) // Flush returns the error
 		}
 	}
 	fmt.Fprintf(out, "CPU SAMPLES BEGIN (total = %d) %s\nrank   self  accum   count trace method\n", total, created)
 	var sum uint64
 	for i, s := range stacks {
 		sum += s.Count
-		fmt.Fprintf(out, "%4d %5.2f%% %5.2f%% %7d %5d %s\n", i+1, words.Percent(s.Count, total), words.Percent(sum, total), s.Count, firstTrace+i, frames[s.Methods[0]].method())
+		method := frames[p.Nodes[s.innermost].Method].method()
+		fmt.Fprintf(out, "%4d %5.2f%% %5.2f%% %7d %5d %s\n",
+			i+1, words.Percent(s.Count, total), words.Percent(sum, total), s.Count, firstTrace+i, method)
 	}
 	fmt.Fprintln(out, "CPU SAMPLES END")
 	return out.Flush()

@@ -136,22 +136,38 @@ func (w *Writer) Finish(to io.Writer) error {
 func WriteSampled(w io.Writer, p *profile.Profile) error {
 	f, threads := &frames{table: p.Table}, p.Children(profile.Root)
 	return writeFile(w, f, len(threads), func(out *bufio.Writer, i int) error {
-		samples, weights := [][]int64{}, []uint64{}
-		for n, stack := range p.Stacks(threads[i]) {
-			if n.Self > 0 {
-				numbers := make([]int64, len(stack))
-				for depth, method := range stack {
-					numbers[depth] = f.number(method)
-				}
-				samples, weights = append(samples, numbers), append(weights, n.Self)
-			}
-		}
 		beginProfile(out, "sampled", p.Thread(threads[i]), "none", 0, p.Nodes[threads[i]].Total)
-		fmt.Fprint(out, `"samples":`)
-		err := words.WriteJSON(out, samples, "")
-		fmt.Fprint(out, `,"weights":`)
-		err = cmp.Or(err, words.WriteJSON(out, weights, ""))
-		fmt.Fprint(out, "}")
-		return err
+		return writeSamples(out, f, p, threads[i])
 	})
+}
+
+// writeSamples ends a thread's profile. A sample lists its whole stack, so only
+// one is held in memory at a time.
+func writeSamples(out io.Writer, f *frames, p *profile.Profile, thread profile.NodeID) error {
+	var sample, weights []byte
+	fmt.Fprint(out, `"samples":[`)
+	for n, stack := range p.Stacks(thread) {
+		if n.Self == 0 {
+			continue
+		}
+		sample = sample[:0]
+		if len(weights) > 0 {
+			sample = append(sample, ',')
+			weights = append(weights, ',')
+		}
+		weights = strconv.AppendUint(weights, n.Self, 10)
+		sample = append(sample, '[')
+		for depth, method := range stack {
+			if depth > 0 {
+				sample = append(sample, ',')
+			}
+			sample = strconv.AppendInt(sample, f.number(method), 10)
+		}
+		sample = append(sample, ']')
+		if _, err := out.Write(sample); err != nil {
+			return err
+		}
+	}
+	_, err := fmt.Fprintf(out, "]\n"+`,"weights":[%s]`+"\n}", weights)
+	return err
 }
