@@ -33,7 +33,8 @@ func NewWriter(table *event.Table, scratch *os.File) *Writer {
 func (w *Writer) Write(batch []event.Event) error {
 	for _, e := range batch {
 		w.written++
-		if err := w.lanes.AppendNumbers(int(e.Thread), e.Wall, w.written, e.CPU, uint64(e.Method), uint64(e.Action)); err != nil {
+		err := w.lanes.AppendNumbers(int(e.Thread), e.Wall, w.written, e.CPU, uint64(e.Method), uint64(e.Action))
+		if err != nil {
 			return err
 		}
 	}
@@ -42,73 +43,6 @@ func (w *Writer) Write(batch []event.Event) error {
 
 func (w *Writer) Close() error { return w.lanes.Flush() }
 
-// cursor is a thread's next event.
-type cursor struct {
-	rest                             *bufio.Reader
-	pid, name                        string
-	wall, order, cpu, method, action uint64
-	ran                              uint64 // the part of cpu that the log has shown
-	depth                            int
-	named                            bool
-}
-
-// owed returns the time that the log must still give the thread before that event.
-func (c *cursor) owed() uint64 {
-	if c.depth == 0 {
-		return 0
-	}
-	return c.cpu - c.ran
-}
-
-func (c *cursor) advance() error {
-	return spool.ReadNumbers(c.rest, &c.wall, &c.order, &c.cpu, &c.method, &c.action)
-}
-
-// queue is a heap that never grows.
-type queue struct {
-	heap.Interface
-	cursors []*cursor
-}
-
-func (q *queue) Len() int      { return len(q.cursors) }
-func (q *queue) Swap(i, j int) { q.cursors[i], q.cursors[j] = q.cursors[j], q.cursors[i] }
-func (q *queue) Less(i, j int) bool {
-	a, b := q.cursors[i], q.cursors[j]
-	return a.wall < b.wall || a.wall == b.wall && a.order < b.order
-}
-
-// merger writes the rows. In a log, time belongs to the thread of the latest row,
-// so further thread events hand it to whichever thread is owed some, or to none.
-type merger struct {
-	queue
-	out           *bufio.Writer
-	err           error
-	now           uint64
-	running, idle *cursor
-}
-
-func (w *Writer) newMerger(to io.Writer) (*merger, error) {
-	threads := append(w.table.Threads(), event.Thread{PID: event.NoPID})
-	pids := event.UniquePIDs(threads, 0, math.MaxInt64)
-	m := &merger{out: bufio.NewWriterSize(to, 1<<16), idle: &cursor{pid: fmt.Sprint(pids[len(pids)-1]), name: "(idle)"}}
-	for id := range w.lanes.Len() {
-		events, size := w.lanes.Reader(id)
-		if size == 0 {
-			continue
-		}
-		c := &cursor{rest: bufio.NewReaderSize(events, int(min(size, 1<<13))), pid: fmt.Sprint(pids[id])}
-		if t := threads[id]; t.Name != "" || t.PID != pids[id] {
-			c.name = cell(t.TitleAs(pids[id]))
-		}
-		if err := c.advance(); err != nil {
-			return nil, err
-		}
-		m.cursors = append(m.cursors, c)
-	}
-	heap.Init(&m.queue)
-	return m, nil
-}
-
 // Finish writes the file.
 func (w *Writer) Finish(to io.Writer) error {
 	m, err := w.newMerger(to)
@@ -116,84 +50,204 @@ func (w *Writer) Finish(to io.Writer) error {
 		return err
 	}
 	fmt.Fprintf(m.out, "%s,pid,event,name\n", strings.Replace(string(w.table.Unit), "cycles", "cycle", 1))
-	var names []string
-	var lost uint64
-	for m.Len() > 0 && m.err == nil {
-		c := m.cursors[0]
-		if m.running != nil && w.table.Clocks != event.WallOnly {
-			m.shareTimeUntil(c)
+	for m.unfinished.Len() > 0 && m.err == nil {
+		if err := m.writeEarliestEvent(); err != nil {
+			return err
 		}
-		if m.now, lost = c.wall, lost+c.owed(); !c.named && c.name != "" {
-			m.row(c, "thread", c.name)
-		}
-		name := event.At(&names, event.MethodID(c.method))
-		if *name == "" {
-			*name = cell(w.table.Method(event.MethodID(c.method)).QualifiedName())
-		}
-		m.row(c, event.Action(c.action).String(), *name)
-		m.advance(c)
 	}
-	if lost > 0 {
-		w.table.Warn(fmt.Sprintf("threads ran at once, which an event log cannot show; it keeps every call, but its threads' clocks lack %s %s", words.Number(lost), w.table.Unit))
+	if m.lost > 0 {
+		w.table.Warn(fmt.Sprintf("threads ran at once, which an event log cannot show; "+
+			"it keeps every call, but its threads' clocks lack %s %s", words.Number(m.lost), w.table.Unit))
 	}
-	return cmp.Or(m.err, m.out.Flush())
+	return m.out.Flush()
 }
 
-func (m *merger) row(c *cursor, action, name string) {
+// cursor is a thread and its next event.
+type cursor struct {
+	rest      *bufio.Reader
+	pid, name string // as cells
+
+	wall, cpu      uint64
+	order          uint64 // the event's place in the stream
+	method, action uint64
+
+	cpuWritten uint64 // the part of cpu that the log has shown
+	depth      int
+	hasRow     bool
+}
+
+// pendingTime returns how long the log must still show the thread running before
+// its next event. Time outside any call need not be shown.
+func (c *cursor) pendingTime() uint64 {
+	if c.depth == 0 {
+		return 0
+	}
+	return c.cpu - c.cpuWritten
+}
+
+func (c *cursor) read() error {
+	return spool.ReadNumbers(c.rest, &c.wall, &c.order, &c.cpu, &c.method, &c.action)
+}
+
+// advance moves past an event that has been written. After the last it returns io.EOF.
+func (c *cursor) advance() error {
+	c.cpuWritten = c.cpu
+	if event.Action(c.action) == event.Enter {
+		c.depth++
+	} else {
+		c.depth--
+	}
+	return c.read()
+}
+
+// queue is a heap of threads, with the one whose next event is earliest first.
+type queue []*cursor
+
+func (q *queue) Len() int      { return len(*q) }
+func (q *queue) Swap(i, j int) { (*q)[i], (*q)[j] = (*q)[j], (*q)[i] }
+func (q *queue) Push(c any)    { *q = append(*q, c.(*cursor)) }
+
+func (q *queue) Less(i, j int) bool {
+	a, b := (*q)[i], (*q)[j]
+	return a.wall < b.wall || a.wall == b.wall && a.order < b.order
+}
+
+func (q *queue) Pop() any {
+	last := (*q)[len(*q)-1]
+	*q = (*q)[:len(*q)-1]
+	return last
+}
+
+// merger writes the rows. A log has one clock, and its time belongs to the thread
+// of the latest row. So between events, "thread" rows switch to the threads that
+// have time pending, or to an idle thread if none has.
+type merger struct {
+	table *event.Table
+	out   *bufio.Writer
+	err   error    // from out
+	names []string // as cells, by method
+
+	unfinished    queue // the threads that have events left
+	runnable      queue // those of them that have time pending
+	running, idle *cursor
+	now           uint64
+	lost          uint64 // thread time that did not fit between the events
+}
+
+func (w *Writer) newMerger(to io.Writer) (*merger, error) {
+	threads := append(w.table.Threads(), event.Thread{PID: event.NoPID})
+	pids := event.UniquePIDs(threads, 0, math.MaxInt64)
+	m := &merger{
+		table: w.table,
+		out:   bufio.NewWriterSize(to, 1<<16),
+		idle:  &cursor{pid: fmt.Sprint(pids[len(pids)-1]), name: "(idle)"},
+	}
+	// All lanes are read at once, so their buffers share a budget.
+	const allBuffers, largestBuffer = 16 << 20, 8 << 10
+	bufferSize := min(allBuffers/int64(len(threads)), largestBuffer)
+	for id := range w.lanes.Len() {
+		events, size := w.lanes.Reader(id)
+		if size == 0 {
+			continue
+		}
+		c := &cursor{rest: bufio.NewReaderSize(events, int(min(size, bufferSize))), pid: fmt.Sprint(pids[id])}
+		if t := threads[id]; t.Name != "" || t.PID != pids[id] {
+			c.name = cell(t.TitleAs(pids[id]))
+		}
+		if err := c.read(); err != nil {
+			return nil, err
+		}
+		heap.Push(&m.unfinished, c)
+	}
+	return m, nil
+}
+
+func (m *merger) writeEarliestEvent() error {
+	c := m.unfinished[0]
+	if c.pendingTime() > 0 {
+		heap.Pop(&m.runnable) // both queues have the same order, so c is first in this one too
+	}
+	if m.running != nil && m.table.Clocks != event.WallOnly {
+		m.scheduleUntil(c)
+	}
+	m.now = c.wall
+	m.lost += c.pendingTime()
+	if !c.hasRow && c.name != "" {
+		m.writeRow(c, "thread", c.name)
+	}
+	m.writeRow(c, event.Action(c.action).String(), m.methodName(event.MethodID(c.method)))
+
+	err := c.advance()
+	if errors.Is(err, io.EOF) {
+		heap.Pop(&m.unfinished)
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	heap.Fix(&m.unfinished, 0)
+	if c.pendingTime() > 0 {
+		heap.Push(&m.runnable, c)
+	}
+	return nil
+}
+
+// scheduleUntil shares out the time up to the next event, earliest deadline first.
+// That fits in the time of every thread, if one CPU could have run them all.
+func (m *merger) scheduleUntil(next *cursor) {
+	reserved := min(next.pendingTime(), next.wall-m.now)
+	if m.running == next {
+		// Running it first, not last, saves a switch.
+		m.run(next, reserved)
+		reserved = 0
+	}
+	end := next.wall - reserved
+	for m.now < end && m.runnable.Len() > 0 {
+		c := m.runnable[0]
+		m.run(c, min(c.pendingTime(), end-m.now))
+		if c.pendingTime() == 0 {
+			heap.Pop(&m.runnable)
+		}
+	}
+	// The rest is idle time. A thread with no open call is not charged for it, and
+	// so can stay the running one.
+	if m.running.depth > 0 {
+		m.run(m.idle, end-m.now)
+	}
+	m.now = end
+	m.run(next, reserved)
+}
+
+func (m *merger) run(c *cursor, time uint64) {
+	if time > 0 && m.running != c {
+		m.writeRow(c, "thread", c.name)
+	}
+	m.now += time
+	c.cpuWritten += time
+}
+
+func (m *merger) writeRow(c *cursor, action, name string) {
 	line := strconv.AppendUint(m.out.AvailableBuffer(), m.now, 10)
 	for _, field := range [...]string{c.pid, action, name} {
 		line = append(append(line, ','), field...)
 	}
 	_, m.err = m.out.Write(append(line, '\n'))
-	m.running, c.named = c, true
+	m.running = c
+	c.hasRow = true
 }
 
-// shareTimeUntil spends the time up to the next event. Serving the earliest event
-// first satisfies every thread, if one CPU could have.
-func (m *merger) shareTimeUntil(next *cursor) {
-	own := min(next.owed(), next.wall-m.now)
-	if m.running == next {
-		m.run(next, own)
-		own = 0
+func (m *merger) methodName(id event.MethodID) string {
+	name := event.At(&m.names, id)
+	if *name == "" {
+		*name = cell(m.table.Method(id).QualifiedName())
 	}
-	for m.now < next.wall-own {
-		neediest := m.idle
-		for _, c := range m.cursors[1:] {
-			if c.owed() > 0 && (neediest == m.idle || c.wall < neediest.wall) {
-				neediest = c
-			}
-		}
-		if neediest == m.idle && m.running.depth == 0 {
-			m.now = next.wall - own // time outside any call counts for nothing
-		} else {
-			m.run(neediest, min(cmp.Or(neediest.owed(), math.MaxUint64), next.wall-own-m.now))
-		}
-	}
-	m.run(next, own)
+	return *name
 }
 
-func (m *merger) run(c *cursor, time uint64) {
-	if time > 0 && m.running != c {
-		m.row(c, "thread", c.name)
-	}
-	m.now, c.ran = m.now+time, c.ran+time
-}
-
-func (m *merger) advance(c *cursor) {
-	if c.ran, c.depth = c.cpu, c.depth+1; event.Action(c.action) != event.Enter {
-		c.depth -= 2
-	}
-	if err := c.advance(); errors.Is(err, io.EOF) {
-		m.Swap(0, m.Len()-1)
-		m.cursors = m.cursors[:m.Len()-1]
-	} else {
-		m.err = cmp.Or(m.err, err)
-	}
-	heap.Fix(&m.queue, 0)
-}
-
+// cell quotes text for CSV, and keeps a spreadsheet from taking it for a formula.
 func cell(text string) string {
-	if text = cmp.Or(words.Printable(text), "(unknown)"); strings.IndexByte(formulaStarts, text[0]) >= 0 {
+	text = cmp.Or(words.Printable(text), "(unknown)")
+	if strings.IndexByte(formulaStarts, text[0]) >= 0 {
 		text = "'" + text
 	}
 	if strings.ContainsAny(text, `,"`) || text != strings.TrimSpace(text) {
