@@ -21,6 +21,7 @@ const (
 	maxWindowBytes = 1 << 31
 	maxNesting     = 4
 	maxMembers     = 1 << 20
+	maxNameBytes   = 1 << 28 // of all members together
 	maxMemberBytes = 1 << 40
 	maxSpoolBytes  = 1 << 38
 	// Beyond its first bytes, the spool holds at most so many times the input's size.
@@ -33,8 +34,21 @@ var (
 	// ErrLimit is wrapped by the refusal of an input that passes a limit.
 	ErrLimit = errors.New("over a limit")
 
-	errTooDeep = fmt.Errorf("%w: archives or compression are nested too deeply; the limit is %d levels", ErrLimit, maxNesting)
+	errTooDeep = overLimit("archives or compression are nested too deeply", maxNesting, "levels",
+		"unpack the outer levels first")
+	errWindow = overLimit("its decoder window is too large", maxWindowBytes, "bytes",
+		"decompress it with zstd or xz first")
+	errMemberSize = overLimit("a member's decompressed size is too large", maxMemberBytes, "bytes",
+		"unpack it with tar first")
+	errMemberCount = overLimit("the archive has too many members", maxMembers, "members",
+		"unpack it with tar or unzip first")
+	errNameBytes = overLimit("the names in the archive are too long", maxNameBytes, "bytes",
+		"unpack it with tar or unzip first")
 )
+
+func overLimit(cause string, limit int64, unit, wayOut string) error {
+	return fmt.Errorf("%w: %s; the limit is %d %s; %s", ErrLimit, cause, limit, unit, wayOut)
+}
 
 // Trace is a recording, or a trace that is one file.
 type Trace struct {
@@ -42,19 +56,32 @@ type Trace struct {
 	Streams Folder // of a recording
 	File    *File  // of any other trace
 	Head    []byte // the start of File's content; nil for a member of an archive
+	// BesideRecording is true of a File in the same directory of an archive as a recording's streams.
+	BesideRecording bool
+}
+
+// Unread is a member of an archive that may be a trace, but is not read as one.
+type Unread struct {
+	Member string // its path in the archive
+	Err    error  // why it could not be opened; nil if it only comes close to a trace
+	Head   []byte // the start of its content; nil if it could not be opened
 }
 
 // Config is what opening an input needs.
 type Config struct {
 	// IsTrace tells from its start whether a member of an archive is worth keeping.
 	IsTrace func(head []byte) bool
+	// ComesClose, if set, tells whether a member that is no trace belongs in [Input.Unread].
+	// The name is its path in the archive. The head is nil for a link that leads nowhere.
+	ComesClose func(name string, head []byte) bool
 	// NewSpool makes the temporary file, if one is needed.
 	NewSpool func() (*os.File, error)
 }
 
 // Input is an opened directory, archive, file or pipe.
 type Input struct {
-	Traces    []Trace // in order of Member
+	Traces    []Trace  // in order of Member
+	Unread    []Unread // in order of Member
 	IsArchive bool
 	// Damage is why an archive could not be read to its end. Traces is what came before.
 	Damage error
@@ -80,13 +107,18 @@ func Open(ctx context.Context, name string, config Config) (*Input, error) {
 	if dir, ok := RecordingOf(name); ok || info.IsDir() {
 		return in, in.addDirectory(dir)
 	}
+	if !info.Mode().IsRegular() {
+		pipe, err := openPipe(ctx, name, info.Mode())
+		if err != nil {
+			return nil, err
+		}
+		return in.opened(in.addPipe(pipe))
+	}
 	file, err := os.Open(name)
 	if err != nil {
 		return nil, err
 	}
-	if in.closers = append(in.closers, file); !info.Mode().IsRegular() {
-		return in.opened(in.addPipe(file))
-	}
+	in.closers = append(in.closers, file)
 	in.room = min(in.room, freeSpoolBytes+maxExpansion*info.Size())
 	return in.opened(in.addFile(OnDisk(ctx, name), io.NewSectionReader(file, 0, info.Size())))
 }
@@ -94,7 +126,7 @@ func Open(ctx context.Context, name string, config Config) (*Input, error) {
 // OpenPipe is [Open] for what can be read only once.
 func OpenPipe(ctx context.Context, pipe io.Reader, config Config) (*Input, error) {
 	in := &Input{ctx: ctx, config: config, room: maxSpoolBytes}
-	return in.opened(in.addPipe(pipe))
+	return in.opened(in.addPipe(interruptible(ctx, io.NopCloser(pipe))))
 }
 
 func (in *Input) opened(err error) (*Input, error) {
@@ -148,8 +180,8 @@ func (in *Input) addDirectory(dir string) error {
 	return err
 }
 
-func (in *Input) addPipe(pipe io.Reader) error {
-	r, err := newReader(in.ctx, interruptible(in.ctx, pipe), 0)
+func (in *Input) addPipe(pipe *pipeReader) error {
+	r, err := newReader(in.ctx, pipe, 0)
 	if err != nil {
 		return err
 	}
@@ -169,7 +201,7 @@ func (in *Input) addFile(file *File, stored *io.SectionReader) error {
 func (in *Input) addContent(file *File, r *Reader, stored *io.SectionReader) error {
 	head, err := r.Peek(HeadBytes)
 	if in.IsArchive = isArchive(head); in.IsArchive {
-		return in.addArchive(r, stored)
+		return in.addArchive(file, r, stored)
 	}
 	if err != nil && !errors.Is(err, io.EOF) && !in.config.IsTrace(head) {
 		return err

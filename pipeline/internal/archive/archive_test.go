@@ -54,8 +54,11 @@ func TestOnlyWhatIsNeededIsKept(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer in.Close()
-	if len(in.Traces) != 2 || in.Traces[0].Member != "other.key" || len(in.Traces[1].Streams) != 2 || in.spooled >= 1<<16 {
+	if len(in.Traces) != 3 || in.Traces[0].Member != "other.key" || len(in.Traces[1].Streams) != 2 || in.spooled >= 1<<16 {
 		t.Fatalf("kept %d bytes, of %+v", in.spooled, in.Traces)
+	}
+	if beside := in.Traces[2]; beside.Member != "run/dmtrace" || !beside.BesideRecording || in.Traces[0].BesideRecording {
+		t.Errorf("only run/dmtrace lies beside the recording, but got %+v", in.Traces)
 	}
 	r, err := in.Traces[0].File.Open()
 	if err != nil || string(r.Head()) != "trace key, trace data" {

@@ -28,8 +28,7 @@ type codec struct {
 
 var codecs = []codec{
 	{"gzip", []string{"\x1f\x8b\x08"}, []string{".gz"}, newGzipReader},
-	// pzstd starts with a skippable frame.
-	{"zstd", []string{"\x28\xb5\x2f\xfd", "\x50\x2a\x4d\x18"}, []string{".zst", ".zstd"}, newZstdReader},
+	{"zstd", zstdMagics(), []string{".zst", ".zstd"}, newZstdReader},
 	{"xz", []string{"\xfd7zXZ\x00"}, []string{".xz"}, newXZReader},
 	{"bzip2", strings.Fields("BZh1 BZh2 BZh3 BZh4 BZh5 BZh6 BZh7 BZh8 BZh9"), []string{".bz2"},
 		func(r *bufio.Reader) (io.ReadCloser, error) { return io.NopCloser(bzip2.NewReader(r)), nil }},
@@ -55,7 +54,14 @@ func TrimCompression(name string) string {
 	return name
 }
 
-var errWindow = fmt.Errorf("%w: its decoder window is too large; the limit is %d bytes", ErrLimit, int64(maxWindowBytes))
+// zstdMagics includes those of the 16 skippable frames, as pzstd starts with one.
+func zstdMagics() []string {
+	magics := []string{"\x28\xb5\x2f\xfd"}
+	for variant := range byte(16) {
+		magics = append(magics, string([]byte{0x50 + variant, 0x2a, 0x4d, 0x18}))
+	}
+	return magics
+}
 
 func newZstdReader(r *bufio.Reader) (io.ReadCloser, error) {
 	decoder, err := zstd.NewReader(r, zstd.WithDecoderMaxWindow(maxWindowBytes))
@@ -63,18 +69,6 @@ func newZstdReader(r *bufio.Reader) (io.ReadCloser, error) {
 		return nil, err
 	}
 	return decoder.IOReadCloser(), nil
-}
-
-func newXZReader(r *bufio.Reader) (io.ReadCloser, error) {
-	// The library allocates whatever the block's filter asks for: 2^(12+n/2) bytes.
-	const streamHeader, lzma2Filter, largestDictionary = 12, "\x21\x01", 38
-	head, _ := r.Peek(streamHeader + 24)
-	_, size, _ := bytes.Cut(head[min(len(head), streamHeader):], []byte(lzma2Filter))
-	if len(size) > 0 && size[0] > largestDictionary {
-		return nil, errWindow
-	}
-	decoder, err := xz.NewReader(r)
-	return io.NopCloser(decoder), err
 }
 
 // gzipMembers reads one member after another. Like gzip itself, it lets zeros

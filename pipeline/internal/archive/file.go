@@ -42,13 +42,21 @@ func (f *File) Open() (*Reader, error) {
 	return newReader(f.ctx, stored, f.Size)
 }
 
-// OnDisk returns a file of the host, to be read through its compression.
+// OnDisk returns a file of the host, to be read through its compression. If it
+// is a pipe, the end of the context also ends any wait for a writer or for data.
 func OnDisk(ctx context.Context, name string) *File {
-	f := &File{Name: name, Path: name, ctx: ctx, stored: func() (io.ReadCloser, error) { return os.Open(name) }}
+	f := &File{Name: name, Path: name, ctx: ctx, stored: func() (io.ReadCloser, error) { return openPath(ctx, name) }}
 	if info, err := os.Stat(name); err == nil {
 		f.Name, f.Size = info.Name(), info.Size()
 	}
 	return f
+}
+
+func openPath(ctx context.Context, name string) (io.ReadCloser, error) {
+	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
+		return openPipe(ctx, name, info.Mode())
+	}
+	return os.Open(name)
 }
 
 // InMemory returns a file with the given content.

@@ -3,9 +3,11 @@ package archive
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -50,47 +52,66 @@ func TrimExtensions(name string) string {
 // scan gathers the traces of an archive and of those inside it.
 type scan struct {
 	*Input
-	kept    map[string]*File // by path
-	members int
-	depth   int
+	kept      map[string]*File // by path
+	members   int
+	nameBytes int
+	held      int64 // bytes of members that are in memory in case a link needs them
+	depth     int
 }
 
 // member is a regular file in an archive.
 type member struct {
 	path    string
 	size    int64
-	content io.Reader // valid until the next member
-	inPlace *File     // if it can be read again without a copy
+	content *stickyReader // of a tar member; valid until the next one
+	inPlace *File         // if it can be read again without a copy
 }
 
-func (in *Input) addArchive(r *Reader, stored *io.SectionReader) error {
+// archiveFailed reports whether the archive around the member could not be read.
+func (m member) archiveFailed() bool {
+	return m.content != nil && m.content.err != nil && m.content.err != io.EOF //nolint:errorlint // a wrapped EOF is damage
+}
+
+func (in *Input) addArchive(file *File, r *Reader, stored *io.SectionReader) error {
 	s := &scan{Input: in, kept: map[string]*File{}}
 	if r.Compression != "" {
 		stored = nil
 	}
-	err := s.archive("", r, stored)
+	if file.piped != nil {
+		file = nil
+	}
+	err := s.archive("", file, r, stored)
 	if errors.Is(err, ErrDamaged) {
 		in.Damage, err = err, nil
 	}
 	in.Traces = s.traces()
+	slices.SortStableFunc(in.Unread, func(a, b Unread) int { return strings.Compare(a.Member, b.Member) })
+	refused := slices.IndexFunc(in.Unread, func(u Unread) bool { return errors.Is(u.Err, ErrLimit) })
+	if err == nil && len(in.Traces) == 0 && refused >= 0 {
+		return fmt.Errorf("%s: %w", in.Unread[refused].Member, in.Unread[refused].Err)
+	}
 	return err
 }
 
-// archive reads from stored if it is not nil, and else from r.
-func (s *scan) archive(prefix string, r *Reader, stored *io.SectionReader) (err error) {
+// archive reads from stored if it is not nil, and else from r. The file is nil
+// if the archive cannot be opened again.
+func (s *scan) archive(prefix string, file *File, r *Reader, stored *io.SectionReader) error {
 	s.depth++
 	defer func() { s.depth-- }()
-	switch {
-	case s.depth > maxNesting:
+	if s.depth > maxNesting {
 		return errTooDeep
-	case !isZip(r.Head()):
-		return s.tar(prefix, r, stored)
-	case stored == nil: // a zip file's directory is at its end
-		if stored, err = s.keep(r, 0); err != nil {
-			return err
-		}
 	}
-	return s.zip(prefix, stored)
+	c := &catalog{prefix: prefix, file: file, entries: map[string]*entry{}, wanted: map[string]bool{}}
+	var err error
+	if isZip(r.Head()) {
+		err = s.zip(c, r, stored)
+	} else {
+		err = s.tar(c, r, stored)
+	}
+	if err != nil && !errors.Is(err, ErrDamaged) {
+		return err
+	}
+	return cmp.Or(s.followLinks(c), err)
 }
 
 // memberPath is relative and clean, whatever the archive says.
@@ -98,12 +119,13 @@ func memberPath(prefix, name string) string {
 	return path.Join(prefix, path.Clean("/" + strings.ReplaceAll(name, `\`, "/"))[1:])
 }
 
-func (s *scan) tar(prefix string, r *Reader, stored *io.SectionReader) error {
+func (s *scan) tar(c *catalog, r *Reader, stored *io.SectionReader) error {
 	var source io.Reader = r
 	if stored != nil {
 		source = stored // which lets the reader seek past what is not needed
 	}
-	for members := tar.NewReader(source); ; {
+	members := tar.NewReader(source)
+	for position := 0; ; position++ {
 		h, err := members.Next()
 		if err == io.EOF { //nolint:errorlint // a wrapped EOF is no proper end
 			return finishTar(r, stored)
@@ -112,22 +134,24 @@ func (s *scan) tar(prefix string, r *Reader, stored *io.SectionReader) error {
 			return describeDamage("tar archive", err)
 		}
 		if h.Size > maxMemberBytes {
-			return fmt.Errorf("%w: a member's decompressed size is too large; the limit is %d bytes", ErrLimit, int64(maxMemberBytes))
+			return errMemberSize
 		}
-		m := member{path: memberPath(prefix, h.Name), size: h.Size, content: &stickyReader{in: members, what: "tar archive"}}
+		if err := s.count(h.Name, h.Linkname); err != nil {
+			return err
+		}
+		m := member{path: memberPath(c.prefix, h.Name), size: h.Size}
+		m.content = &stickyReader{in: members, what: "tar archive"}
 		if stored != nil && h.Typeflag == tar.TypeReg && h.PAXRecords["GNU.sparse.size"]+h.PAXRecords["GNU.sparse.realsize"] == "" {
 			offset, _ := stored.Seek(0, io.SeekCurrent)
 			m.inPlace = section(s.ctx, m.path, io.NewSectionReader(stored, offset, min(h.Size, stored.Size()-offset)), nil)
 		}
 		switch h.Typeflag {
 		case tar.TypeLink:
-			err = s.link(m.path, memberPath(prefix, h.Linkname))
+			c.addHardLink(m.path, h.Linkname)
 		case tar.TypeSymlink:
-			err = s.link(m.path, path.Join(path.Dir(m.path), h.Linkname))
+			c.addSymlink(m.path, h.Linkname)
 		case tar.TypeReg, tar.TypeGNUSparse:
-			err = s.visit(m)
-		default:
-			err = s.count()
+			err = s.addMember(c, m, position)
 		}
 		if err != nil {
 			return err
@@ -144,15 +168,12 @@ func finishTar(r *Reader, stored *io.SectionReader) (err error) {
 	return err
 }
 
-// link gives a second name to a member that was kept under its first.
-func (s *scan) link(name, target string) error {
-	if kept := s.kept[target]; kept != nil && path.Base(name) == path.Base(target) {
-		s.kept[name] = kept
+func (s *scan) zip(c *catalog, r *Reader, stored *io.SectionReader) (err error) {
+	if stored == nil { // a zip file's directory is at its end
+		if stored, err = s.keep(r, 0); err != nil {
+			return err
+		}
 	}
-	return s.count()
-}
-
-func (s *scan) zip(prefix string, stored *io.SectionReader) error {
 	members, err := zip.NewReader(stored, stored.Size())
 	if errors.Is(err, zip.ErrFormat) {
 		err = errors.New("the directory at its end is missing or wrong; 'zip -FF' may mend it")
@@ -160,25 +181,51 @@ func (s *scan) zip(prefix string, stored *io.SectionReader) error {
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
 		return describeDamage("zip archive", err)
 	}
-	for _, f := range members.File {
-		if !f.Mode().IsRegular() {
-			continue
+	for position, f := range members.File {
+		if err := s.count(f.Name, ""); err != nil {
+			return err
 		}
-		m := member{path: memberPath(prefix, f.Name), size: int64(f.UncompressedSize64)}
-		m.inPlace = &File{Name: path.Base(m.path), Size: m.size, ctx: s.ctx, stored: func() (io.ReadCloser, error) { return openZipMember(f) }}
-		if err := s.visit(m); err != nil {
+		m := member{path: memberPath(c.prefix, f.Name), size: int64(f.UncompressedSize64)}
+		m.inPlace = &File{Name: path.Base(m.path), Size: m.size, ctx: s.ctx}
+		m.inPlace.stored = func() (io.ReadCloser, error) { return openZipMember(f) }
+		var err error
+		switch {
+		case f.Mode()&fs.ModeSymlink != 0:
+			err = s.addZipLink(c, m)
+		case !f.Mode().IsDir(): // zip gives what it read from a pipe or a device the mode of that
+			err = s.addMember(c, m, position)
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// addZipLink adds a symbolic link, whose content is its target.
+func (s *scan) addZipLink(c *catalog, m member) error {
+	const longestPath = 4096
+	content, err := m.inPlace.stored()
+	if err != nil {
+		return s.passOver(m, err)
+	}
+	defer content.Close()
+	target, err := io.ReadAll(io.LimitReader(content, longestPath))
+	if err != nil {
+		return s.passOver(m, err)
+	}
+	s.nameBytes += len(target)
+	c.addSymlink(m.path, string(target))
+	return nil
+}
+
 func openZipMember(f *zip.File) (io.ReadCloser, error) {
 	const encrypted = 1
+	if f.Flags&encrypted != 0 {
+		return nil, errors.New("the zip archive is encrypted; unzip it first")
+	}
 	content, err := f.Open()
 	switch {
-	case f.Flags&encrypted != 0:
-		return nil, errors.New("the zip archive is encrypted; unzip it first")
 	case errors.Is(err, zip.ErrAlgorithm):
 		return nil, fmt.Errorf("the zip archive uses compression method %d, which cannot be read; unzip it first", f.Method)
 	case err != nil:
@@ -190,22 +237,37 @@ func openZipMember(f *zip.File) (io.ReadCloser, error) {
 	}{&stickyReader{in: content, what: "zip archive"}, content}, nil
 }
 
-func (s *scan) count() error {
-	if s.members++; s.members > maxMembers {
-		return fmt.Errorf("%w: the archive has too many members; the limit is %d", ErrLimit, maxMembers)
+// count charges one more member to the limits.
+func (s *scan) count(name, linkTarget string) error {
+	s.members++
+	s.nameBytes += len(name) + len(linkTarget)
+	switch {
+	case s.members > maxMembers:
+		return errMemberCount
+	case s.nameBytes > maxNameBytes:
+		return errNameBytes
 	}
 	return s.ctx.Err()
 }
 
+func isStream(name string) bool {
+	_, _, needed := streamName(path.Base(name))
+	return needed
+}
+
+// isIgnored is true of the members whose names show that they are never needed.
+func isIgnored(name string) bool {
+	_, ofRecording, needed := streamName(path.Base(name))
+	return ofRecording && !needed || IsProgram(name) || slices.ContainsFunc(strings.Split(name, "/"), IsLitter)
+}
+
+// visit keeps a member if it is a stream or a trace, and looks into it if it is an archive.
 func (s *scan) visit(m member) error {
-	_, ofRecording, needed := streamName(path.Base(m.path))
-	switch err := s.count(); {
-	case err != nil:
-		return err
-	case ofRecording && !needed, IsProgram(m.path), slices.ContainsFunc(strings.Split(m.path, "/"), IsLitter):
+	switch {
+	case isIgnored(m.path):
 		return nil
-	case needed:
-		return s.keepMember(m)
+	case isStream(m.path):
+		return s.keepMember(m, m.content)
 	}
 	file := m.inPlace
 	if file == nil {
@@ -213,25 +275,54 @@ func (s *scan) visit(m member) error {
 	}
 	r, err := file.Open()
 	if err != nil {
-		return fmt.Errorf("%s: %w", m.path, err)
+		return s.passOver(m, err)
 	}
-	defer r.Close()
-	switch head := r.Head(); {
+	head, headErr := r.Peek(HeadBytes)
+	keptBefore := len(s.kept)
+	isTrace := false
+	switch {
 	case isArchive(head):
-		return s.archive(m.path, r, nil)
+		err = s.archive(m.path, m.inPlace, r, nil)
 	case s.config.IsTrace(head):
-		m.content = r
-		return s.keepMember(m)
+		isTrace = true
+		err = s.keepMember(m, r)
+	case headErr != nil && headErr != io.EOF: //nolint:errorlint // a wrapped EOF is no proper end
+		err = headErr
+	case s.comesClose(m.path, head):
+		s.Unread = append(s.Unread, Unread{Member: m.path, Head: append([]byte{}, head...)})
 	}
-	return nil
+	_ = r.Close() // only read from; its decoder must stop before the archive's state is looked at
+	switch {
+	case !errors.Is(err, ErrDamaged) && !errors.Is(err, errXZFilter) && !errors.Is(err, errWindow):
+		return err
+	case isTrace && !m.archiveFailed():
+		return nil // whoever reads the trace gets the error
+	case isTrace, len(s.kept) > keptBefore:
+		return err
+	}
+	return s.passOver(m, err)
 }
 
-func (s *scan) keepMember(m member) error {
+func (s *scan) comesClose(name string, head []byte) bool {
+	return s.config.ComesClose != nil && s.config.ComesClose(name, head)
+}
+
+// passOver lists a member that cannot be opened, unless the fault is not its own.
+func (s *scan) passOver(m member, err error) error {
+	_, ofTheDisk := errors.AsType[*fs.PathError](err)
+	if ofTheDisk || m.archiveFailed() {
+		return fmt.Errorf("%s: %w", m.path, err)
+	}
+	s.Unread = append(s.Unread, Unread{Member: m.path, Err: err})
+	return s.ctx.Err()
+}
+
+func (s *scan) keepMember(m member, content io.Reader) error {
 	if m.inPlace != nil {
 		s.kept[m.path] = m.inPlace
 		return nil
 	}
-	part, err := s.keep(m.content, m.size)
+	part, err := s.keep(content, m.size)
 	if part != nil {
 		s.kept[m.path] = section(s.ctx, m.path, part, err)
 	}
@@ -245,7 +336,8 @@ func (s *scan) keepMember(m member) error {
 // an error in reading, it also returns what it got.
 func (in *Input) keep(content io.Reader, size int64) (part *io.SectionReader, err error) {
 	left := in.room - in.spooled
-	tooLarge := fmt.Errorf("%w: its decompressed size is too large; the limit for this input is %d bytes", ErrLimit, in.room)
+	tooLarge := fmt.Errorf("%w: its decompressed size is too large; the limit for this input is %d bytes; "+
+		"unpack it with tar, unzip or its decompressor first", ErrLimit, in.room)
 	if size > left {
 		return nil, tooLarge
 	}
@@ -262,8 +354,7 @@ func (in *Input) keep(content io.Reader, size int64) (part *io.SectionReader, er
 	return io.NewSectionReader(in.spool, in.spooled-n, n), err
 }
 
-// traces groups what was kept. A trace file inside a recording's directory was
-// made from that recording, so it does not count.
+// traces groups what was kept.
 func (s *scan) traces() (traces []Trace) {
 	folders, names := map[string]Folder{}, slices.Sorted(maps.Keys(s.kept))
 	for _, name := range names {
@@ -280,13 +371,17 @@ func (s *scan) traces() (traces []Trace) {
 		}
 	}
 	for _, name := range names {
-		if _, ofRecording, _ := streamName(path.Base(name)); !ofRecording && !folders[path.Dir(name)].isRecording() {
-			if key, data, isHalf := pairNames(name); !isHalf || s.kept[key] == nil || s.kept[data] == nil {
-				traces = append(traces, Trace{Member: name, File: s.kept[name]})
-			} else if name == key {
-				traces = append(traces, Trace{Member: name, File: joined(s.kept[key], s.kept[data])})
-			}
+		if isStream(name) {
+			continue
 		}
+		trace := Trace{Member: name, File: s.kept[name], BesideRecording: folders[path.Dir(name)].isRecording()}
+		if key, data, isHalf := pairNames(name); isHalf && s.kept[key] != nil && s.kept[data] != nil {
+			if name == data {
+				continue
+			}
+			trace.File = joined(s.kept[key], s.kept[data])
+		}
+		traces = append(traces, trace)
 	}
 	slices.SortFunc(traces, func(a, b Trace) int { return strings.Compare(a.Member, b.Member) })
 	return traces

@@ -48,6 +48,10 @@ func newReader(ctx context.Context, stored io.ReadCloser, size int64) (*Reader, 
 	r.Reader = bufio.NewReaderSize(&stickyReader{in: r.stored}, HeadBytes)
 	for layers := 0; ; layers++ {
 		c := codecOf(r.Head())
+		if err := ctx.Err(); err != nil {
+			_ = r.Close() // only read from
+			return nil, err
+		}
 		if c == nil {
 			return r, nil
 		}
@@ -103,6 +107,9 @@ func (r *Reader) Progress() float64 {
 
 // Close releases the file and its decoders.
 func (r *Reader) Close() error {
+	if pipe, ok := r.closers[0].(*pipeReader); ok {
+		_ = pipe.Close() // first, as closing a decoder waits for the read that it has begun
+	}
 	var problems []error
 	for _, c := range slices.Backward(r.closers) {
 		problems = append(problems, c.Close())
@@ -147,23 +154,11 @@ func describeDamage(what string, err error) error {
 	switch {
 	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
 		return errWindow
-	case err == nil, ofTheDisk, errors.Is(err, ErrDamaged), errors.Is(err, ErrLimit),
+	case err == nil, ofTheDisk, errors.Is(err, ErrDamaged), errors.Is(err, ErrLimit), errors.Is(err, errXZFilter),
 		errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		return err
 	case errors.Is(err, io.EOF):
 		err = io.ErrUnexpectedEOF
 	}
 	return &damage{what, err}
-}
-
-// interruptible returns a reader of in that stops waiting when the context ends.
-func interruptible(ctx context.Context, in io.Reader) io.ReadCloser {
-	r, w := io.Pipe()
-	stop := context.AfterFunc(ctx, func() { w.CloseWithError(ctx.Err()) })
-	go func() {
-		defer stop()
-		_, err := io.CopyBuffer(w, struct{ io.Reader }{in}, make([]byte, copyBytes))
-		w.CloseWithError(err)
-	}()
-	return r
 }
