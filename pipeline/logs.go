@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -19,14 +20,26 @@ var (
 
 func readEventLog(ctx context.Context, s *source, sink event.Sink) error {
 	log := eventlog.Source{AtAddress: s.library.AtAddress, Improve: s.library.Improve, Forgive: s.forgive}
-	read := func(table *event.Table, sink event.Sink) error {
+	log.Reopen = func() (io.ReadCloser, error) {
 		r, err := s.File.Open() // a cut must show, or half a line would pass for a whole one
+		if err != nil {
+			return nil, err
+		}
+		return readCloser{s.watched(ctx, r), r}, nil
+	}
+	read := func(table *event.Table, sink event.Sink) error {
+		r, err := log.Reopen()
 		if err != nil {
 			return err
 		}
 		defer r.Close()
-		log.In = s.watched(ctx, r)
+		log.In = r
 		return log.Read(table, sink)
+	}
+	if eventlog.NeedsReopening(s.Head) {
+		if err := s.input.Keep(s.File); err != nil {
+			return err
+		}
 	}
 	// A thread may be named after its first events, which a filter or a dump takes at once.
 	if s.namesThreadsAtOnce || slices.ContainsFunc(slices.Concat(s.options.Include, s.options.Exclude), func(p string) bool { return strings.HasPrefix(p, "thread:") }) {
@@ -41,6 +54,11 @@ func readEventLog(ctx context.Context, s *source, sink event.Sink) error {
 	}
 	defer s.library.WarnOfTrouble(s.table)
 	return read(s.table, sink)
+}
+
+type readCloser struct {
+	io.Reader
+	io.Closer
 }
 
 func readQEMULog(ctx context.Context, s *source, sink event.Sink) error {

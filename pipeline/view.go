@@ -34,9 +34,6 @@ func (v View) filters(table *event.Table, sink event.Sink) (event.Sink, error) {
 	if v.MinDuration != 0 {
 		sink = shape.NewDropBrief(sink, v.MinDuration)
 	}
-	if v.From != 0 || v.To != 0 {
-		sink = shape.NewWindow(sink, table, v.From, cmp.Or(v.To, math.MaxUint64))
-	}
 	if v.KernelFrames == KernelThread {
 		sink = shape.NewKernelThread(sink, table)
 	}
@@ -44,11 +41,17 @@ func (v View) filters(table *event.Table, sink event.Sink) (event.Sink, error) {
 		sink = &shape.Lump{Next: sink, Table: table, Group: group}
 	}
 	if len(include)+len(exclude) > 0 {
-		sink = &shape.Select{Next: sink, Table: table, Include: include, Exclude: exclude}
+		sink = &shape.Select{Next: sink, Table: table, Include: include, Exclude: exclude, Windowed: v.hasWindow()}
+	}
+	// The window comes first, as every event of every thread helps to tell who ran at its edges.
+	if v.hasWindow() {
+		sink = shape.NewWindow(sink, table, v.From, cmp.Or(v.To, math.MaxUint64))
 	}
 	return sink, cmp.Or(includeErr, excludeErr, lumpErr)
 }
 
+func (v View) hasWindow() bool { return v.From != 0 || v.To != 0 }
+
 func (v View) narrows() bool {
-	return len(v.Include)+len(v.Exclude) > 0 || v.From != 0 || v.To != 0 || v.MinDuration != 0 || v.Frames == JavaFrames || v.Frames == NativeFrames
+	return len(v.Include)+len(v.Exclude) > 0 || v.hasWindow() || v.MinDuration != 0 || v.Frames == JavaFrames || v.Frames == NativeFrames
 }

@@ -59,7 +59,9 @@ func (b *builder) run(t *thread) {
 	if old := b.running; old != nil {
 		b.settle(old)
 		old.ran += b.now - b.since
+		b.out.Switch(old.id, b.now, old.ran)
 	}
+	b.out.Switch(t.id, b.now, t.ran)
 	b.running, b.since = t, b.now
 }
 

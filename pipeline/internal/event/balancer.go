@@ -33,7 +33,7 @@ func NewBalancer(table *Table, sink Sink) *Balancer {
 
 // Add takes the next event. A clock that steps back stands still instead.
 func (b *Balancer) Add(e Event) error {
-	b.Advance(e.Thread, e.Wall, e.CPU)
+	b.advance(e.Thread, e.Wall, e.CPU)
 	t := &b.threads[e.Thread]
 	if e.Action == Enter {
 		if t.Len() == MaxDepth {
@@ -66,8 +66,23 @@ func (b *Balancer) IsOpen(thread ThreadID, m MethodID) bool {
 // Err returns the sink's error, if it has had one.
 func (b *Balancer) Err() error { return b.out.Err() }
 
-// Advance moves a thread's clocks on without an event.
-func (b *Balancer) Advance(thread ThreadID, wall, cpu uint64) {
+// OpenCalls returns how many calls have had no exit so far.
+func (b *Balancer) OpenCalls() int {
+	count := 0
+	for i := range b.threads {
+		count += b.threads[i].Len()
+	}
+	return count
+}
+
+// Switch moves a thread's clocks on to where it starts or stops running.
+func (b *Balancer) Switch(thread ThreadID, wall, cpu uint64) {
+	b.advance(thread, wall, cpu)
+	t := &b.threads[thread]
+	b.out.Switch(thread, t.wall, t.cpu)
+}
+
+func (b *Balancer) advance(thread ThreadID, wall, cpu uint64) {
 	t := At(&b.threads, thread)
 	t.wall, t.cpu = max(t.wall, wall), max(t.cpu, cpu)
 }

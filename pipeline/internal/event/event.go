@@ -20,9 +20,12 @@ const (
 	Enter Action = iota
 	Exit
 	Unwind // left by an exception or a long jump
+	// Switch is no call's event: it gives a thread's clocks as it starts or stops
+	// running. Only a [SwitchSink] gets it.
+	Switch
 )
 
-func (a Action) String() string { return [...]string{"enter", "exit", "unwind"}[a] }
+func (a Action) String() string { return [...]string{"enter", "exit", "unwind", "switch"}[a] }
 
 // Event is one entry or exit.
 type Event struct {
@@ -41,6 +44,19 @@ type Sink interface {
 	Close() error
 }
 
+// SwitchSink is a Sink that may want to know when threads run. A source that
+// knows then writes a [Switch] for both threads whenever the CPU changes hands.
+type SwitchSink interface {
+	Sink
+	WantsSwitches() bool
+}
+
+// WantsSwitches reports whether a sink asks for [Switch] events.
+func WantsSwitches(sink Sink) bool {
+	s, ok := sink.(SwitchSink)
+	return ok && s.WantsSwitches()
+}
+
 const batchEvents = 1 << 12
 
 // Emitter gathers single events into batches. Its first error sticks, so that
@@ -49,11 +65,13 @@ type Emitter struct {
 	sink  Sink
 	batch []Event
 	err   error
+
+	wantsSwitches bool
 }
 
 // NewEmitter returns an Emitter that writes to sink.
 func NewEmitter(sink Sink) *Emitter {
-	return &Emitter{sink: sink, batch: make([]Event, 0, batchEvents)}
+	return &Emitter{sink: sink, batch: make([]Event, 0, batchEvents), wantsSwitches: WantsSwitches(sink)}
 }
 
 // Add returns the place of the stream's next event, for the caller to fill.
@@ -64,6 +82,13 @@ func (e *Emitter) Add() *Event {
 	}
 	e.batch = e.batch[:len(e.batch)+1]
 	return &e.batch[len(e.batch)-1]
+}
+
+// Switch notes that a thread starts or stops running, if the sink wants to know.
+func (e *Emitter) Switch(thread ThreadID, wall, cpu uint64) {
+	if e.wantsSwitches {
+		*e.Add() = Event{Wall: wall, CPU: cpu, Thread: thread, Action: Switch}
+	}
 }
 
 func (e *Emitter) flush() {

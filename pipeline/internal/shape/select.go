@@ -14,6 +14,7 @@ type Select struct {
 	Next             event.Sink
 	Table            *event.Table
 	Include, Exclude []*Pattern
+	Windowed         bool // the stream is only a window of the trace
 
 	threads memo[event.ThreadID]
 	methods memo[event.MethodID]
@@ -25,8 +26,14 @@ func SelectJava(next event.Sink, table *event.Table, java bool) *Select {
 	return &Select{Next: next, Table: table, Include: []*Pattern{wanted}}
 }
 
+// WantsSwitches asks for them on behalf of the next sink.
+func (s *Select) WantsSwitches() bool { return event.WantsSwitches(s.Next) }
+
 func (s *Select) Write(batch []event.Event) error {
 	return s.Next.Write(slices.DeleteFunc(batch, func(e event.Event) bool {
+		if e.Action == event.Switch {
+			return !s.threads.get(e.Thread, s.keepsThread)
+		}
 		thread, method := s.threads.get(e.Thread, s.keepsThread), s.methods.get(e.Method, s.keepsMethod)
 		return !thread || !method
 	}))
@@ -66,8 +73,12 @@ func (s *Select) Close() error {
 			unused = append(unused, p.text)
 		}
 	}
+	searched := "the trace"
+	if s.Windowed {
+		searched = "that part of the trace"
+	}
 	if len(unused) > 0 {
-		s.Table.Warn("nothing in the trace matches " + words.List(unused))
+		s.Table.Warn("nothing in " + searched + " matches " + words.List(unused))
 	}
 	return s.Next.Close()
 }

@@ -1,76 +1,166 @@
 package shape
 
-import "emutrace/pipeline/internal/event"
+import (
+	"fmt"
+	"slices"
+
+	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/words"
+)
 
 // Window keeps the wall times from From up to To. Calls that cross an edge are
 // cut there, and each thread's clock starts again from 0.
+//
+// It takes switches, and passes none on. With them a thread has either run or
+// slept all the way from one event to its next, so its clock at an edge is
+// exact. Without them that clock is estimated.
 type Window struct {
 	table    *event.Table
 	out      *event.Emitter
-	from, to uint64
+	from, to edge
 	threads  []windowThread
+
+	// Where there is one CPU, a stretch that one thread ran throughout is taken: no other ran in it.
+	taken, takenUntil uint64
+
+	kept, doubt uint64 // the thread time inside calls, and how far off that may be
+}
+
+type edge struct {
+	wall  uint64
+	taken uint64 // how much of the time before it is taken
 }
 
 type windowThread struct {
 	stack           []event.MethodID
 	last            event.Event
+	taken           uint64 // the window's, at the last event
 	firstCPU        uint64
 	opened, cutShut bool
 }
 
 // NewWindow returns the filter.
 func NewWindow(next event.Sink, table *event.Table, from, to uint64) *Window {
-	return &Window{table: table, out: event.NewEmitter(next), from: from, to: to}
+	return &Window{table: table, out: event.NewEmitter(next), from: edge{wall: from}, to: edge{wall: to}}
 }
 
-func (w *Window) clip(wall uint64) uint64 { return min(max(wall, w.from), w.to) }
+// WantsSwitches makes it an [event.SwitchSink].
+func (w *Window) WantsSwitches() bool { return true }
+
+func (w *Window) clip(wall uint64) uint64 { return min(max(wall, w.from.wall), w.to.wall) }
 
 func (w *Window) Write(batch []event.Event) error {
 	if w.threads == nil {
-		w.table.Start, w.table.LeastEnd = w.clip(w.table.Start), min(w.table.LeastEnd, w.to)
+		w.table.Start = w.clip(w.table.Start)
+		w.table.LeastEnd = min(w.table.LeastEnd, w.to.wall)
 	}
 	for _, e := range batch {
 		t := event.At(&w.threads, e.Thread)
-		if t.cutShut {
-			continue
+		if !t.opened && e.Wall > w.from.wall {
+			w.open(t, e)
 		}
-		if !t.opened && e.Wall > w.from {
-			t.opened, t.firstCPU = true, t.cpuAt(w.from, e)
-			for _, method := range t.stack {
-				*w.out.Add() = event.Event{Wall: w.from, Method: method, Thread: e.Thread}
-			}
+		if !t.cutShut && (e.Wall > w.to.wall || e.Wall == w.to.wall && e.Action == event.Enter) {
+			w.cutShut(t, e)
 		}
-		if t.cutShut = e.Wall > w.to || e.Wall == w.to && e.Action == event.Enter; t.cutShut {
-			cpu := t.cpuAt(w.to, e) - t.firstCPU
-			for i := len(t.stack) - 1; i >= 0; i-- {
-				*w.out.Add() = event.Event{Wall: w.to, CPU: cpu, Method: t.stack[i], Thread: e.Thread, Action: event.Exit}
-			}
-			continue
+		if t.opened && !t.cutShut {
+			w.pass(t, e)
 		}
-		if t.last = e; e.Action == event.Enter {
-			t.stack = append(t.stack, e.Method)
-		} else {
-			t.stack = t.stack[:len(t.stack)-1]
-		}
-		if t.opened {
-			e.CPU -= t.firstCPU
-			*w.out.Add() = e
-		}
+		w.follow(t, e)
 	}
 	return w.out.Err()
 }
 
-// cpuAt returns the thread's clock at a time between its last event and its
-// next. A thread that wakes has an event at once, so whatever it ran between
-// two events, it ran straight after the first.
-func (t *windowThread) cpuAt(wall uint64, next event.Event) uint64 {
+// open enters the calls that a thread is in at the first edge.
+func (w *Window) open(t *windowThread, next event.Event) {
+	t.opened = true
+	t.firstCPU = w.cpuAt(w.from, t, next)
+	for _, method := range t.stack {
+		*w.out.Add() = event.Event{Wall: w.from.wall, Method: method, Thread: next.Thread}
+	}
+}
+
+// cutShut leaves the calls that a thread is in at the second edge.
+func (w *Window) cutShut(t *windowThread, next event.Event) {
+	t.cutShut = true
+	cpu := max(w.cpuAt(w.to, t, next), t.firstCPU)
+	w.count(t, cpu)
+	exit := event.Event{Wall: w.to.wall, CPU: cpu - t.firstCPU, Thread: next.Thread, Action: event.Exit}
+	for _, method := range slices.Backward(t.stack) {
+		exit.Method = method
+		*w.out.Add() = exit
+	}
+}
+
+// pass hands on an event inside the window.
+func (w *Window) pass(t *windowThread, e event.Event) {
+	w.count(t, e.CPU)
+	if e.Action != event.Switch {
+		e.CPU -= t.firstCPU
+		*w.out.Add() = e
+	}
+}
+
+// count adds what a thread has run in the window since its last event.
+func (w *Window) count(t *windowThread, cpu uint64) {
+	if len(t.stack) > 0 {
+		w.kept += cpu - max(t.last.CPU, t.firstCPU)
+	}
+}
+
+// follow makes an event its thread's last.
+func (w *Window) follow(t *windowThread, e event.Event) {
+	start := t.last.Wall
+	ranThroughout := len(t.stack) > 0 && e.CPU-t.last.CPU >= e.Wall-start
+	if ranThroughout && start >= w.takenUntil && w.table.Unit.IsWork() {
+		w.taken += e.Wall - start
+		w.takenUntil = e.Wall
+		w.from.taken += excess(min(e.Wall, w.from.wall), start)
+		w.to.taken += excess(min(e.Wall, w.to.wall), start)
+	}
+	t.last = e
+	t.taken = w.taken
+	switch e.Action {
+	case event.Enter:
+		t.stack = append(t.stack, e.Method)
+	case event.Exit, event.Unwind:
+		t.stack = t.stack[:len(t.stack)-1]
+	case event.Switch:
+	}
+}
+
+// cpuAt returns a thread's clock at an edge between its last event and its next.
+// What it ran there is spread evenly over the time in which it can have run.
+func (w *Window) cpuAt(at edge, t *windowThread, next event.Event) uint64 {
 	if len(t.stack) == 0 {
 		return next.CPU
 	}
-	return t.last.CPU + min(next.CPU-t.last.CPU, wall-t.last.Wall)
+	ran := next.CPU - t.last.CPU
+	before, after := at.wall-t.last.Wall, next.Wall-at.wall
+	if w.table.Clocks == event.ThreadOnly {
+		// Such a wall clock is made by counting the time just before the event that reports it.
+		return next.CPU - min(ran, after)
+	}
+	freeBefore := excess(before, excess(at.taken, t.taken))
+	freeAfter := excess(after, w.taken-at.taken)
+	if next.Wall >= w.takenUntil && freeBefore+freeAfter >= ran {
+		before, after = freeBefore, freeAfter
+	}
+	estimate := event.Rate{Cycles: before + after, Per: before}.Ticks(ran)
+	if least, most := excess(ran, after), min(ran, before); least < most {
+		w.doubt += max(estimate-least, most-estimate)
+	}
+	return t.last.CPU + estimate
 }
+
+// excess returns by how much a is more than b, or 0.
+func excess(a, b uint64) uint64 { return a - min(a, b) }
 
 func (w *Window) Close() error {
 	w.table.End = w.clip(w.table.End)
+	if w.doubt > w.kept/100 {
+		w.table.Warn(fmt.Sprintf(
+			"the trace does not say which threads ran at the window's edges, so the %s %s in it may be off by up to %s",
+			words.Number(w.kept), w.table.Unit, words.Number(w.doubt)))
+	}
 	return w.out.Close()
 }

@@ -3,6 +3,7 @@ package eventlog
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 
@@ -16,6 +17,7 @@ import (
 func source(log string) Source {
 	return Source{
 		In: strings.NewReader(log), Improve: func(*event.Method) {}, Forgive: func(err error) error { return err },
+		Reopen: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(log)), nil },
 		AtAddress: func(address uint64) event.Method {
 			if name := map[uint64]string{0x10: "f", 0x11: "g"}[address>>8]; name != "" {
 				return event.Method{Label: event.Label{Name: name}, Origin: event.Origin{Offset: address &^ 0xff}}
@@ -157,7 +159,7 @@ func TestFaultsAreToldWithTheirLine(t *testing.T) {
 		"line 2: it is not one JSON object":            `{"cycle":1,"event":"exit"}` + "\n" + `{"cycle":2,"ev`,
 		`line 2: its time is called "us"`:              `{"cycle":1,"event":"exit"}` + "\n" + `{"us":2,"event":"exit"}`,
 		"line 2: it has a pid, and the first event":    `{"cycle":1,"event":"exit"}` + "\n" + `{"cycle":2,"pid":3,"event":"exit"}`,
-		"line 3: the address 10ab is hex, and earlier": "cycle event address\n1 enter 4096\n2 enter 10ab",
+		`line 3: the address "10zb" is not a 64-bit`:   "cycle event address\n1 enter 4096\n2 enter 10zb",
 	} {
 		if _, err := read(log); err == nil || !strings.HasPrefix(err.Error(), want) || !Recognize([]byte(log)) {
 			t.Errorf("got %v, want %s", err, want)

@@ -97,12 +97,8 @@ func Recognize(head []byte) bool {
 // HasEvents is a stricter [Recognize], for picking logs out of other tables.
 func HasEvents(head []byte) bool {
 	var table event.Table
-	s := Source{
-		In: bytes.NewReader(head), Improve: func(*event.Method) {}, Forgive: func(err error) error { return err },
-		AtAddress: func(uint64) event.Method { return event.Method{} },
-	}
 	if Recognize(head) {
-		_ = s.Read(&table, event.Discard{}) // its last line is likely cut
+		_ = readHead(head, &table) // its last line is likely cut
 	}
 	return len(table.Threads()) > 0
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/words"
 )
 
 // Bounds on the caches of spellings.
@@ -20,13 +21,18 @@ const (
 
 // Source is an event log, and where its names come from.
 type Source struct {
-	In        io.Reader
+	In io.Reader
+	// Reopen gives the log from its start again. It is called at most once, and only
+	// for an address that could be hex or decimal.
+	Reopen    func() (io.ReadCloser, error)
 	AtAddress func(uint64) event.Method
 	Improve   func(*event.Method)
 	// Forgive is given the fault that ends the reading, and returns nil to keep what came before.
 	Forgive func(error) error
 	// Threads, if not nil, are those of an earlier reading, with their last names.
 	Threads []event.Thread
+
+	survey *baseSurvey // if not nil, it takes the addresses, and they are not named
 }
 
 type reader struct {
@@ -80,12 +86,16 @@ func (s Source) Read(table *event.Table, sink event.Sink) error {
 		return r.out.Err()
 	}
 	if err != io.EOF { //nolint:errorlint // a wrapped EOF is no proper end
-		if err = fmt.Errorf("line %d: %w", in.number, err); r.columns != nil && !errors.Is(err, event.ErrLimit) {
+		if err = fmt.Errorf("line %d: %w", in.number, err); r.columns != nil && !errors.Is(err, event.ErrLimit) && !errors.Is(err, errNoBase) {
 			err = s.Forgive(event.Salvageable(err))
 		}
 		if err != nil {
 			return err
 		}
+	}
+	if open := r.out.OpenCalls(); open > 0 {
+		table.Warn(fmt.Sprintf("the log ends with %s still open, so it may be cut short; a call with no exit ends with the log",
+			words.Count(open, "call")))
 	}
 	return r.out.Close(r.now)
 }
@@ -195,7 +205,8 @@ func (r *reader) apply(wall uint64, d deed) error {
 	}
 	r.clocks[r.running] += wall - r.now
 	if d.thread != r.running || d.action == naming {
-		r.out.Advance(r.running, wall, r.clocks[r.running])
+		r.out.Switch(r.running, wall, r.clocks[r.running])
+		r.out.Switch(d.thread, wall, r.clocks[d.thread])
 	}
 	if r.now, r.running = wall, d.thread; d.action == naming {
 		return nil
