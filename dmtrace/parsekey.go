@@ -16,7 +16,7 @@ const (
 	maxKeyLines  = 1 << 20
 )
 
-var errKeyTooLong = fmt.Errorf("the key is too long; the limits are %d lines and %d bytes", maxKeyLines, maxKeyBytes)
+var errKeyTooLong = fmt.Errorf("the key is too long; the limits are %d lines and %d bytes; trace fewer methods", maxKeyLines, maxKeyBytes)
 
 // parseKey reads up to and including the "*end" line, and says how many bytes that was.
 func parseKey(r *bufio.Reader) (key Key, size int64, err error) {
@@ -27,7 +27,7 @@ func parseKey(r *bufio.Reader) (key Key, size int64, err error) {
 		line := strings.TrimRight(string(raw), "\r\n")
 		switch {
 		case errors.Is(err, bufio.ErrBufferFull):
-			err = fmt.Errorf("it is too long; the limit is %d bytes", maxLineBytes)
+			err = fmt.Errorf("it is too long; the limit is %d bytes; check that the file was copied as binary", maxLineBytes)
 		case errors.Is(err, io.EOF) && line != "*end":
 			err = errors.New("the file ends before *end, and so before its records")
 		case err != nil && !errors.Is(err, io.EOF):

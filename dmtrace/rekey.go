@@ -94,7 +94,7 @@ func rekeyStream(file io.Writer, in *bufio.Reader, key Key) error {
 func writeMethodItem(out io.Writer, m Method) error {
 	line := m.appendLine(nil)
 	if len(line) > math.MaxUint16 {
-		return fmt.Errorf("the name of method %#x is too long for a streaming file; the limit is %d bytes", m.ID, math.MaxUint16)
+		return fmt.Errorf("the name of method %#x is too long for a streaming file; the limit is %d bytes; convert the file first", m.ID, math.MaxUint16)
 	}
 	_, err := out.Write(append(le.AppendUint16([]byte{0, 0, methodItem}, uint16(len(line))), line...))
 	return err

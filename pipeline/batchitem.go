@@ -98,7 +98,8 @@ func (j *itemJob) open(ctx context.Context) (*archive.Input, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(in.Traces) == 0 && (in.Damage != nil || j.item.Named) {
+	isLocked := slices.ContainsFunc(in.Unread, func(member archive.Unread) bool { return member.Err != nil })
+	if len(in.Traces) == 0 && (in.Damage != nil || isLocked || j.item.Named) {
 		in.Close()
 		return nil, describe(j.item.Path, errNoTraceIn(in))
 	}
@@ -278,4 +279,11 @@ func (s Symbols) filledIn(dir, name string) (filled Symbols, absent []string) {
 	return filled, absent
 }
 
-func unreadMembers(in *archive.Input) map[string]string { return nil }
+// unreadMembers says why each member that may be a trace is not read.
+func unreadMembers(in *archive.Input) map[string]string {
+	reasons := map[string]string{}
+	for _, member := range in.Unread {
+		reasons[member.Member] = whyUnread(member).Error()
+	}
+	return reasons
+}

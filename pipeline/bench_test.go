@@ -11,6 +11,7 @@ import (
 
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/event/eventtest"
+	"emutrace/pipeline/internal/naming"
 	"emutrace/pipeline/internal/spool"
 	"emutrace/qtrace"
 )
@@ -66,7 +67,7 @@ func BenchmarkStage(b *testing.B) {
 	input, o := benchInput()
 	o.SpoolDir = b.TempDir()
 	open := func(b *testing.B) *source {
-		src, err := openSource(b.Context(), input, &o)
+		src, err := openSource(b.Context(), input, &o, naming.Sharing{})
 		if err != nil {
 			b.Fatal(err)
 		}
@@ -98,7 +99,7 @@ func BenchmarkStage(b *testing.B) {
 	}
 	stage("rebuild", func(b *testing.B) error { return readRecording(b.Context(), open(b), event.Discard{}) })
 	stage("shape", func(*testing.B) error {
-		sink, err := View{Exclude: []string{"*.fib"}, Lump: []string{":libs"}, MinDuration: 100}.filters(src.table, event.Discard{})
+		sink, err := View{Exclude: []string{"*.fib"}, Lump: []string{":libs"}, MinDuration: 100}.filters(src.table, event.Discard{}, false)
 		return cmp.Or(err, feed(sink))
 	})
 	for _, format := range outputFormats {

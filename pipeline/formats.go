@@ -154,6 +154,8 @@ func formatByExtension(output string) *outputFormat {
 	return nil
 }
 
+var errNotQuiteALog = errors.New("it is not quite an event log; 'emutrace convert' says why")
+
 // takes reports whether a file that starts with head is a trace that the format can
 // hold. Of a file that comes close, it says why not.
 func (f *outputFormat) takes(name string, head []byte) (takes bool, whyNot error) {
@@ -163,7 +165,7 @@ func (f *outputFormat) takes(name string, head []byte) (takes bool, whyNot error
 	case kind == nil:
 		return false, nil
 	case !isTrace(head):
-		return false, errors.New("it is not quite an event log; 'emutrace convert' says why")
+		return false, errNotQuiteALog
 	case kind.sampled && f.timeline:
 		return false, errNoTimeline("--format " + string(f.name))
 	}

@@ -35,7 +35,11 @@ func (s *source) hprofFile(ctx context.Context) (*hprof.File, error) {
 	if file == nil || s.forgive(err) != nil {
 		return nil, err
 	}
-	if s.hprof = file; file.Unparsed > 0 {
+	s.hprof = file
+	if file.Partial != "" {
+		s.table.MarkPartial(file.Partial)
+	}
+	if file.Unparsed > 0 {
 		s.table.Warn(fmt.Sprintf("%s of the heap could be read only up to an unknown tag", words.Count(file.Unparsed, "part")))
 	}
 	return file, nil

@@ -72,8 +72,9 @@ func inputName(input string) string {
 
 func openInput(ctx context.Context, input string, o *Options) (in *archive.Input, err error) {
 	config := archive.Config{
-		IsTrace:  isTrace,
-		NewSpool: func() (*os.File, error) { return spool.New(cmp.Or(o.SpoolDir, os.TempDir())) },
+		IsTrace:    isTrace,
+		ComesClose: func(name string, head []byte) bool { return kindOf(head) != nil || looksLikeTrace(name, head) },
+		NewSpool:   func() (*os.File, error) { return spool.New(cmp.Or(o.SpoolDir, os.TempDir())) },
 	}
 	switch {
 	case input != Stdio:
@@ -147,7 +148,9 @@ func pick(in *archive.Input, member string) (archive.Trace, error) {
 		if member != "" && in.IsArchive && path.Clean("/"+t.Member) == wanted {
 			return t, nil
 		}
-		if names = append(names, t.Member); member == "" || strings.HasSuffix("/"+t.Member, wanted) {
+		names = append(names, t.Member)
+		// A trace beside a recording was most likely made from it, so it is taken only by name.
+		if member == "" && !t.BesideRecording || member != "" && strings.HasSuffix("/"+t.Member, wanted) {
 			found = append(found, t)
 		}
 	}
@@ -159,6 +162,11 @@ func pick(in *archive.Input, member string) (archive.Trace, error) {
 	case !in.IsArchive:
 		return archive.Trace{}, &UsageError{"it is not an archive, so --member does not apply"}
 	case len(found) == 0:
+		for _, unread := range in.Unread {
+			if strings.HasSuffix("/"+unread.Member, wanted) {
+				return archive.Trace{}, fmt.Errorf("%s: %w", unread.Member, whyUnread(unread))
+			}
+		}
 		return archive.Trace{}, fmt.Errorf("it holds no trace %q; %s", member, words.Suggest(member, names))
 	}
 	const listed = 50
@@ -166,10 +174,22 @@ func pick(in *archive.Input, member string) (archive.Trace, error) {
 		words.Count(len(names), "trace"), words.ListUpTo(listed, names))
 }
 
+func whyUnread(member archive.Unread) error {
+	if member.Err != nil {
+		return member.Err
+	}
+	if kindOf(member.Head) != nil {
+		return errNotQuiteALog
+	}
+	return errForeign(member.Head)
+}
+
 func errNoTraceIn(in *archive.Input) error {
 	switch {
 	case in.Damage != nil:
 		return fmt.Errorf("%w, before any trace", in.Damage)
+	case len(in.Unread) > 0:
+		return fmt.Errorf("the archive holds no trace that can be read; %s: %w", in.Unread[0].Member, whyUnread(in.Unread[0]))
 	case in.IsArchive:
 		return errors.New("the archive holds no trace")
 	}

@@ -65,12 +65,9 @@ func (s *source) stream(ctx context.Context, sink event.Sink, megahertz float64)
 		if megahertz != 0 {
 			pipe = &shape.Microseconds{Next: pipe, Table: s.table, Rate: event.MicrosecondsAt(megahertz)}
 		}
-		filtered, err := o.filters(s.table, pipe)
+		filtered, err := o.filters(s.table, pipe, s.File != nil)
 		if err != nil {
 			return err
-		}
-		if s.File != nil && (o.Frames == JavaFrames || o.Frames == NativeFrames) {
-			filtered = shape.SelectJava(filtered, s.table, o.Frames == JavaFrames)
 		}
 		return s.describe(s.offerSalvage(s.kind.read(ctx, s, filtered)))
 	}, &s.tally)

@@ -24,7 +24,7 @@ func parsePatterns(texts []string) ([]*shape.Pattern, error) {
 }
 
 // filters returns sink with the view's filters in front of it, last one first.
-func (v View) filters(table *event.Table, sink event.Sink) (event.Sink, error) {
+func (v View) filters(table *event.Table, sink event.Sink, selectsFrames bool) (event.Sink, error) {
 	if v.KernelFrames == KernelNone {
 		v.Exclude = append(slices.Clip(v.Exclude), shape.KernelGroup)
 	}
@@ -42,6 +42,9 @@ func (v View) filters(table *event.Table, sink event.Sink) (event.Sink, error) {
 	}
 	if len(include)+len(exclude) > 0 {
 		sink = &shape.Select{Next: sink, Table: table, Include: include, Exclude: exclude, Windowed: v.hasWindow()}
+	}
+	if selectsFrames && (v.Frames == JavaFrames || v.Frames == NativeFrames) {
+		sink = shape.SelectJava(sink, table, v.Frames == JavaFrames)
 	}
 	// The window comes first, as every event of every thread helps to tell who ran at its edges.
 	if v.hasWindow() {

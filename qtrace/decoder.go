@@ -128,7 +128,7 @@ func (d *decoder) word() uint32 {
 func (d *decoder) count(what string, limit uint64) int {
 	value := d.unsigned()
 	if value > limit {
-		d.fail(ErrLimit, fmt.Sprintf("%s is %d; the limit is %d", what, value, limit))
+		d.fail(ErrLimit, fmt.Sprintf("%s is %d; the limit is %d; the stream is likely corrupt", what, value, limit))
 	}
 	if d.err != nil {
 		return 0
@@ -155,7 +155,7 @@ func (d *decoder) end() {
 		if len(bytes.TrimLeft(d.take(len(d.buffer)-d.next), "\x00")) > 0 {
 			d.fail(ErrCorrupt, "data follows the end marker")
 		} else if d.bufferOffset-d.recordOffset > maxPaddingBytes {
-			d.fail(ErrLimit, fmt.Sprintf("too many zeros follow the end marker; the limit is %d", maxPaddingBytes))
+			d.fail(ErrLimit, fmt.Sprintf("too many zeros follow the end marker; the limit is %d; cut them off", maxPaddingBytes))
 		}
 	}
 	if !errors.Is(d.readErr, io.EOF) {

@@ -117,7 +117,7 @@ func decodeArguments(d *decoder) (args []string) {
 	for range d.count("argument count", maxArguments) {
 		arg := d.text()
 		if size += len(arg); size > maxArgumentBytes {
-			d.fail(ErrLimit, fmt.Sprintf("a command line is too long; the limit is %d bytes", maxArgumentBytes))
+			d.fail(ErrLimit, fmt.Sprintf("a command line is too long; the limit is %d bytes; the stream is likely corrupt", maxArgumentBytes))
 		}
 		if d.err != nil {
 			return nil

@@ -94,7 +94,7 @@ func decodeBlock(d *decoder, b *Block) {
 	case count > maxBlockInstructions:
 		d.fail(ErrCorrupt, fmt.Sprintf("a block claims %d instructions; the limit is %d", count, maxBlockInstructions))
 	case number >= maxBlocks:
-		d.fail(ErrLimit, fmt.Sprintf("too many blocks; the limit is %d", maxBlocks))
+		d.fail(ErrLimit, fmt.Sprintf("too many blocks; the limit is %d; trace a shorter run", maxBlocks))
 	}
 	words := d.take(4 * int(count))
 	*b = Block{Number: expected, Address: address &^ 1, Thumb: address&1 != 0, Code: make([]uint32, len(words)/4)}

@@ -93,7 +93,7 @@ func (t *Timeline) readRun() {
 	t.d.beginRecord()
 	decodeRun(t.d, &t.next)
 	if t.claimed += min(t.next.Repeats, maxExecutions) + 1; t.claimed > maxExecutions {
-		t.d.fail(ErrLimit, fmt.Sprintf("too many block executions; the limit is %d", uint64(maxExecutions)))
+		t.d.fail(ErrLimit, fmt.Sprintf("too many block executions; the limit is %d; trace a shorter run", uint64(maxExecutions)))
 	}
 	if t.d.err != nil {
 		t.next.Start = never

@@ -48,7 +48,7 @@ func ReadDex(r io.ReaderAt, size int64, member string) (Dex, error) {
 	}
 	data, err := io.ReadAll(io.LimitReader(content, maxDexBytes+1))
 	if err == nil && len(data) > maxDexBytes {
-		err = fmt.Errorf("the dex file is too large; the limit is %d bytes", maxDexBytes)
+		err = fmt.Errorf("the dex file is too large; the limit is %d bytes; give a listing of it instead", maxDexBytes)
 	}
 	if err != nil {
 		return nil, err
@@ -110,7 +110,7 @@ func (p *dexParser) fail(err error) {
 
 func (p *dexParser) spend(work int) {
 	if p.work -= work; p.work < 0 {
-		p.fail(fmt.Errorf("its parts overlap; the limit is %d times its size", dexWorkPerByte))
+		p.fail(fmt.Errorf("its parts overlap; the limit is %d times its size; build it again", dexWorkPerByte))
 	}
 }
 
@@ -218,7 +218,7 @@ func (p *dexParser) readClass(offset uint64, source string) {
 				Name: Name{class, p.text(p.word(id + 4)), p.signature(p.word(id) >> 16)},
 			})
 			if len(p.methods) > maxDexMethods {
-				p.fail(fmt.Errorf("too many methods; the limit is %d", maxDexMethods))
+				p.fail(fmt.Errorf("too many methods; the limit is %d; give a listing of it instead", maxDexMethods))
 			}
 		}
 	}

@@ -54,7 +54,7 @@ func readELF(r io.ReaderAt, layout func(*elf.File) []Segment) (o *Object, err er
 func readObject(file *elf.File, segments []Segment) (*Object, error) {
 	for _, s := range file.Sections {
 		if (s.Type == elf.SHT_SYMTAB || s.Type == elf.SHT_DYNSYM || s.Type == elf.SHT_STRTAB) && s.Size > maxTableBytes {
-			return nil, fmt.Errorf("its symbol table is too large; the limit is %d bytes", maxTableBytes)
+			return nil, fmt.Errorf("its symbol table is too large; the limit is %d bytes; drop its local symbols with 'strip -x'", maxTableBytes)
 		}
 	}
 	o := &Object{BuildID: buildID(file), segments: segments, debugLink: readDebugLink(file)}

@@ -31,7 +31,7 @@ func eachLine(r io.Reader, visit func(line string) error) error {
 		}
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return fmt.Errorf("line %d is too long; the limit is %d bytes", number, maxLineBytes)
+		return fmt.Errorf("line %d is too long; the limit is %d bytes; check that it is a text file with line ends", number, maxLineBytes)
 	}
 	return lines.Err()
 }

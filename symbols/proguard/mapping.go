@@ -55,7 +55,7 @@ func Open(file io.ReaderAt) (*Mapping, error) {
 		line, err := lines.ReadSlice('\n')
 		last := errors.Is(err, io.EOF)
 		if errors.Is(err, bufio.ErrBufferFull) {
-			err = fmt.Errorf("it is too long; the limit is %d bytes", maxLineBytes)
+			err = fmt.Errorf("it is too long; the limit is %d bytes; check that it is a text file with line ends", maxLineBytes)
 		} else if err == nil || last {
 			err = m.indexLine(line, offset)
 		}
@@ -78,7 +78,7 @@ func (m *Mapping) indexLine(line []byte, offset int64) error {
 		case !isMapping || !isClass && len(m.index) == 0:
 			return fmt.Errorf("not a ProGuard or R8 mapping: want \"original -> obfuscated:\" and then its members, got %.60q", text)
 		case isClass && len(m.index) == maxClasses:
-			return fmt.Errorf("too many classes; the limit is %d", maxClasses)
+			return fmt.Errorf("too many classes; the limit is %d; leave out the packages that did not run", maxClasses)
 		case isClass:
 			if len(m.index) == cap(m.index) {
 				m.index = slices.Grow(m.index, len(m.index)) // doubling leaves less garbage than append does
@@ -89,7 +89,7 @@ func (m *Mapping) indexLine(line []byte, offset int64) error {
 	if len(m.index) > 0 {
 		current := &m.index[len(m.index)-1]
 		if current.end = offset + int64(len(line)); current.end-current.start > maxClassBytes {
-			return fmt.Errorf("a class is too long; the limit is %d bytes", maxClassBytes)
+			return fmt.Errorf("a class is too long; the limit is %d bytes; leave that class out", maxClassBytes)
 		}
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -170,6 +171,8 @@ var overLimits = map[string]func() files{
 	},
 }
 
+var limitAndWayOut = regexp.MustCompile(`the limits? (is|are|for) [^;]+; \w+ `)
+
 func TestEachLimitRefusesQuicklyAndByName(t *testing.T) {
 	need(t, "time")
 	for name, create := range overLimits {
@@ -192,7 +195,7 @@ func TestEachLimitRefusesQuicklyAndByName(t *testing.T) {
 			t.Chdir(dir)
 			r := attempt(t, "time", args...)
 			said, usage, _ := strings.Cut(r.stderr, "\n")
-			if r.code != 1 || !strings.Contains(said, name) || !strings.Contains(said, "the limit") {
+			if r.code != 1 || !strings.Contains(said, name) || !limitAndWayOut.MatchString(said) {
 				t.Fatalf("exit %d: %.300s", r.code, r.stderr)
 			}
 			// Processor time, unlike the clock's, does not depend on what else runs.

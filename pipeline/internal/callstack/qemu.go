@@ -169,7 +169,7 @@ func (u *userMode) Translated(address uint64, code []uint32, narrow bool) error 
 	return nil
 }
 
-var errTooManyBlocks = event.OverLimit("too many blocks", maxTranslations, "")
+var errTooManyBlocks = event.OverLimit("too many blocks", maxTranslations, "", "trace a shorter run")
 
 func (u *userMode) Entered(number int, host, address uint64) error {
 	to := u.byHost[host]

@@ -12,7 +12,7 @@ const (
 	maxForkedMappings = 1 << 22 // copied by the forks of all living processes
 )
 
-var errTooManyMappings = event.OverLimit("too many mappings in one process", maxMappings, "")
+var errTooManyMappings = event.OverLimit("too many mappings in one process", maxMappings, "", "trace a shorter run")
 
 // life tells apart the threads that have had one pid.
 type life struct {
@@ -105,11 +105,11 @@ func (ts *tasks) apply(r *qtrace.ProcessRecord) error {
 	}
 	switch {
 	case len(ts.all) >= event.MaxThreads:
-		return event.OverLimit("too many threads", event.MaxThreads, "")
+		return event.OverLimit("too many threads", event.MaxThreads, "", "trace a shorter run")
 	case current.space.Len() > maxMappings:
 		return errTooManyMappings
 	case ts.copied > maxForkedMappings:
-		return event.OverLimit("too many mappings in all processes", maxForkedMappings, "")
+		return event.OverLimit("too many mappings in all processes", maxForkedMappings, "", "trace a shorter run")
 	}
 	return nil
 }

@@ -20,12 +20,12 @@ const (
 var ErrLimit = errors.New("the limit")
 
 // OverLimit words such a refusal.
-func OverLimit(what string, limit int, unit string) error {
-	return fmt.Errorf("%s; %w is %d%s", what, ErrLimit, limit, unit)
+func OverLimit(what string, limit int, unit, wayOut string) error {
+	return fmt.Errorf("%s; %w is %d%s; %s", what, ErrLimit, limit, unit, wayOut)
 }
 
 // ErrTooDeep is the refusal of a stack deeper than MaxDepth.
-var ErrTooDeep = OverLimit("a call stack is too deep", MaxDepth, " frames")
+var ErrTooDeep = OverLimit("a call stack is too deep", MaxDepth, " frames", "check that the trace has an exit for each entry")
 
 type salvageable struct{ error }
 
@@ -58,7 +58,7 @@ func (t *Table) AddMethod(m Method) (MethodID, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if len(t.methods) == MaxMethods {
-		return 0, OverLimit("too many methods", MaxMethods, "")
+		return 0, OverLimit("too many methods", MaxMethods, "", "supply symbols, so that addresses join into functions, or trace less")
 	}
 	t.methods = append(t.methods, &m)
 	return MethodID(len(t.methods) - 1), nil
@@ -83,7 +83,7 @@ func (t *Table) AddThread(thread Thread) (ThreadID, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if len(t.threads) == MaxThreads {
-		return 0, OverLimit("too many threads", MaxThreads, "")
+		return 0, OverLimit("too many threads", MaxThreads, "", "trace a shorter run")
 	}
 	t.threads = append(t.threads, thread)
 	return ThreadID(len(t.threads) - 1), nil
@@ -140,6 +140,9 @@ func (t *Table) Damage() string {
 	defer t.mu.Unlock()
 	return t.damage
 }
+
+// PartialMark comes before the reason wherever a file stores that its trace is partial.
+const PartialMark = "emutrace-partial="
 
 // MarkPartial notes why the stream lacks a part of the run, and warns of it.
 func (t *Table) MarkPartial(reason string) {

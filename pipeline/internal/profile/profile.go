@@ -4,7 +4,6 @@ package profile
 
 import (
 	"cmp"
-	"fmt"
 	"iter"
 	"slices"
 
@@ -99,7 +98,7 @@ func (p *Profile) CheckStacks(depth int, countsCalls bool) error {
 			frames += min(len(stack), depth)
 		}
 		if frames > maxFrames {
-			return fmt.Errorf("%w; --format html or --min-duration gets round it", event.OverLimit("the stacks hold too many frames", maxFrames, ""))
+			return event.OverLimit("the stacks hold too many frames", maxFrames, "", "use --format html or --min-duration")
 		}
 	}
 	return nil

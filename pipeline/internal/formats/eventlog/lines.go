@@ -35,7 +35,7 @@ func newLines(in io.Reader, bufferBytes int) *lines {
 	return l
 }
 
-var errLongLine = event.OverLimit("it is too long", maxLineBytes, " bytes")
+var errLongLine = event.OverLimit("it is too long", maxLineBytes, " bytes", "check that it is a text file with line ends")
 
 // next returns a line without its end. That is valid until the next call.
 func (l *lines) next() ([]byte, error) {

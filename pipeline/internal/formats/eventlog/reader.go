@@ -126,6 +126,9 @@ func (r *reader) readLine(split splitter, line []byte, in *lines) error {
 		}
 	}
 	if len(line) == 0 || isComment(line) {
+		if _, reason, isMark := bytes.Cut(line, []byte(event.PartialMark)); isMark {
+			r.table.MarkPartial(string(reason))
+		}
 		r.doubtComment(split, line)
 		return nil
 	}

@@ -55,6 +55,9 @@ func (w *Writer) Finish(to io.Writer) error {
 			return err
 		}
 	}
+	if reason := w.table.Partial(); reason != "" {
+		fmt.Fprintf(m.out, "# %s%s\n", event.PartialMark, words.Printable(reason))
+	}
 	if m.lost > 0 {
 		w.table.Warn(fmt.Sprintf("threads ran at once, which an event log cannot show; "+
 			"it keeps every call, but its threads' clocks lack %s %s", words.Number(m.lost), w.table.Unit))

@@ -71,6 +71,9 @@ func NewEncoder(out io.Writer, p *profile.Profile, dump *File, depth int) *Encod
 	}
 	settings := Settings{CPUSampling, uint16(depth)}
 	e.record(ControlSettings, be.AppendUint16(body{}.u4(settings.Flags), settings.Depth))
+	if reason := p.Table.Partial(); reason != "" {
+		e.intern(event.PartialMark + valid(reason))
+	}
 	return e
 }
 

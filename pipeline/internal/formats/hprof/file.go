@@ -3,7 +3,9 @@ package hprof
 import (
 	"fmt"
 	"io"
+	"strings"
 
+	"emutrace/pipeline/internal/event"
 	"emutrace/symbols"
 )
 
@@ -17,6 +19,8 @@ type File struct {
 	Unparsed int
 	// Renamed means that a mapping has been applied.
 	Renamed bool
+	// Partial is why the trace that it was made from lacked a part of its run, or "".
+	Partial string
 
 	strings     map[ID]string
 	stringOrder []ID
@@ -151,7 +155,15 @@ func (f *File) addString(id ID, text string) {
 	if _, known := f.strings[id]; !known {
 		f.stringOrder = append(f.stringOrder, id)
 	}
-	f.strings[id], f.Renamed = text, f.Renamed || text == renamedMark
+	f.strings[id] = text
+	f.Renamed = f.Renamed || text == renamedMark
+	f.notePartial(text)
+}
+
+func (f *File) notePartial(text string) {
+	if reason, isMark := strings.CutPrefix(text, event.PartialMark); isMark {
+		f.Partial = reason
+	}
 }
 
 func (f *File) addClass(c class) {

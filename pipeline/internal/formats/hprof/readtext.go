@@ -57,13 +57,14 @@ func ReadText(in io.Reader) (*File, error) {
 	lines.Buffer(nil, maxStringBytes)
 	number := 1
 	for ; lines.Scan(); number++ {
+		r.notePartial(lines.Text())
 		if err := r.read(lines.Text()); err != nil {
 			return r.File, event.Salvageable(fmt.Errorf("line %d: %w", number, err))
 		}
 	}
 	switch {
 	case errors.Is(lines.Err(), bufio.ErrTooLong):
-		return r.File, fmt.Errorf("line %d is too long; the limit is %d bytes", number, maxStringBytes)
+		return r.File, fmt.Errorf("line %d is too long; the limit is %d bytes; check that it is a text file with line ends", number, maxStringBytes)
 	case lines.Err() == nil && r.ranking:
 		return r.File, errOpenTable
 	}

@@ -147,7 +147,7 @@ func (r *records) copyTo(w io.Writer, n int64) {
 // rest returns what is left of the record. Memory follows what is really there.
 func (r *records) rest(limit int64) []byte {
 	if r.left() > limit {
-		r.fail(fmt.Errorf("the %v record at byte %d is too long; the limit is %d bytes", r.tag, r.start, limit))
+		r.fail(fmt.Errorf("the %v record at byte %d is too long; the limit is %d bytes; the file is likely corrupt, so make it again", r.tag, r.start, limit))
 	}
 	if n := r.left(); n <= int64(r.in.Buffered()) {
 		body, _ := r.in.Peek(int(n)) // it is all there

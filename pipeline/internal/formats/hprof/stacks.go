@@ -72,7 +72,7 @@ func Stacks(p *profile.Profile, depth int, countOf func(profile.NodeID) uint64) 
 // CheckSize refuses a profile that is too large, or whose counts Java would read as negative.
 func CheckSize(p *profile.Profile, depth int) error {
 	if p.Time() > math.MaxInt32 {
-		return fmt.Errorf("%d samples are too many for hprof; the limit is %d, so raise --sample-interval", p.Time(), math.MaxInt32)
+		return fmt.Errorf("%d samples are too many for hprof; the limit is %d; raise --sample-interval", p.Time(), math.MaxInt32)
 	}
 	return p.CheckStacks(depth, false)
 }

@@ -23,7 +23,11 @@ func WriteText(w io.Writer, p *profile.Profile, depth int) error {
 		date = p.Table.Date
 	}
 	created := date.UTC().Format(time.ANSIC)
-	fmt.Fprintf(out, "%s1.0.1, created %s\n\nCPU samples from emutrace.\n\n--------\n\n", magic, created)
+	fmt.Fprintf(out, "%s1.0.1, created %s\n\nCPU samples from emutrace.\n", magic, created)
+	if reason := p.Table.Partial(); reason != "" {
+		fmt.Fprintln(out, event.PartialMark+words.Printable(reason))
+	}
+	fmt.Fprint(out, "\n--------\n\n")
 	serials, frames := threadSerials(p.Table.Threads()), spellings(p)
 	for _, id := range p.Children(profile.Root) {
 		serial := serials[p.Nodes[id].Thread]

@@ -21,6 +21,7 @@ type data struct {
 	Unit     string   `json:"unit"`
 	Date     string   `json:"date"`
 	Duration uint64   `json:"duration"`
+	Partial  string   `json:"partial"`
 	Warnings []string `json:"warnings"`
 	Merged   int      `json:"merged"` // call paths that are too small to be drawn
 	// Functions holds name, file and kind.
@@ -43,6 +44,7 @@ type thread struct {
 func newData(p *profile.Profile) *data {
 	t := p.Table
 	d := &data{Unit: string(t.Unit), Duration: t.End - t.Start, table: t, Warnings: []string{}, Functions: [][3]string{}, Threads: []thread{}}
+	d.Partial = words.Printable(t.Partial())
 	if t.HasDate() {
 		d.Date = t.Date.UTC().Format(time.DateTime) + " UTC"
 	}

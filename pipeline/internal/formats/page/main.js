@@ -19,6 +19,8 @@ function showSummary() {
     const ofKind = costs.filter(cost => cost.fn.kind === kind);
     if (ofKind.length > 0) byID("legend").append(element("li", { className: kind }, `${name} ${percent(sum(ofKind, cost => cost.exclusive), root.inclusive)}`));
   }
+  byID("partial").hidden = data.partial === "";
+  byID("partial").textContent = `This trace is partial: ${data.partial}.`;
   byID("warnings").hidden = data.warnings.length === 0;
   byID("warnings").firstChild.textContent = count(data.warnings.length, "warning");
   byID("warnings").lastChild.append(...data.warnings.map(warning => element("li", {}, warning)));

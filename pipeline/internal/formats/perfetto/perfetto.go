@@ -45,7 +45,7 @@ func (w *Writer) Write(batch []event.Event) error {
 	for _, e := range batch {
 		wall, cpu := rate.Ticks(e.Wall), rate.Ticks(e.CPU)
 		if max(wall, cpu) > math.MaxInt64 {
-			return errors.New("a time is too late for Perfetto; the limit is 2^63 nanoseconds")
+			return errors.New("a time is too late for Perfetto; the limit is 2^63 nanoseconds; give a higher --cpu-mhz, or use another format")
 		}
 		*event.At(&w.threadUsed, e.Thread) = true
 		if w.event = w.event[:0].Number(eventTrackUUID, sliceTrack(e.Thread)); e.Action == event.Enter {

@@ -140,7 +140,7 @@ func (r *reader) completeMapping(start []byte) error {
 		return r.Mapped(*m, r.opened)
 	}
 	if r.load.Mappings = append(r.load.Mappings, *m); len(r.load.Mappings) > maxLoadMappings {
-		return event.OverLimit("too many mappings before the program starts", maxLoadMappings, "")
+		return event.OverLimit("too many mappings before the program starts", maxLoadMappings, "", "check that the log is of one run")
 	}
 	return nil
 }

@@ -96,7 +96,7 @@ func Read(in io.Reader, h Handler) error {
 		case err == nil:
 			err = r.read(bytes.TrimSuffix(line[:len(line)-1], []byte("\r")))
 		case errors.Is(err, bufio.ErrBufferFull):
-			err = event.OverLimit("it is too long", maxLineBytes, " bytes")
+			err = event.OverLimit("it is too long", maxLineBytes, " bytes", "check that it is a text file with line ends")
 		case err != io.EOF: //nolint:errorlint // a wrapped EOF is no proper end
 			return event.Salvageable(err)
 		default:
@@ -265,7 +265,7 @@ func (r *reader) readInstruction(line []byte) error {
 	case !bytes.HasPrefix(line, []byte("0x")):
 		return nil // RISC-V's privilege level, or a complaint of the disassembler
 	case len(r.code) == maxInstructions:
-		return event.OverLimit("a block has too many instructions", maxInstructions, "")
+		return event.OverLimit("a block has too many instructions", maxInstructions, "", "check that nothing else wrote to the log")
 	}
 	address, rest := hex(line)
 	column := bytes.TrimLeft(bytes.TrimPrefix(rest, []byte(":")), " ")

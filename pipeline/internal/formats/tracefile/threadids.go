@@ -9,7 +9,7 @@ import (
 // Viewers read a thread's id as a signed 16-bit number, and treat 0 specially.
 const maxThreadID = 1<<15 - 1
 
-var errTooManyThreads = fmt.Errorf("too many threads for a .trace file; the limit is %d", maxThreadID)
+var errTooManyThreads = fmt.Errorf("too many threads for a .trace file; the limit is %d; choose threads with -i, or use --format perfetto", maxThreadID)
 
 // threadIDs gives each thread its pid as its id where it can, and otherwise the
 // lowest id that no pid uses.

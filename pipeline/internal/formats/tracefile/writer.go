@@ -156,17 +156,21 @@ func (w *Writer) Finish(out io.Writer) error {
 		w.table.Warn("the file is over 2 GiB, which traceview and Android Studio cannot open; narrow it with --from, --to, -e or --min-duration")
 	}
 	key := dmtrace.Key{Options: w.options()}
+	var withoutPID []dmtrace.Thread
 	for _, thread := range w.threads {
 		t, id := w.table.Thread(thread), w.threadIDs[thread]
-		position := len(key.Threads)
+		line := dmtrace.Thread{ID: int(id), Name: t.TitleAs(int64(id))}
 		if t.PID == event.NoPID {
-			position = 0 // q2dm lists the kernel's thread first
+			withoutPID = append(withoutPID, line)
+		} else {
+			key.Threads = append(key.Threads, line)
 		}
-		key.Threads = slices.Insert(key.Threads, position, dmtrace.Thread{ID: int(id), Name: t.TitleAs(int64(id))})
 		if w.layout == dmtrace.Version3 && (t.PID != int64(id) || t.Process != t.PID) {
 			key.Options = append(key.Options, dmtrace.Option{Name: threadKey + strconv.Itoa(int(id)), Value: fmt.Sprintf("%d,%d", t.PID, t.Process)})
 		}
 	}
+	// q2dm lists the kernel's thread first.
+	key.Threads = append(withoutPID, key.Threads...)
 	methods := make([]event.Method, len(w.methods))
 	for i, id := range w.methods {
 		methods[i] = *w.table.Method(id)
