@@ -16,6 +16,7 @@ import (
 
 	"emutrace/pipeline/internal/archive"
 	"emutrace/pipeline/internal/callstack"
+	"emutrace/pipeline/internal/diag"
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/formats/hprof"
 	"emutrace/pipeline/internal/naming"
@@ -226,7 +227,7 @@ func newSource(input string, in *archive.Input, trace archive.Trace, library *na
 func (s *source) describe(err error) error { return describe(s.name, err) }
 
 func (s *source) offerSalvage(err error) error {
-	if !s.options.Salvage && (callstack.IsDamage(err) || errors.Is(err, archive.ErrDamaged) && s.File == nil || event.IsSalvageable(err)) {
+	if !s.options.Salvage && (callstack.IsDamage(err) || errors.Is(err, archive.ErrDamaged) && s.File == nil || diag.IsDamage(err)) {
 		return fmt.Errorf("%w; --salvage converts what is there", err)
 	}
 	return err
@@ -234,7 +235,7 @@ func (s *source) offerSalvage(err error) error {
 
 // forgive makes a warning of the fault that has ended the reading of a file, if salvaging.
 func (s *source) forgive(err error) error {
-	if s.options.Salvage && event.IsSalvageable(err) {
+	if s.options.Salvage && diag.IsDamage(err) {
 		s.table.WarnOfDamage(err.Error(), "what came before is used")
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"path"
 
+	"emutrace/pipeline/internal/diag"
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/formats/qemulog"
 	"emutrace/pipeline/internal/isa"
@@ -169,7 +170,7 @@ func (u *userMode) Translated(address uint64, code []uint32, narrow bool) error 
 	return nil
 }
 
-var errTooManyBlocks = event.OverLimit("too many blocks", maxTranslations, "", "trace a shorter run")
+var errTooManyBlocks = diag.OverLimit("too many blocks", maxTranslations, "", "trace a shorter run")
 
 func (u *userMode) Entered(number int, host, address uint64) error {
 	to := u.byHost[host]
@@ -178,7 +179,7 @@ func (u *userMode) Entered(number int, host, address uint64) error {
 		case len(u.latest) == 0:
 			return qemulog.Lacking("in_asm")
 		case to == nil:
-			return event.Salvageable(fmt.Errorf("the block at %#x runs but was never described", address))
+			return diag.Damaged(fmt.Errorf("the block at %#x runs but was never described", address))
 		case len(u.byHost) == maxTranslations:
 			return errTooManyBlocks
 		}

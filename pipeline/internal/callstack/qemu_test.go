@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"emutrace/pipeline/internal/diag"
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/event/eventtest"
 	"emutrace/pipeline/internal/naming"
@@ -93,7 +94,7 @@ func TestHowALogEnds(t *testing.T) {
 		"Trace 0: 0x9 [0/1234/0/0]\n":          "never described",
 	} {
 		_, err := rebuildLog(beforeExit+ending, library)
-		if (err == nil) != (want == "") || err != nil && (!strings.Contains(err.Error(), want) || !event.IsSalvageable(err)) {
+		if (err == nil) != (want == "") || err != nil && (!strings.Contains(err.Error(), want) || !diag.IsDamage(err)) {
 			t.Errorf("%q: got %v, want %q", ending, err, want)
 		}
 	}

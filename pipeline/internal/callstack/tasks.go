@@ -1,6 +1,7 @@
 package callstack
 
 import (
+	"emutrace/pipeline/internal/diag"
 	"emutrace/pipeline/internal/event"
 	"emutrace/qtrace"
 	"emutrace/symbols"
@@ -12,7 +13,7 @@ const (
 	maxForkedMappings = 1 << 22 // copied by the forks of all living processes
 )
 
-var errTooManyMappings = event.OverLimit("too many mappings in one process", maxMappings, "", "trace a shorter run")
+var errTooManyMappings = diag.OverLimit("too many mappings in one process", maxMappings, "", "trace a shorter run")
 
 // life tells apart the threads that have had one pid.
 type life struct {
@@ -105,11 +106,11 @@ func (ts *tasks) apply(r *qtrace.ProcessRecord) error {
 	}
 	switch {
 	case len(ts.all) >= event.MaxThreads:
-		return event.OverLimit("too many threads", event.MaxThreads, "", "trace a shorter run")
+		return diag.OverLimit("too many threads", event.MaxThreads, "", "trace a shorter run")
 	case current.space.Len() > maxMappings:
 		return errTooManyMappings
 	case ts.copied > maxForkedMappings:
-		return event.OverLimit("too many mappings in all processes", maxForkedMappings, "", "trace a shorter run")
+		return diag.OverLimit("too many mappings in all processes", maxForkedMappings, "", "trace a shorter run")
 	}
 	return nil
 }

@@ -40,7 +40,7 @@ func (b *Balancer) Add(e Event) error {
 			return ErrTooDeep
 		}
 		t.Push(e.Method)
-		*b.out.Add() = Event{t.wall, t.cpu, e.Method, e.Thread, Enter}
+		*b.out.Add() = Event{Wall: t.wall, CPU: t.cpu, Method: e.Method, Thread: e.Thread}
 		return b.out.Err()
 	}
 	depth := t.Len() - 1
@@ -89,7 +89,7 @@ func (b *Balancer) advance(thread ThreadID, wall, cpu uint64) {
 
 func (b *Balancer) closeTo(thread ThreadID, depth int, action Action) {
 	for t := &b.threads[thread]; t.Len() > depth; {
-		*b.out.Add() = Event{t.wall, t.cpu, t.Pop(), thread, action}
+		*b.out.Add() = Event{Wall: t.wall, CPU: t.cpu, Method: t.Pop(), Thread: thread, Action: action}
 	}
 }
 

@@ -34,6 +34,7 @@ type Event struct {
 	Method MethodID
 	Thread ThreadID
 	Action Action
+	Rule   Rule
 }
 
 // Sink takes a stream in batches.

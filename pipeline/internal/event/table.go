@@ -2,11 +2,11 @@ package event
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
+
+	"emutrace/pipeline/internal/diag"
 )
 
 // Limits on a stream, all far above real use.
@@ -16,29 +16,8 @@ const (
 	MaxDepth   = 1 << 20
 )
 
-// ErrLimit is wrapped by the refusal of a stream that passes a limit.
-var ErrLimit = errors.New("the limit")
-
-// OverLimit words such a refusal.
-func OverLimit(what string, limit int, unit, wayOut string) error {
-	return fmt.Errorf("%s; %w is %d%s; %s", what, ErrLimit, limit, unit, wayOut)
-}
-
 // ErrTooDeep is the refusal of a stack deeper than MaxDepth.
-var ErrTooDeep = OverLimit("a call stack is too deep", MaxDepth, " frames", "check that the trace has an exit for each entry")
-
-type salvageable struct{ error }
-
-func (s salvageable) Unwrap() error { return s.error }
-
-// Salvageable marks a fault in a file that is sound up to it.
-func Salvageable(err error) error { return salvageable{err} }
-
-// IsSalvageable reports whether an error has that mark.
-func IsSalvageable(err error) bool {
-	_, marked := errors.AsType[salvageable](err)
-	return marked
-}
+var ErrTooDeep = diag.OverLimit("a call stack is too deep", MaxDepth, "frames", "check that the trace has an exit for each entry")
 
 // Table names the ids of a stream. Stages may use it at once. A method never
 // changes once added, but a thread can be renamed until the stream ends.
@@ -58,7 +37,7 @@ func (t *Table) AddMethod(m Method) (MethodID, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if len(t.methods) == MaxMethods {
-		return 0, OverLimit("too many methods", MaxMethods, "", "supply symbols, so that addresses join into functions, or trace less")
+		return 0, diag.OverLimit("too many methods", MaxMethods, "", "supply symbols, so that addresses join into functions, or trace less")
 	}
 	t.methods = append(t.methods, &m)
 	return MethodID(len(t.methods) - 1), nil
@@ -83,7 +62,7 @@ func (t *Table) AddThread(thread Thread) (ThreadID, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if len(t.threads) == MaxThreads {
-		return 0, OverLimit("too many threads", MaxThreads, "", "trace a shorter run")
+		return 0, diag.OverLimit("too many threads", MaxThreads, "", "trace a shorter run")
 	}
 	t.threads = append(t.threads, thread)
 	return ThreadID(len(t.threads) - 1), nil

@@ -7,6 +7,7 @@ import (
 	"iter"
 	"slices"
 
+	"emutrace/pipeline/internal/diag"
 	"emutrace/pipeline/internal/event"
 )
 
@@ -98,7 +99,7 @@ func (p *Profile) CheckStacks(depth int, countsCalls bool) error {
 			frames += min(len(stack), depth)
 		}
 		if frames > maxFrames {
-			return event.OverLimit("the stacks hold too many frames", maxFrames, "", "use --format html or --min-duration")
+			return diag.OverLimit("the stacks hold too many frames", maxFrames, "", "use --format html or --min-duration")
 		}
 	}
 	return nil

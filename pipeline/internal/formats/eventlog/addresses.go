@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"emutrace/pipeline/internal/diag"
 	"emutrace/pipeline/internal/event"
 )
 
@@ -74,7 +75,7 @@ func (r *reader) findBase() (int, error) {
 	ahead := Source{In: again, AtAddress: r.AtAddress, Improve: keepName, Forgive: refuse, survey: &survey}
 	err = ahead.Read(new(event.Table), event.Discard{})
 	// A fault in the log is left to the reading proper, which will come to it too.
-	if err != nil && !event.IsSalvageable(err) && !errors.Is(err, event.ErrLimit) {
+	if err != nil && !diag.IsDamage(err) && !diag.IsLimit(err) {
 		return 0, fmt.Errorf("%w: %w", errNoBase, err)
 	}
 	return survey.base(r.table)

@@ -7,10 +7,10 @@ import (
 	"io"
 	"regexp"
 
+	"emutrace/pipeline/internal/diag"
+
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"emutrace/pipeline/internal/event"
 )
 
 const maxLineBytes = 1 << 20
@@ -35,7 +35,7 @@ func newLines(in io.Reader, bufferBytes int) *lines {
 	return l
 }
 
-var errLongLine = event.OverLimit("it is too long", maxLineBytes, " bytes", "check that it is a text file with line ends")
+var errLongLine = diag.OverLimit("it is too long", maxLineBytes, "bytes", "check that it is a text file with line ends")
 
 // next returns a line without its end. That is valid until the next call.
 func (l *lines) next() ([]byte, error) {

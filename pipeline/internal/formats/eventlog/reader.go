@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 
+	"emutrace/pipeline/internal/diag"
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/words"
 )
@@ -86,8 +87,8 @@ func (s Source) Read(table *event.Table, sink event.Sink) error {
 		return r.out.Err()
 	}
 	if err != io.EOF { //nolint:errorlint // a wrapped EOF is no proper end
-		if err = fmt.Errorf("line %d: %w", in.number, err); r.columns != nil && !errors.Is(err, event.ErrLimit) && !errors.Is(err, errNoBase) {
-			err = s.Forgive(event.Salvageable(err))
+		if err = fmt.Errorf("line %d: %w", in.number, err); r.columns != nil && !diag.IsLimit(err) && !errors.Is(err, errNoBase) {
+			err = s.Forgive(diag.Damaged(err))
 		}
 		if err != nil {
 			return err

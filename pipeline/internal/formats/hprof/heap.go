@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/diag"
 )
 
 // The tags in a heap dump that are more than a size.
@@ -121,7 +121,7 @@ func (h *heap) wantTrace(r *records) {
 		return
 	}
 	if h.wantedTraces[serial], h.lastWanted = true, uint64(serial)+1; len(h.wantedTraces) > maxWantedTraces {
-		r.fail(event.OverLimit("its objects refer to too many stack traces", maxWantedTraces, "", "dump the heap with a smaller depth"))
+		r.fail(diag.OverLimit("its objects refer to too many stack traces", maxWantedTraces, "", "dump the heap with a smaller depth"))
 	}
 }
 

@@ -12,10 +12,10 @@ import (
 	"strings"
 	"time"
 
+	"emutrace/pipeline/internal/diag"
+
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-
-	"emutrace/pipeline/internal/event"
 )
 
 // The lines of the text form that matter. Its legend has none like them.
@@ -27,7 +27,7 @@ var (
 	frameLine    = regexp.MustCompile(`^(.*)\(([^()]*?)(?::(\d{1,9}|[A-Za-z ]+))?\)$`)
 	samplesLine  = regexp.MustCompile(`^CPU SAMPLES BEGIN \(total = (\d{1,15})\)(?: (.*))?`)
 	rankLine     = regexp.MustCompile(`^\d+ *[\d.,]+% *[\d.,]+% +(\d{1,12}) +(\d{1,9})( |$)`)
-	errOpenTable = event.Salvageable(errors.New("cut short in its table of CPU samples"))
+	errOpenTable = diag.Damaged(errors.New("cut short in its table of CPU samples"))
 )
 
 func decoded(in io.Reader) io.Reader {
@@ -59,7 +59,7 @@ func ReadText(in io.Reader) (*File, error) {
 	for ; lines.Scan(); number++ {
 		r.notePartial(lines.Text())
 		if err := r.read(lines.Text()); err != nil {
-			return r.File, event.Salvageable(fmt.Errorf("line %d: %w", number, err))
+			return r.File, diag.Damaged(fmt.Errorf("line %d: %w", number, err))
 		}
 	}
 	switch {

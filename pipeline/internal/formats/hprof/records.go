@@ -8,7 +8,7 @@ import (
 	"io"
 	"time"
 
-	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/diag"
 )
 
 // records steps through a binary file. Its first error sticks, and from then on
@@ -84,12 +84,12 @@ func (r *records) fail(err error) {
 }
 
 func (r *records) corrupt(detail string) {
-	r.fail(event.Salvageable(fmt.Errorf("corrupt at byte %d (%s)", r.start, detail)))
+	r.fail(diag.Damaged(fmt.Errorf("corrupt at byte %d (%s)", r.start, detail)))
 }
 
 func (r *records) stop(err error) {
 	if err == io.EOF { //nolint:errorlint // a wrapped one has its own wording
-		err = event.Salvageable(fmt.Errorf("cut short in the record at byte %d", r.start))
+		err = diag.Damaged(fmt.Errorf("cut short in the record at byte %d", r.start))
 	}
 	r.fail(err)
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strconv"
 
-	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/diag"
 )
 
 // Opened is a file that the program has asked to open.
@@ -27,7 +27,7 @@ var (
 	callResult  = regexp.MustCompile(`(?:^|\)) = (-1|\d{1,9})(?: errno=.*)?$`)
 	mappingLine = regexp.MustCompile(`^target_mmap start=\w+ len=(\w+) prot=(\w+) flags=(\w+) fd=(-?\d{1,9}) offset=(\w+)`)
 
-	errFork = event.Salvageable(errors.New("the program forks, and QEMU's log does not tell parent from child"))
+	errFork = diag.Damaged(errors.New("the program forks, and QEMU's log does not tell parent from child"))
 )
 
 // readCalls reads the system calls that start in a text, and a result that ends it.
@@ -140,7 +140,7 @@ func (r *reader) completeMapping(start []byte) error {
 		return r.Mapped(*m, r.opened)
 	}
 	if r.load.Mappings = append(r.load.Mappings, *m); len(r.load.Mappings) > maxLoadMappings {
-		return event.OverLimit("too many mappings before the program starts", maxLoadMappings, "", "check that the log is of one run")
+		return diag.OverLimit("too many mappings before the program starts", maxLoadMappings, "", "check that the log is of one run")
 	}
 	return nil
 }

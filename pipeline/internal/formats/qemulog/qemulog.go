@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strconv"
 
+	"emutrace/pipeline/internal/diag"
 	"emutrace/pipeline/internal/event"
 )
 
@@ -84,7 +85,7 @@ const unfinished = "the log ends before the program does"
 
 // ErrUnfinished is the error for a log that just stops. That is how one ends after
 // a fatal signal too, which only its handler can tell.
-var ErrUnfinished = event.Salvageable(errors.New(unfinished + " (QEMU was killed, or the log was cut)"))
+var ErrUnfinished = diag.Damaged(errors.New(unfinished + " (QEMU was killed, or the log was cut)"))
 
 // Read reads a whole log.
 func Read(in io.Reader, h Handler) error {
@@ -96,9 +97,9 @@ func Read(in io.Reader, h Handler) error {
 		case err == nil:
 			err = r.read(bytes.TrimSuffix(line[:len(line)-1], []byte("\r")))
 		case errors.Is(err, bufio.ErrBufferFull):
-			err = event.OverLimit("it is too long", maxLineBytes, " bytes", "check that it is a text file with line ends")
+			err = diag.OverLimit("it is too long", maxLineBytes, "bytes", "check that it is a text file with line ends")
 		case err != io.EOF: //nolint:errorlint // a wrapped EOF is no proper end
-			return event.Salvageable(err)
+			return diag.Damaged(err)
 		default:
 			// Only a system call is written without a line end.
 			if err = r.readCalls(line); err == nil {
@@ -127,7 +128,7 @@ func (r *reader) checkEnding() error {
 	default:
 		return ErrUnfinished
 	}
-	return event.Salvageable(fmt.Errorf("%s (%s)", unfinished, cause))
+	return diag.Damaged(fmt.Errorf("%s (%s)", unfinished, cause))
 }
 
 // A record ends its line, but may begin after a part of a system call.
@@ -205,7 +206,7 @@ func hex(text []byte) (value uint64, rest []byte) {
 }
 
 func garbled(what string, line []byte) error {
-	return event.Salvageable(fmt.Errorf("%s is garbled: %.80q", what, line))
+	return diag.Damaged(fmt.Errorf("%s is garbled: %.80q", what, line))
 }
 
 // readTrace reads "Trace CPU: HOST [BASE/PC/FLAGS/CFLAGS] NAME".
@@ -265,7 +266,7 @@ func (r *reader) readInstruction(line []byte) error {
 	case !bytes.HasPrefix(line, []byte("0x")):
 		return nil // RISC-V's privilege level, or a complaint of the disassembler
 	case len(r.code) == maxInstructions:
-		return event.OverLimit("a block has too many instructions", maxInstructions, "", "check that nothing else wrote to the log")
+		return diag.OverLimit("a block has too many instructions", maxInstructions, "", "check that nothing else wrote to the log")
 	}
 	address, rest := hex(line)
 	column := bytes.TrimLeft(bytes.TrimPrefix(rest, []byte(":")), " ")
