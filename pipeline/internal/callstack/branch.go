@@ -11,120 +11,123 @@ const (
 	longestTailChain = 256
 )
 
-// follow applies the branch by which a thread left a block and came to a site.
-func (b *builder) follow(t *thread, from *block, to *site) {
+// follow applies the branch by which the thread left a block and came to a site.
+func (t *Thread) follow(from *block, to *Site) {
 	ending := from.Ending
-	if len(t.stack) == 0 {
-		ending = isa.FallThrough
-	}
 	// A branch to the very next address was not taken, unless a function starts there.
-	if to.address == from.End() && (!to.entry || ending >= isa.Return) {
+	if len(t.stack) == 0 || to.Address == from.End() && (!to.Entry || ending >= isa.Return) {
 		ending = isa.FallThrough
 	}
 	switch ending {
 	case isa.FallThrough:
-		b.arrive(t, to)
+		t.Arrive(to)
 	case isa.Call:
 		// Within one function, BL is a far jump, or enters a local subroutine.
-		if to.entry || !to.Sized || to.ID != from.function {
-			b.push(t, frame{site: to, returnTo: from.Link(), role: called})
+		if to.Entry || !to.Sized || to.Function != from.site.Function {
+			t.push(to, from.Link(), t.m.SP, 0, Called, byCall)
 		}
 	case isa.Branch, isa.Jump:
-		b.jump(t, to, ending == isa.Jump)
+		t.jump(to, ending == isa.Jump)
 	case isa.Return, isa.StackSwitch:
-		b.returnTo(t, to)
+		t.returnTo(to)
 	case isa.ExceptionReturn:
-		if from.site.Stub { // a vector's stub only changes mode on its way to the handler
-			b.jump(t, to, false)
+		// A vector's stub only changes mode on its way to the handler.
+		if from.site.Stub || t.m.guest == nil {
+			t.jump(to, false)
 		} else {
-			b.returnFromException(t, to)
+			t.m.guest.Resume(t, to)
 		}
 	}
 }
 
-func (b *builder) jump(t *thread, to *site, mayReturn bool) {
-	top := t.top()
+func (t *Thread) jump(to *Site, mayReturn bool) {
+	top := t.Top()
 	moved := top.function != to.ID
 	switch {
-	case !to.entry && to.address == top.returnTo && (mayReturn || moved):
-		b.returnTo(t, to)
+	case !to.Entry && to.Address == top.ReturnTo && (mayReturn || moved):
+		t.returnTo(to)
 	case !moved:
-	case top.site.Stub:
-		b.replaceTop(t, to)
-	case to.entry || to.Name == "":
-		b.tailCall(t, to)
-	case !b.unwindInto(t, to):
-		b.replaceTop(t, to)
+	case top.Site.Stub:
+		t.replaceTop(to, byStub)
+	case to.Entry || to.Name == "":
+		t.tailCall(to)
+	default:
+		if !t.UnwindInto(to) {
+			t.replaceTop(to, byJumpAside)
+		}
 	}
 }
 
-func (b *builder) tailCall(t *thread, to *site) {
-	if t.top().tails >= longTailChain {
+func (t *Thread) tailCall(to *Site) {
+	if t.Top().tails >= longTailChain {
 		// Going back to the caller's first frame in the chain keeps every call's caller.
-		caller := t.callStart()
-		for t.stack[caller].function != t.top().function {
+		caller := t.CallStart()
+		for t.stack[caller].function != t.Top().function {
 			caller++
 		}
-		b.popTo(t, caller+1, event.Exit)
+		t.PopTo(caller+1, byLongChain)
 	}
-	if top := t.top(); top.tails < longestTailChain {
-		b.push(t, frame{site: to, returnTo: top.returnTo, tails: top.tails + 1})
+	if top := t.Top(); top.tails < longestTailChain {
+		t.push(to, top.ReturnTo, top.callerSP, top.tails+1, Reached, byTailCall)
 	} else {
-		b.replaceTop(t, to)
+		t.replaceTop(to, byLongChain)
 	}
 }
 
-func (b *builder) returnTo(t *thread, to *site) {
-	innermost := t.callStart()
-	for i := innermost; i >= 0 && (t.stack[i].role != barrier || !to.kernel); i-- {
-		if f := &t.stack[i]; f.returnTo == to.address {
-			b.leave(t, i-int(f.tails))
-			b.arrive(t, to)
+// isOutOfReach reports whether a frame lies behind a barrier that a branch to a site cannot pass.
+// Only user code can jump out of a handler.
+func (f *Frame) isOutOfReach(to *Site) bool { return f.Role == Barrier && to.Kernel }
+
+func (t *Thread) returnTo(to *Site) {
+	innermost := t.CallStart()
+	for i := innermost; i >= 0 && !t.stack[i].isOutOfReach(to); i-- {
+		// In a recursion many frames have one return address, and only the stack pointer tells them apart.
+		f := &t.stack[i]
+		if f.ReturnTo == to.Address && (f.callerSP == 0 || f.callerSP >= t.m.SP) {
+			t.popTo(i-int(f.tails), exitOrUnwind(i == innermost), byReturn)
+			t.Arrive(to)
 			return
 		}
 	}
-	b.returnElsewhere(t, to)
+	t.strayReturn(to)
 }
 
-// leave pops to a depth: by an ordinary exit if only the innermost call ends.
-func (b *builder) leave(t *thread, depth int) {
-	if depth >= t.callStart() {
-		b.popTo(t, depth, event.Exit)
-	} else {
-		b.popTo(t, depth, event.Unwind)
+func exitOrUnwind(onlyInnermostCallEnds bool) event.Action {
+	if onlyInnermostCallEnds {
+		return event.Exit
+	}
+	return event.Unwind
+}
+
+// strayReturn follows a return to an address that no frame remembers.
+func (t *Thread) strayReturn(to *Site) {
+	if t.Top().Site.Stub {
+		t.replaceTop(to, byStub)
+		return
+	}
+	if t.m.guest != nil && t.m.guest.StrayReturn(t, to) {
+		return
+	}
+	if to.Entry {
+		if to.ID != t.Top().function {
+			t.tailCall(to)
+		}
+		return
+	}
+	if !t.UnwindInto(to) {
+		t.PopTo(t.CallStart()+1, byUnseenCaller)
+		t.replaceTop(to, byUnseenCaller)
 	}
 }
 
-// returnElsewhere handles a return to an address that no frame remembers.
-func (b *builder) returnElsewhere(t *thread, to *site) {
-	start := t.callStart()
-	endsHandler := t.stack[start].role == handler
-	switch {
-	case t.top().site.Stub:
-		b.replaceTop(t, to)
-	case !to.entry && (!endsHandler || to.Sized) && b.unwindInto(t, to):
-	case endsHandler:
-		b.popTo(t, start, event.Exit)
-		b.push(t, frame{site: to, role: trampoline})
-	case to.kernel:
-		b.popTo(t, t.kernelStart(), event.Exit)
-		b.push(t, frame{site: to})
-	case to.entry && to.ID != t.top().function:
-		b.tailCall(t, to)
-	case !to.entry:
-		// The caller began before tracing did.
-		b.popTo(t, start+1, event.Exit)
-		b.replaceTop(t, to)
-	}
-}
-
-// unwindInto pops to the frame whose function holds to, if there is one, as
-// after longjmp or a C++ exception.
-func (b *builder) unwindInto(t *thread, to *site) bool {
+// UnwindInto pops to the frame of the function that holds a site, as after longjmp or
+// a C++ exception. It reports whether there is such a frame.
+func (t *Thread) UnwindInto(to *Site) bool {
 	found := -1
-	for i := len(t.stack) - 1; i >= 0 && (t.stack[i].role != barrier || !to.kernel); i-- {
+	for i := len(t.stack) - 1; i >= 0 && !t.stack[i].isOutOfReach(to); i-- {
 		f := &t.stack[i]
-		if f.function != to.ID {
+		hasReturned := f.callerSP != 0 && f.callerSP <= t.m.SP
+		if f.function != to.ID || hasReturned {
 			continue
 		}
 		if to.Name != "" {
@@ -132,12 +135,20 @@ func (b *builder) unwindInto(t *thread, to *site) bool {
 			break
 		}
 		// Without symbols, the best guess is the caller entered closest below the target.
-		if i < len(t.stack)-1 && f.site.Offset <= to.Offset && (found < 0 || f.site.Offset > t.stack[found].site.Offset) {
+		isCandidate := i < len(t.stack)-1 && f.Site.Offset <= to.Offset
+		if isCandidate && (found < 0 || f.Site.Offset > t.stack[found].Site.Offset) {
 			found = i
 		}
 	}
 	if found >= 0 {
-		b.leave(t, found+1)
+		t.popTo(found+1, exitOrUnwind(found+1 >= t.CallStart()), byJumpOut)
 	}
 	return found >= 0
+}
+
+// Land goes on at a site that no branch led to: in a frame of its function if there is one.
+func (t *Thread) Land(at *Site) {
+	if !t.UnwindInto(at) {
+		t.Arrive(at)
+	}
 }

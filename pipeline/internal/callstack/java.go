@@ -6,9 +6,9 @@ import (
 	"emutrace/pipeline/internal/event"
 )
 
-// anyNativeMethod is what a native method is matched by: its entry and exit can
-// have different addresses, so they pair by position.
-const anyNativeMethod = math.MaxUint32
+// AnyNativeMethod is what a native method's exit names. The VM can give its entry and
+// its exit different addresses, so they pair by position.
+const AnyNativeMethod = math.MaxUint32
 
 // javaStack is a thread's Java frames, and how they divide its other stacks.
 type javaStack struct {
@@ -17,7 +17,7 @@ type javaStack struct {
 	layer
 
 	// The VM reports an entry from inside a helper, which is no caller of the
-	// method. So the entry waits until the helper has returned, and is backdated.
+	// method. So the entry is pending until the helper has returned, and is backdated.
 	entering bool
 	entry    pendingEntry
 }
@@ -25,7 +25,7 @@ type javaStack struct {
 // layer is the part of a thread's stacks inside its innermost Java frame.
 type layer struct {
 	base         int  // the index of its first native frame
-	floor        int  // the shown frames below it, the Java frame included
+	floor        int  // the number of shown frames below it, the Java frame included
 	interpreting bool // the Java frame is interpreted, so user-mode code is its own time
 }
 
@@ -36,77 +36,96 @@ type pendingEntry struct {
 	callers int // how many native frames may have led to it
 }
 
-func (b *builder) enterJava(t *thread, method event.MethodID, native bool) {
-	b.settle(t)
-	if t.interpreting || len(t.stack) == 0 || t != b.running {
-		b.openJava(t, method, native)
+// EnterJava opens the frame of a Java method, which is interpreted unless it is native.
+func (t *Thread) EnterJava(method event.MethodID, native bool) {
+	t.showPendingEntry()
+	if t.interpreting || len(t.stack) == 0 || t != t.m.running {
+		t.openJava(method, native)
 		return
 	}
-	t.entry = pendingEntry{at: b.clocks(t), method: method, native: native, callers: t.callStart()}
+	t.entry = pendingEntry{at: t.now(), method: method, native: native, callers: t.CallStart()}
 	t.entering = true
 }
 
-// settle shows a pending entry, because something else is about to happen.
-func (b *builder) settle(t *thread) {
+// showPendingEntry is called before anything else can happen on the thread.
+func (t *Thread) showPendingEntry() {
 	if t.entering {
-		b.hide(t, t.entry.callers, event.Exit)
-		b.openJava(t, t.entry.method, t.entry.native)
+		t.hide(t.entry.callers, event.Exit, byJavaFrame)
+		t.openJava(t.entry.method, t.entry.native)
 		t.entering = false
 	}
 }
 
-func (b *builder) openJava(t *thread, method event.MethodID, native bool) {
-	b.open(t, method)
+func (t *Thread) openJava(method event.MethodID, native bool) {
+	t.open(method, byMethodRecord)
 	if native {
-		method = anyNativeMethod
+		method = AnyNativeMethod
 	}
 	t.javaCalls.Push(method)
 	t.outer = append(t.outer, t.layer)
 	t.layer = layer{base: len(t.stack), floor: len(t.shown), interpreting: !native}
 }
 
-// exitJava closes the innermost open call of a method, and all inside it.
-func (b *builder) exitJava(t *thread, method event.MethodID, action event.Action) {
-	b.settle(t)
+// ExitJava closes the innermost open call of a method, and all calls inside it.
+func (t *Thread) ExitJava(method event.MethodID, action event.Action) {
+	t.showPendingEntry()
 	depth := t.javaCalls.Find(method)
 	if depth < 0 {
-		b.strayExits++
+		t.m.strayExits++
 		return
 	}
 	for t.javaCalls.Len() > depth+1 {
-		b.closeJava(t, event.Unwind)
+		t.closeJava(event.Unwind, byOuterExit)
 	}
-	b.closeJava(t, action)
+	t.closeJava(action, byMethodRecord)
 	if !t.interpreting || len(t.shown) > t.floor {
-		b.catchUp(t)
+		t.uncover()
 	}
 }
 
-func (b *builder) closeJava(t *thread, action event.Action) {
-	b.hide(t, t.base, event.Exit)
-	b.closeTo(t, t.floor, event.Exit)
-	b.closeTo(t, t.floor-1, action)
+// DropJava closes all Java frames and keeps the native ones.
+func (t *Thread) DropJava(rule event.Rule) {
+	t.showPendingEntry()
+	for t.javaCalls.Len() > 0 {
+		t.closeJava(event.Exit, rule)
+		t.uncover()
+	}
+}
+
+// DropNative closes all native frames and keeps the Java ones.
+func (t *Thread) DropNative(rule event.Rule) {
+	t.showPendingEntry()
+	t.PopTo(0, rule)
+	t.Pending = NoBlock
+}
+
+func (t *Thread) closeJava(action event.Action, rule event.Rule) {
+	t.hide(t.base, event.Exit, byJavaFrame)
+	t.closeTo(t.floor, event.Exit, byJavaFrame)
+	t.closeTo(t.floor-1, action, rule)
 	t.javaCalls.Pop()
 	outer := t.outer[len(t.outer)-1]
 	outer.base = min(outer.base, t.base)
-	t.layer, t.outer = outer, t.outer[:len(t.outer)-1]
+	t.layer = outer
+	t.outer = t.outer[:len(t.outer)-1]
 }
 
-// catchUp brings the shown stack into line with the native one, which has moved
+// uncover brings the shown stack into line with the native one, which has moved
 // on while a Java frame covered it. The VM's helper, on top, stays hidden unless
 // there is nothing else to show.
-func (b *builder) catchUp(t *thread) {
-	next, depth := len(t.stack), t.floor
+func (t *Thread) uncover() {
+	next := len(t.stack)
 	for next > t.base && t.stack[next-1].shownAt == hidden {
 		next--
 	}
+	depth := t.floor
 	if next > t.base {
 		depth = int(t.stack[next-1].shownAt) + 1
 	}
-	b.closeTo(t, depth, event.Exit)
+	t.closeTo(depth, event.Exit, byJavaFrame)
 	for ; next < len(t.stack) && !t.interpreting; next++ {
-		if f := &t.stack[next]; f.role != barrier && (next < t.callStart() || len(t.shown) == 0) {
-			b.show(t, f)
+		if f := &t.stack[next]; f.Role != Barrier && (next < t.CallStart() || len(t.shown) == 0) {
+			t.show(f, byJavaFrame)
 		}
 	}
 }

@@ -1,10 +1,9 @@
 package isa
 
-// AArch64 describes a block of 64-bit ARM instructions.
-func AArch64(address uint64, code []uint32) Code {
-	const lr, exit, sigreturn = 30, 93, 139
-	c := Code{Block: newBlock(address, 4*len(code), FallThrough)}
-	w, at := code[len(code)-1], c.End()-4
+func describeAArch64(_ *Decoder, c *Code, code []uint32) {
+	const lr = 30
+	w := code[len(code)-1]
+	at := c.End() - 4
 	switch register := w >> 5 & 0x1f; {
 	case w&0xfc000000 == 0x94000000: // bl
 		c.goTo(Call, at, signed(w, 26)*4)
@@ -23,12 +22,11 @@ func AArch64(address uint64, code []uint32) Code {
 	case w&0xfeff0000 == 0xd61f0000: // br
 		c.Ending = Jump
 	case w&0xffe0001f == 0xd4000001: // svc
-		c.SystemCall = OtherCall
+		c.Traps = true
 		for _, w := range code {
 			if w&0x7fe0001f == 0x52800008 { // movz x8
-				c.SystemCall = systemCallOf(w>>5&0xffff, exit, sigreturn)
+				c.Number = int(w >> 5 & 0xffff)
 			}
 		}
 	}
-	return c
 }

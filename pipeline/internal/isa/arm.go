@@ -10,53 +10,58 @@ const (
 	pc = 15
 )
 
-// ARM classifies blocks of 32-bit ARM and Thumb code.
-//
-// Before BLX, a call through a register was two instructions: one sets lr and
-// the next jumps. A page end or a fault can part them, leaving the jump as a
-// block of its own, so ARM remembers such pairs from earlier blocks.
-type ARM struct {
-	links map[uint64]uint64 // from the address of a jump to its return address
+func (d *Decoder) rememberLink(jump, link uint64) {
+	if d.links == nil {
+		d.links = map[uint64]uint64{}
+	}
+	d.links[jump] = link
 }
 
-func (a *ARM) rememberLink(jump, link uint64) {
-	if a.links == nil {
-		a.links = map[uint64]uint64{}
+// callIfLinked turns a block into a call if lr was set for the jump that it ends in.
+func (d *Decoder) callIfLinked(c *Code, jump uint64) {
+	link, linked := d.links[jump]
+	if linked && c.Ending != FallThrough && c.Ending != Call && c.Ending != ExceptionReturn {
+		c.Ending = Call
+		c.link = int32(link - c.Address)
 	}
-	a.links[jump] = link
 }
 
-// callIfLinked turns a block that ends in a jump into a call if lr was set for it.
-func (a *ARM) callIfLinked(b Block, link uint64, linked bool) Block {
-	if linked && b.Ending != FallThrough && b.Ending != Call && b.Ending != ExceptionReturn {
-		b.Ending, b.link = Call, int32(link-b.Address)
+func describeARM(d *Decoder, c *Code, code []uint32) {
+	w := code[len(code)-1]
+	c.Ending = armEnding(w)
+	switch pc := c.End() + 4; {
+	case w&0xfe000000 == 0xfa000000: // blx label
+		c.goTo(c.Ending, pc, signed(w, 24)*4+int64(w>>23&2))
+	case w&0x0e000000 == 0x0a000000: // b, bl
+		c.goTo(c.Ending, pc, signed(w, 24)*4)
+	case w&0x0f000000 == 0x0f000000 && w>>28 != 0xf: // svc
+		c.Traps = true
+		for _, w := range code {
+			if w&0xffffff00 == 0xe3a07000 { // mov r7
+				c.Number = int(w & 0xff)
+			}
+		}
 	}
-	return b
+	d.findARMLink(c, code)
 }
 
-// Block classifies ARM instructions.
-func (a *ARM) Block(address uint64, code []uint32) Block {
-	if len(code) == 0 {
-		return Block{Address: address}
-	}
+func (d *Decoder) findARMLink(c *Code, code []uint32) {
 	last := len(code) - 1
-	b := newBlock(address, 4*len(code), armEnding(code[last]))
-	lastAddress := b.End() - 4
-	if link, ok := armLink(lastAddress, code[last]); ok {
-		a.rememberLink(b.End(), link)
+	jump := c.End() - 4
+	if link, ok := armLink(jump, code[last]); ok {
+		d.rememberLink(c.End(), link)
 	}
 	if last == 0 {
-		link, linked := a.links[address]
-		return a.callIfLinked(b, link, linked)
+		d.callIfLinked(c, jump)
 	}
 	for i := last - 1; i >= max(last-3, 0); i-- {
 		// An earlier instruction counts only if it points just past the jump.
-		if link, ok := armLink(address+4*uint64(i), code[i]); ok && (i == last-1 || link == b.End()) {
-			a.rememberLink(lastAddress, link)
-			return a.callIfLinked(b, link, true)
+		if link, ok := armLink(c.Address+4*uint64(i), code[i]); ok && (i == last-1 || link == c.End()) {
+			d.rememberLink(jump, link)
+			d.callIfLinked(c, jump)
+			return
 		}
 	}
-	return b
 }
 
 // armLink returns what "mov lr, pc" or "adr lr, label" puts in lr.

@@ -1,6 +1,22 @@
-// Package isa classifies a block of machine code by how it ends. There is one
-// file for each instruction set.
+// Package isa reads a block of machine code, and says how long it is and how it ends.
+// It has one file for each instruction set, and knows nothing of operating systems.
 package isa
+
+import "encoding/binary"
+
+// Set is an instruction set. All are little-endian.
+type Set uint8
+
+// The instruction sets.
+const (
+	ARM Set = iota
+	Thumb
+	AArch64
+	RISCV64
+)
+
+// NoAddress stands for an address that is not known. Address 0 is an ordinary one.
+const NoAddress = ^uint64(0)
 
 // Ending is what a block's last instruction does if its condition holds.
 type Ending uint8
@@ -16,12 +32,17 @@ const (
 	StackSwitch // a return that loads another stack: a context switch, or longjmp
 )
 
-// Block is the shape of a stretch of code.
+// Block is the little that following a block takes, as millions may be kept.
 type Block struct {
 	Address uint64
 	link    int32 // of a call, its return address less Address
 	size    uint16
 	Ending  Ending
+}
+
+// NewBlock returns a block of a size in bytes.
+func NewBlock(address uint64, size int, ending Ending) Block {
+	return Block{Address: address, link: int32(size), size: uint16(size), Ending: ending}
 }
 
 // End returns the address after the block's last instruction.
@@ -30,6 +51,73 @@ func (b Block) End() uint64 { return b.Address + uint64(b.size) }
 // Link returns the address to which the block's call returns.
 func (b Block) Link() uint64 { return b.Address + uint64(b.link) }
 
-func newBlock(address uint64, size int, ending Ending) Block {
-	return Block{Address: address, link: int32(size), size: uint16(size), Ending: ending}
+// Code is all that is known of a block.
+type Code struct {
+	Block
+	Instructions int
+	Target       uint64 // of a branch or call to a fixed address; else NoAddress
+	// Traps means that it ends in a system call. Number is the call's if the block itself sets it, and else -1.
+	Traps  bool
+	Number int
 }
+
+// CanReach is false if the block's last instruction cannot lead to an address.
+func (c *Code) CanReach(address uint64) bool {
+	return address == c.End() || address == c.Target || c.Target == NoAddress && c.Ending != FallThrough
+}
+
+func (c *Code) goTo(ending Ending, from uint64, distance int64) {
+	c.Ending = ending
+	c.Target = from + uint64(distance)
+}
+
+// Decoder decodes the blocks of one run. The zero Decoder is ready for use.
+type Decoder struct {
+	// Before BLX, an ARM call through a register was two instructions: one sets lr and the
+	// next jumps. A page end or a fault can part them, so links remembers the return address
+	// of each such jump from earlier blocks.
+	links map[uint64]uint64
+	// words is reused for the instructions of each block.
+	words []uint32
+}
+
+// set is how one instruction set is read.
+type set struct {
+	// next returns the value and the size of the instruction that code begins with.
+	next func(code []byte) (value uint32, size int)
+	// describe fills in the ending of a block that has at least one instruction.
+	describe func(d *Decoder, c *Code, instructions []uint32)
+}
+
+var sets = [...]set{
+	ARM:     {nextWord, describeARM},
+	Thumb:   {nextThumb, describeThumb},
+	AArch64: {nextWord, describeAArch64},
+	RISCV64: {nextRISCV, describeRISCV},
+}
+
+// Decode describes the block whose bytes, as they lie in memory, begin at an address.
+func (d *Decoder) Decode(in Set, address uint64, code []byte) Code {
+	c := Code{Block: NewBlock(address, len(code), FallThrough), Target: NoAddress, Number: -1}
+	d.words = d.words[:0]
+	for len(code) > 0 {
+		value, size := sets[in].next(code)
+		d.words = append(d.words, value)
+		code = code[min(size, len(code)):]
+	}
+	c.Instructions = len(d.words)
+	if c.Instructions > 0 {
+		sets[in].describe(d, &c, d.words)
+	}
+	return c
+}
+
+// nextWord takes missing bytes as zeros.
+func nextWord(code []byte) (uint32, int) {
+	var word [4]byte
+	copy(word[:], code)
+	return binary.LittleEndian.Uint32(word[:]), len(word)
+}
+
+// signed extends the low bits of a word.
+func signed(w uint32, bits int) int64 { return int64(int32(w<<(32-bits)) >> (32 - bits)) }

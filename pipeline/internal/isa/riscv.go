@@ -1,17 +1,20 @@
 package isa
 
-// RISCV64 describes a block of 64-bit RISC-V instructions, compressed or not.
-func RISCV64(address uint64, code []uint32) Code {
-	const ecall, exit, sigreturn = 0x73, 93, 139
-	size, lastSize := 0, 0
-	for _, w := range code {
-		if lastSize = 2; w&3 == 3 {
-			lastSize = 4
-		}
-		size += lastSize
+func nextRISCV(code []byte) (uint32, int) {
+	w, _ := nextWord(code)
+	if w&3 == 3 {
+		return w, 4
 	}
-	c := Code{Block: newBlock(address, size, FallThrough)}
-	w, at := code[len(code)-1], c.End()-uint64(lastSize)
+	return w & 0xffff, 2
+}
+
+func describeRISCV(_ *Decoder, c *Code, code []uint32) {
+	const ecall = 0x73
+	w := code[len(code)-1]
+	at := c.End() - 2
+	if w&3 == 3 {
+		at -= 2
+	}
 	switch rd := w >> 7 & 0x1f; {
 	case w&0x7f == 0x6f: // jal
 		c.goTo(Branch, at, signed(w>>31<<20|w>>21&0x3ff<<1|w>>20&1<<11|w&0xff000, 21))
@@ -23,20 +26,20 @@ func RISCV64(address uint64, code []uint32) Code {
 	case w&0x707f == 0x67: // jalr
 		c.Ending = registerJump(rd, w>>15&0x1f)
 	case w&0xe003 == 0xa001: // c.j
-		c.goTo(Branch, at, signed(w>>1&0x800|w>>7&0x10|w>>1&0x300|w<<2&0x400|w>>1&0x40|w<<1&0x80|w>>2&0xe|w<<3&0x20, 12))
+		offset := w>>1&0xb40 | w>>7&0x10 | w<<2&0x400 | w<<1&0x80 | w>>2&0xe | w<<3&0x20
+		c.goTo(Branch, at, signed(offset, 12))
 	case w&0xc003 == 0xc001: // c.beqz, c.bnez
 		c.goTo(Branch, at, signed(w>>4&0x100|w>>7&0x18|w<<1&0xc0|w>>2&6|w<<3&0x20, 9))
 	case w&0xe07f == 0x8002 && rd != 0: // c.jr, c.jalr
 		c.Ending = registerJump(w>>12&1, rd)
 	case w == ecall:
-		c.SystemCall = OtherCall
+		c.Traps = true
 		for _, w := range code {
 			if w&0xfffff == 0x00893 { // li a7
-				c.SystemCall = systemCallOf(w>>20, exit, sigreturn)
+				c.Number = int(w >> 20)
 			}
 		}
 	}
-	return c
 }
 
 // isLink is true of ra, and of t0, which the helpers of -msave-restore are called with.

@@ -5,37 +5,83 @@ const thumbMovLRPC = 0x46fe
 // isWide reports whether a halfword begins a 32-bit Thumb instruction.
 func isWide(h uint32) bool { return h >= 0xe800 }
 
-// ThumbBlock classifies Thumb and Thumb-2 halfwords.
-func (a *ARM) ThumbBlock(address uint64, code []uint32) Block {
-	b := newBlock(address, 2*len(code), FallThrough)
-	var previous, popped uint32
-	for i := 0; i < len(code); i++ {
-		h, here := code[i], address+2*uint64(i)
-		switch {
-		case isWide(h) && i+1 < len(code):
-			i++
-			b.Ending = wideEnding(h, code[i])
-		case isWide(h):
-			// Half of a BL that a page end has split: the second half makes the call.
-			if b.Ending = Call; h&0xf800 == 0xf000 {
-				b.Ending = FallThrough
-			}
-		default:
-			b.Ending = narrowEnding(h, popped)
-		}
-		if h&0xff00 == 0xbc00 {
-			popped |= h & 0xff
-		}
-		if h == thumbMovLRPC {
-			a.rememberLink(here+2, here+4)
-		}
-		if i == len(code)-1 {
-			link, linked := a.links[here]
-			b = a.callIfLinked(b, link, linked && (previous == thumbMovLRPC || here == address))
-		}
-		previous = h
+// nextThumb puts the first halfword of a wide instruction in the high bits. A page
+// end can split a BL, which leaves each of its halves as an instruction.
+func nextThumb(code []byte) (uint32, int) {
+	w, _ := nextWord(code)
+	if isWide(w&0xffff) && len(code) >= 4 {
+		return w<<16 | w>>16, 4
 	}
-	return b
+	return w & 0xffff, 2
+}
+
+func describeThumb(d *Decoder, c *Code, code []uint32) {
+	var popped uint32
+	at := c.Address
+	for _, w := range code {
+		at += 2
+		switch {
+		case w > 0xffff:
+			at += 2
+		case w&0xff00 == 0xbc00: // pop
+			popped |= w & 0xff
+		case w == thumbMovLRPC:
+			d.rememberLink(at, at+2)
+		}
+	}
+	last := len(code) - 1
+	w := code[last]
+	jump := c.End() - 2
+	switch {
+	case w > 0xffff:
+		jump -= 2
+		c.Ending = wideEnding(w>>16, w&0xffff)
+		c.wideTarget(w>>16, w&0xffff)
+	case isWide(w) && w&0xf800 != 0xf000: // the second half of a split bl
+		c.Ending = Call
+	case w&0xff00 == 0xdf00: // svc
+		c.Traps = true
+		for _, w := range code {
+			if w&^0xff == 0x2700 || w&^0xff == 0xf04f0700 { // mov r7
+				c.Number = int(w & 0xff)
+			}
+		}
+	default:
+		c.Ending = narrowEnding(w, popped)
+		c.narrowTarget(w)
+	}
+	if last == 0 || code[last-1] == thumbMovLRPC {
+		d.callIfLinked(c, jump)
+	}
+}
+
+func (c *Code) narrowTarget(h uint32) {
+	switch pc := c.End() + 2; {
+	case h&0xf000 == 0xd000 && h < 0xde00: // b with a condition
+		c.goTo(c.Ending, pc, signed(h, 8)*2)
+	case h&0xf800 == 0xe000: // b
+		c.goTo(c.Ending, pc, signed(h, 11)*2)
+	case h&0xf500 == 0xb100: // cbz
+		c.goTo(c.Ending, pc, int64(h>>3&0x40|h>>2&0x3e))
+	}
+}
+
+func (c *Code) wideTarget(first, second uint32) {
+	if first&0xf800 != 0xf000 || second&0x8000 == 0 || c.Ending == FallThrough || c.Ending == ExceptionReturn {
+		return
+	}
+	sign := first >> 10 & 1
+	j1, j2 := second>>13&1, second>>11&1
+	low := second & 0x7ff << 1
+	far := signed(sign<<24|(1^j1^sign)<<23|(1^j2^sign)<<22|first&0x3ff<<12|low, 25)
+	switch pc := c.End(); second & 0x5000 {
+	case 0: // b with a condition
+		c.goTo(c.Ending, pc, signed(sign<<20|j2<<19|j1<<18|first&0x3f<<12|low, 21))
+	case 0x4000: // blx
+		c.goTo(c.Ending, pc&^3, far)
+	default: // b, bl
+		c.goTo(c.Ending, pc, far)
+	}
 }
 
 // narrowEnding is told which low registers the block has popped: on ARMv4T,

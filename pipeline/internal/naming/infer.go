@@ -22,6 +22,14 @@ type Evidence struct {
 	Methods []uint64 // offsets of the Java methods that ran in it
 }
 
+// program returns argv[0], or "".
+func (e *Evidence) program() string {
+	if len(e.Args) == 0 {
+		return ""
+	}
+	return e.Args[0]
+}
+
 // Excerpt is instructions that ran, as they lie in a file.
 type Excerpt struct {
 	Offset uint64
@@ -30,9 +38,11 @@ type Excerpt struct {
 
 // Infer returns the guest file of each mapping, or "" unless one clearly fits.
 func (l *Library) Infer(evidence []*Evidence) []string {
-	files, possible := make([]string, len(evidence)), make([][]string, len(evidence))
+	files := make([]string, len(evidence))
+	possible := make([][]string, len(evidence))
 	type place struct{ start, end, offset uint64 }
-	twins, loaders := map[place][]string{}, map[string]bool{}
+	twins := map[place][]string{} // the files that were found at each place
+	loaders := map[string]bool{}
 	for i, e := range evidence {
 		var scores map[string]int
 		if len(e.Methods) > 0 {
@@ -40,7 +50,8 @@ func (l *Library) Infer(evidence []*Evidence) []string {
 		} else if len(e.Calls)+len(e.Arrived)+len(e.Code) > 0 {
 			scores = l.scoreImages(e, loaders)
 		}
-		files[i], possible[i] = clearWinner(scores), slices.Collect(maps.Keys(scores))
+		files[i] = clearWinner(scores)
+		possible[i] = slices.Collect(maps.Keys(scores))
 		if files[i] != "" {
 			at := place{e.Start, e.End, e.Offset}
 			twins[at] = append(twins[at], files[i])
@@ -56,8 +67,9 @@ func (l *Library) Infer(evidence []*Evidence) []string {
 		case files[i] != "" || possible[i] == nil && !e.First:
 		case !e.First && len(same) == 1 && slices.Contains(possible[i], same[0]):
 			files[i] = same[0]
-		case e.First && len(e.Calls)+len(e.Arrived) > 0 && len(e.Args) > 0 && path.IsAbs(e.Args[0]) && l.catalog().images[e.Args[0]] == nil:
-			files[i] = e.Args[0] // which names no function, but says what to supply
+		case e.First && len(e.Calls)+len(e.Arrived) > 0 && path.IsAbs(e.program()) && l.catalog().images[e.program()] == nil:
+			// This names no function, but tells the user which file to supply.
+			files[i] = e.program()
 		}
 	}
 	return files
@@ -93,12 +105,12 @@ func (l *Library) catalog() *catalog {
 
 func (l *Library) readCatalog(roots *symbols.Roots, _ string) (*catalog, error) {
 	c := &catalog{images: map[string]*symbols.Image{}}
-	// A batch hears of the directories and of the close candidates, not of every file.
-	unheard := symbols.Roots{Dirs: roots.Dirs}
+	// A batch's outputs depend on the directories and on the close candidates, not on every file.
+	unreported := symbols.Roots{Dirs: roots.Dirs}
 	for _, name := range roots.Files() {
 		if slices.Contains([]string{".jar", ".apk", ".dex", ".odex"}, path.Ext(name)) {
 			c.dexes = append(c.dexes, name)
-		} else if file, err := unheard.Open(name); err == nil {
+		} else if file, err := unreported.Open(name); err == nil {
 			if image, err := symbols.ReadImage(file); err == nil {
 				c.images[name] = image
 				l.sharing.Read.Add(file.Name())
@@ -109,27 +121,12 @@ func (l *Library) readCatalog(roots *symbols.Roots, _ string) (*catalog, error) 
 	return c, nil
 }
 
-const pageBytes = 4096
-
-func pageDown(n uint64) uint64 { return n &^ (pageBytes - 1) }
-func pageUp(n uint64) uint64   { return pageDown(n + pageBytes - 1) }
-
-// fitsLayout reports whether a loader would map the image's code so: a segment
-// by itself, or first all of the image.
-func fitsLayout(m symbols.Mapping, image *symbols.Image) bool {
-	return slices.ContainsFunc(image.Segments, func(s symbols.Segment) bool {
-		last, size := image.Segments[len(image.Segments)-1], m.End-m.Start
-		return s.Executable && pageDown(s.Offset) == m.Offset && (!image.Fixed || pageDown(s.Address) == m.Start) &&
-			(size == pageUp(s.Offset+s.Size)-m.Offset || size == pageUp(last.Address+last.MemorySize)-pageDown(s.Address))
-	})
-}
-
 // scoreImages counts the evidence for each ELF file that none speaks against.
 func (l *Library) scoreImages(e *Evidence, loaders map[string]bool) map[string]int {
 	scores := map[string]int{}
 	var named []string // by argv[0]
 	for file, image := range l.catalog().images {
-		if !fitsLayout(e.Mapping, image) {
+		if FitOf(e.Mapping, image) == NoFit {
 			continue
 		}
 		starts, fits := l.countStarts(e, file)
@@ -147,8 +144,9 @@ func (l *Library) scoreImages(e *Evidence, loaders map[string]bool) map[string]i
 		if e.Loader && loaders[file] {
 			scores[file] += 2
 		}
-		if e.First && len(e.Args) > 0 && (e.Args[0] == file || !path.IsAbs(e.Args[0]) && path.Base(e.Args[0]) == path.Base(file)) {
-			named, scores[file] = append(named, file), scores[file]+2
+		if e.First && (e.program() == file || !path.IsAbs(e.program()) && path.Base(e.program()) == path.Base(file)) {
+			named = append(named, file)
+			scores[file] += 2
 		}
 	}
 	if len(named) == 1 {

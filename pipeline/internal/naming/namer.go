@@ -14,7 +14,7 @@ import (
 type Namer struct {
 	library   *Library
 	table     *event.Table
-	functions map[functionKey]*Function
+	functions map[functionKey]*event.Function
 	methods   map[methodKey]event.MethodID
 	// Java methods that no listing covers, and their files.
 	unlisted      int
@@ -23,14 +23,17 @@ type Namer struct {
 
 // methodKey is a place in a function, or in a dex file if function is nil.
 type methodKey struct {
-	function *Function
+	function *event.Function
 	file     string
 	offset   uint64
 }
 
 // NewNamer returns a Namer that adds to table.
 func NewNamer(library *Library, table *event.Table) *Namer {
-	return &Namer{library: library, table: table, functions: map[functionKey]*Function{}, methods: map[methodKey]event.MethodID{}}
+	return &Namer{
+		library: library, table: table,
+		functions: map[functionKey]*event.Function{}, methods: map[methodKey]event.MethodID{},
+	}
 }
 
 func (n *Namer) add(key methodKey, m event.Method) (event.MethodID, error) {
@@ -43,10 +46,11 @@ func (n *Namer) add(key methodKey, m event.Method) (event.MethodID, error) {
 
 // Native returns the method of a frame that is entered at a location. Code that
 // no symbol covers is named by that very place; called says that a call went there.
-func (n *Namer) Native(at Location, called bool) (event.MethodID, error) {
+func (n *Namer) Native(at event.Location, called bool) (event.MethodID, error) {
 	origin := event.Origin{File: at.File, Offset: at.Start}
 	if at.Name == "" {
-		origin.Offset, origin.Inside = at.Offset, !called
+		origin.Offset = at.Offset
+		origin.Inside = !called
 	}
 	key := methodKey{function: at.Function, offset: origin.Offset}
 	if id, known := n.methods[key]; known {
@@ -56,7 +60,7 @@ func (n *Namer) Native(at Location, called bool) (event.MethodID, error) {
 		origin.BuildID = object.BuildID
 	}
 	m := n.library.nativeMethod(at.Kind, origin, at.Name)
-	m.Library = at.library
+	m.Library = at.Library
 	return n.add(key, m)
 }
 
@@ -64,7 +68,7 @@ func (n *Namer) Native(at Location, called bool) (event.MethodID, error) {
 func (n *Namer) Java(space *symbols.Space, address uint64) (event.MethodID, error) {
 	key := methodKey{file: AnonymousFile, offset: address}
 	if m := cmp.Or(space.Find(address), n.library.placed.Find(address)); m != nil && m.Path != "" {
-		key.file, key.offset = symbols.DexFile(m.Path), address-m.Base
+		key = methodKey{file: symbols.DexFile(m.Path), offset: address - m.Base}
 	}
 	if id, known := n.methods[key]; known {
 		return id, nil
@@ -73,7 +77,8 @@ func (n *Namer) Java(space *symbols.Space, address uint64) (event.MethodID, erro
 	m.Library = true
 	n.library.Deobfuscate(&m)
 	if m.Unnamed {
-		if n.unlisted++; !slices.Contains(n.unlistedFiles, key.file) {
+		n.unlisted++
+		if !slices.Contains(n.unlistedFiles, key.file) {
 			n.unlistedFiles = append(n.unlistedFiles, key.file)
 		}
 	}
@@ -83,7 +88,8 @@ func (n *Namer) Java(space *symbols.Space, address uint64) (event.MethodID, erro
 // WarnOfGaps tells the user what could not be named, and what to supply.
 func (n *Namer) WarnOfGaps() {
 	if n.unlisted > 0 {
-		n.table.Warn(fmt.Sprintf("no name for %s in %s; supply this build's listing with --dexlist, or its jars with -r",
+		n.table.Warn(fmt.Sprintf("no name for %s in %s; "+
+			"supply this build's listing with --dexlist, or its jars with -r",
 			words.Count(n.unlisted, "Java method"), words.List(n.unlistedFiles)))
 	}
 	n.library.WarnOfTrouble(n.table)
@@ -92,7 +98,8 @@ func (n *Namer) WarnOfGaps() {
 // WarnOfTrouble tells the user of the symbol files that were missing or fell short.
 func (l *Library) WarnOfTrouble(table *event.Table) {
 	if ambiguous := slices.Compact(slices.Sorted(slices.Values(l.ambiguous))); len(ambiguous) > 0 {
-		table.Warn(fmt.Sprintf("the mapping leaves %s ambiguous, and so obfuscated: %s", words.Count(len(ambiguous), "name"), words.List(ambiguous)))
+		table.Warn(fmt.Sprintf("the mapping leaves %s ambiguous, and so obfuscated: %s",
+			words.Count(len(ambiguous), "name"), words.List(ambiguous)))
 	}
 	if l.mapping != nil && l.mapping.Len() == 0 {
 		table.Warn(fmt.Sprintf("the mapping %s holds no class, so it restores no name", l.sources.Mapping))
@@ -102,13 +109,13 @@ func (l *Library) WarnOfTrouble(table *event.Table) {
 	}
 	if len(l.missing) > 0 {
 		remedy := "-r DIR"
-		if slices.Contains(l.missing, event.KernelFile) {
-			if remedy = "-r DIR and -k KERNEL"; len(l.missing) == 1 {
-				remedy = "-k KERNEL"
-			}
-		}
-		if slices.Contains(l.missing, AddressedFile) {
+		switch {
+		case slices.Contains(l.missing, AddressedFile):
 			remedy = "--elf FILE or --symbol-map FILE"
+		case slices.Equal(l.missing, []string{event.KernelFile}):
+			remedy = "-k KERNEL"
+		case slices.Contains(l.missing, event.KernelFile):
+			remedy = "-r DIR and -k KERNEL"
 		}
 		table.Warn(fmt.Sprintf("no symbols for %s (%s), so code there is named by offset; supply %s",
 			words.Count(len(l.missing), "file"), words.List(l.missing), remedy))

@@ -26,18 +26,16 @@ func (l *Library) Rename(methods []event.Method, force bool, table *event.Table)
 	var doubts, firstNamed []string
 	for _, file := range slices.Sorted(maps.Keys(byFile)) {
 		if doubt := l.doubtBuild(file, byFile[file]); doubt != "" {
-			if doubts = append(doubts, file+" ("+doubt+")"); !force {
+			doubts = append(doubts, file+" ("+doubt+")")
+			if !force {
 				continue
 			}
 		}
-		hasNames := func() bool {
-			return slices.ContainsFunc(byFile[file], func(m *event.Method) bool { return !m.Unnamed && m.Kind != event.Java && m.Origin.Offset < VectorPage })
-		}
-		hadNames := hasNames()
+		hadNames := l.hasSymbolNames(byFile[file])
 		for _, m := range byFile[file] {
 			l.renameByOrigin(m)
 		}
-		if !hadNames && hasNames() {
+		if !hadNames && l.hasSymbolNames(byFile[file]) {
 			firstNamed = append(firstNamed, file)
 		}
 	}
@@ -47,17 +45,27 @@ func (l *Library) Rename(methods []event.Method, force bool, table *event.Table)
 	if len(doubts) > 0 && force {
 		table.Warn("applied symbols that look like another build's: " + words.List(doubts))
 	} else if len(doubts) > 0 {
-		table.Warn("left out symbols that look like another build's: " + words.List(doubts) + "; 'emutrace resym --force' applies them")
+		table.Warn("left out symbols that look like another build's: " + words.List(doubts) +
+			"; 'emutrace resym --force' applies them")
 	}
 	if len(firstNamed) > 0 {
-		table.Warn(fmt.Sprintf("%s had no symbols when the trace was converted; names are restored, but tail calls there need a fresh convert", words.List(firstNamed)))
+		table.Warn(fmt.Sprintf("%s had no symbols when the trace was converted; "+
+			"names are restored, but tail calls there need a fresh convert", words.List(firstNamed)))
 	}
 	if len(byFile) == 0 && l.sources.placesCode() {
-		table.Warn("the trace has no origins, which only emutrace's default format stores, so roots, kernels and listings cannot be matched to it; only --mapping and demangling apply")
+		table.Warn("the trace has no origins, which only emutrace's default format stores, " +
+			"so roots, kernels and listings cannot be matched to it; only --mapping and demangling apply")
 	}
 	l.missing = nil // whoever renames gives only the files that have changed
 	l.WarnOfTrouble(table)
 	return renamed
+}
+
+// hasSymbolNames passes over the methods that a guest names without any symbols, such as its vectors.
+func (l *Library) hasSymbolNames(methods []*event.Method) bool {
+	return slices.ContainsFunc(methods, func(m *event.Method) bool {
+		return !m.Unnamed && m.Kind != event.Java && l.object(m.Origin.File).FunctionAt(m.Origin.Offset).Name != ""
+	})
 }
 
 func (s Sources) placesCode() bool {
@@ -107,12 +115,15 @@ func (l *Library) doubtBuild(file string, methods []*event.Method) string {
 func (l *Library) renameByOrigin(m *event.Method) {
 	var named event.Method
 	if m.Kind == event.Java {
-		if named = l.javaMethod(m.Origin); named.Label == m.Obfuscated {
+		named = l.javaMethod(m.Origin)
+		if named.Label == m.Obfuscated {
 			return // a mapping has already improved on that
 		}
 	} else if object := l.object(m.Origin.File); object != nil {
-		f, origin := object.FunctionAt(m.Origin.Offset), m.Origin
-		origin.Inside, origin.BuildID = f.Start != origin.Offset, cmp.Or(object.BuildID, origin.BuildID)
+		origin := m.Origin
+		f := object.FunctionAt(origin.Offset)
+		origin.Inside = f.Start != origin.Offset
+		origin.BuildID = cmp.Or(object.BuildID, origin.BuildID)
 		named = l.nativeMethod(m.Kind, origin, f.Name)
 	}
 	if named.Name != "" && !named.Unnamed {

@@ -1,4 +1,4 @@
-package callstack
+package recording
 
 import (
 	"cmp"
@@ -6,14 +6,22 @@ import (
 	"errors"
 	"math"
 
+	"emutrace/pipeline/internal/callstack"
 	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/guest/linux"
 	"emutrace/pipeline/internal/naming"
 	"emutrace/qtrace"
 	"emutrace/symbols"
 )
 
 // ErrNeverTraced is the refusal of a recording in which nothing ran.
-var ErrNeverTraced = errors.New("tracing was never switched on, so nothing was recorded; press F9 in the emulator, or write 1 to /sys/qemu_trace/state")
+var ErrNeverTraced = errors.New("tracing was never switched on, so nothing was recorded; " +
+	"press F9 in the emulator, or write 1 to /sys/qemu_trace/state")
+
+var (
+	byTracingOff = event.NewRule("tracing is switched off")
+	byDamage     = event.NewRule("a damaged stream ends")
+)
 
 // Recording is an emulator trace, and which of its frames are wanted.
 type Recording struct {
@@ -22,20 +30,22 @@ type Recording struct {
 	Native, Java bool
 	Salvage      bool // use what can be trusted of damaged streams
 	Progress     func(done float64)
-	// Mapped, if not nil, hears of each file that a process maps.
+	// Mapped, if not nil, is told of each file that a process maps.
 	Mapped func(process int64, m symbols.Mapping)
 
 	trust trust
 	paths []string // for the mappings that have none, in order of record
 }
 
-// replay feeds a recording's streams to a builder in order of time. This file
-// has the process and method records; execute.go has blocks and exceptions.
+// replay feeds a recording's streams to the machine in order of time. This file has the
+// process and method records; execute.go and step.go have blocks and exceptions.
 type replay struct {
-	*builder
+	*linux.System
 	Recording
+	table          *event.Table
+	names          *naming.Namer
 	tasks          *tasks
-	future         map[life]*task // every task as it will be at the end
+	surveyed       map[taskID]*task // every task as it will be at the end
 	lastRecordTime uint64
 	processes      cursor[qtrace.ProcessRecord]
 	methods        cursor[qtrace.MethodRecord]
@@ -58,10 +68,20 @@ func (rec Recording) Rebuild(ctx context.Context, table *event.Table, sink event
 	return rec.newReplay(table, sink).play(ctx)
 }
 
+// dryRun rebuilds the calls into a table of its own, and keeps no events.
+func (rec Recording) dryRun(ctx context.Context) (*replay, error) {
+	rec.Library = rec.Library.Copy()
+	rec.Progress = func(float64) {}
+	rec.Mapped = nil
+	r := rec.newReplay(new(event.Table), event.Discard{})
+	return r, r.play(ctx)
+}
+
 func (rec Recording) newReplay(table *event.Table, sink event.Sink) *replay {
-	table.Timing = event.Timing{Unit: event.Cycles, Date: rec.Trace.Header.Start, Start: 1}
-	r := &replay{builder: newBuilder(table, rec.Library, sink), Recording: rec, tasks: newTasks()}
-	r.now = table.Start
+	table.Timing = event.Timing{Unit: event.Cycles, Date: rec.Trace.Header.Start}
+	r := &replay{Recording: rec, table: table, names: naming.NewNamer(rec.Library, table), tasks: newTasks()}
+	r.System = linux.NewSystem(table, r.names, r, sink)
+	r.Begin(1)
 	return r
 }
 
@@ -69,13 +89,13 @@ func (r *replay) play(ctx context.Context) error {
 	if err := r.survey(ctx); err != nil {
 		return err
 	}
-	r.processes.open(r.processRecords())
+	r.processes = r.processRecords()
 	defer r.processes.close()
 	if r.Java && r.Trace.Has(qtrace.MethodStream) {
-		r.methods.open(trusted(&r.trust, qtrace.MethodStream, r.Trace.Methods))
+		r.methods = openTrusted(&r.trust, qtrace.MethodStream, r.Trace.Methods)
 		defer r.methods.close()
 	}
-	r.takeCPU()
+	r.CompleteSwitch()
 	if r.Native && r.trust.nativeEnd != 1 {
 		if err := r.execute(ctx); err != nil {
 			return err
@@ -89,57 +109,69 @@ func (r *replay) play(ctx context.Context) error {
 	if err := errors.Join(ctx.Err(), r.err()); err != nil {
 		return err
 	}
-	return r.finish()
+	r.names.WarnOfGaps()
+	return r.Finish()
 }
 
-// survey reads the small streams ahead, for threads' last names and the length.
+// survey reads the process records ahead, for threads' last names and the length.
 func (r *replay) survey(ctx context.Context) error {
 	ahead := newTasks()
-	var records cursor[qtrace.ProcessRecord]
+	records := r.processRecords()
 	defer records.close()
-	for records.open(r.processRecords()); records.more && ctx.Err() == nil; records.advance() {
+	for ; records.more && ctx.Err() == nil; records.advance() {
 		r.lastRecordTime = records.record.Time
 		if err := ahead.apply(&records.record); err != nil {
-			return &qtrace.StreamError{Stream: qtrace.ProcessStream, Offset: records.offset(), Err: qtrace.ErrLimit, Detail: err.Error()}
+			return &qtrace.StreamError{
+				Stream: qtrace.ProcessStream, Offset: records.offset(), Err: qtrace.ErrLimit, Detail: err.Error(),
+			}
 		}
 	}
 	r.table.LeastEnd = r.lastRecordTime
-	r.future = map[life]*task{}
+	r.surveyed = map[taskID]*task{}
 	for _, t := range ahead.all {
-		t.space, t.thread = nil, r.newThread(t.Thread)
-		r.future[t.life] = t
+		t.space = nil
+		t.thread = r.NewThread(t.Thread)
+		r.surveyed[t.taskID] = t
 	}
 	return records.err
 }
 
 func (r *replay) err() error {
-	return cmp.Or(r.out.Err(), r.processes.err, r.methods.err, r.exceptions.err)
+	return cmp.Or(r.Err(), r.processes.err, r.methods.err, r.exceptions.err)
 }
 
-func (r *replay) reportProgress() {
-	r.Progress(float64(r.now) / float64(max(r.now, r.lastRecordTime)))
-}
+func (r *replay) reportProgress() { r.Progress(float64(r.Now) / float64(max(r.Now, r.lastRecordTime))) }
 
-func (r *replay) threadOf(t *task) *thread {
-	if t.thread == nil {
-		if surveyed := r.future[t.life]; surveyed != nil {
-			t.thread = surveyed.thread
-		} else {
-			t.thread = r.newThread(t.Thread)
-		}
+func (r *replay) threadOf(t *task) *callstack.Thread {
+	if t.thread != nil {
+		return t.thread
+	}
+	if surveyed := r.surveyed[t.taskID]; surveyed != nil {
+		t.thread = surveyed.thread
+	} else {
+		t.thread = r.NewThread(t.Thread)
 	}
 	return t.thread
 }
 
-// takeCPU completes the switch to the current task.
-func (r *replay) takeCPU() {
+// Switching is part of [linux.Scheduler].
+func (r *replay) Switching() bool { return r.onCPU != r.tasks.current }
+
+// CompleteSwitch is part of [linux.Scheduler].
+func (r *replay) CompleteSwitch() {
+	var exited *callstack.Thread
 	// A thread that is exiting can still sleep, so only its last turn ends it.
-	if old := r.onCPU; old != nil && old.exiting && r.future[old.life] != nil && old.turns >= r.future[old.life].turns {
-		r.end(r.threadOf(old))
+	if old := r.onCPU; old != nil && old.exiting {
+		if final := r.surveyed[old.taskID]; final != nil && old.turns >= final.turns {
+			exited = r.threadOf(old)
+		}
 	}
 	r.onCPU = r.tasks.current
-	r.run(r.threadOf(r.onCPU))
+	r.HandOver(r.threadOf(r.onCPU), exited)
 }
+
+// isTracingBlocks is false while only records tell what happens.
+func (r *replay) isTracingBlocks() bool { return r.Running().Pending != callstack.NoBlock }
 
 const never = math.MaxUint64
 
@@ -156,41 +188,42 @@ func (r *replay) nextRecordTime() uint64 {
 
 // applyRecords applies the process and method records up to and including a time.
 func (r *replay) applyRecords(until uint64) {
-	for next := r.nextRecordTime(); next <= until && r.out.Err() == nil; next = r.nextRecordTime() {
-		r.now = max(r.now, next)
+	for next := r.nextRecordTime(); next <= until && r.Err() == nil; next = r.nextRecordTime() {
+		r.Now = max(r.Now, next)
 		if r.processes.more && r.processes.record.Time == next {
 			r.applyProcess(&r.processes.record)
 			r.processes.advance()
-		} else {
-			r.applyMethod(&r.methods.record)
-			if r.methods.advance(); !r.methods.more && r.trust.lost(qtrace.MethodStream) {
-				r.forgetJavaStacks()
+			continue
+		}
+		r.applyMethod(&r.methods.record)
+		r.methods.advance()
+		if !r.methods.more && r.trust.lost(qtrace.MethodStream) {
+			for _, t := range r.Threads() {
+				t.DropJava(byDamage)
 			}
 		}
 	}
 }
 
 func (r *replay) applyProcess(p *qtrace.ProcessRecord) {
-	if p.Kind == qtrace.Switch && r.switching() {
-		r.takeCPU()
+	if p.Kind == qtrace.Switch && r.Switching() {
+		r.CompleteSwitch()
 	}
 	if p.Kind == qtrace.Mmap && p.Name == "" && len(r.paths) > 0 {
-		p.Name, r.paths = r.paths[0], r.paths[1:]
+		p.Name = r.paths[0]
+		r.paths = r.paths[1:]
 	}
 	if p.Kind == qtrace.Mmap && r.Mapped != nil {
 		r.Mapped(r.tasks.current.Process, mappingOf(p))
 	}
-	r.out.Fail(r.tasks.apply(p))
+	r.Fail(r.tasks.apply(p))
 	if p.Kind == qtrace.Exec {
-		t := r.threadOf(r.tasks.current)
-		t.newProgram = len(t.stack) > 0
+		r.Exec(r.threadOf(r.tasks.current))
 	}
-	if r.switching() && r.last == 0 {
-		r.takeCPU()
+	if r.Switching() && !r.isTracingBlocks() {
+		r.CompleteSwitch()
 	}
 }
-
-func (r *replay) switching() bool { return r.onCPU != r.tasks.current }
 
 func (r *replay) applyMethod(m *qtrace.MethodRecord) {
 	if m.Address == 0 && (m.Action == qtrace.MethodEnter || !m.Native) {
@@ -201,16 +234,16 @@ func (r *replay) applyMethod(m *qtrace.MethodRecord) {
 		reporter = r.tasks.find(uint32(m.PID))
 	}
 	t := r.threadOf(reporter)
-	if t != r.running && r.last == 0 {
-		r.run(t) // it is running, whatever the switches say
+	if t != r.Running() && !r.isTracingBlocks() {
+		r.Switch(t) // it is running, whatever the switches say
 	}
 	switch {
 	case m.Action == qtrace.MethodEnter:
-		r.enterJava(t, r.methodOf(reporter.space, m), m.Native)
+		t.EnterJava(r.methodOf(reporter.space, m), m.Native)
 	case m.Native:
-		r.exitJava(t, anyNativeMethod, event.Action(m.Action))
+		t.ExitJava(callstack.AnyNativeMethod, event.Action(m.Action))
 	default:
-		r.exitJava(t, r.methodOf(reporter.space, m), event.Action(m.Action))
+		t.ExitJava(r.methodOf(reporter.space, m), event.Action(m.Action))
 	}
 }
 
@@ -234,11 +267,11 @@ func (r *replay) methodOf(space *symbols.Space, m *qtrace.MethodRecord) event.Me
 	}
 	var err error
 	if m.Native {
-		cached.method, err = r.names.Native(r.names.Locate(space, uint64(m.Address&^1)), true)
+		cached.method, err = r.names.Native(linux.Locate(r.names, space, uint64(m.Address&^1)), true)
 	} else {
 		cached.method, err = r.names.Java(space, uint64(m.Address))
 	}
 	cached.key = key
-	r.out.Fail(err)
+	r.Fail(err)
 	return cached.method
 }

@@ -1,8 +1,8 @@
-package callstack
+package recording
 
 import (
+	"cmp"
 	"context"
-	"encoding/binary"
 	"fmt"
 	"slices"
 
@@ -25,27 +25,30 @@ func findNameless(rec *Recording) *namelessMappings {
 		args   []string
 		mapped int
 	}
-	processes, current := map[uint32]*process{0: {}}, uint32(0)
-	var records cursor[qtrace.ProcessRecord]
+	processes := map[uint32]*process{0: {}}
+	p := processes[0]
+	records := rec.processRecords()
 	defer records.close()
-	for records.open(rec.processRecords()); records.more && len(n.evidence) < maxNameless; records.advance() {
-		switch r, p := &records.record, processes[current]; r.Kind {
+	for ; records.more && len(n.evidence) < maxNameless; records.advance() {
+		switch r := &records.record; r.Kind {
 		case qtrace.Switch:
-			if current = r.PID; processes[current] == nil {
-				processes[current] = &process{}
-			}
+			p = cmp.Or(processes[r.PID], &process{})
+			processes[r.PID] = p
 		case qtrace.Fork, qtrace.Clone:
 			processes[r.PID] = &process{args: p.args, mapped: mappedByExec}
 		case qtrace.Exec:
 			*p = process{args: r.Args}
 		case qtrace.Mmap:
-			if p.mapped++; r.Name == "" {
+			p.mapped++
+			if r.Name == "" {
 				e := &naming.Evidence{
 					Mapping: mappingOf(r),
 					Args:    p.args, First: p.mapped == 1, Loader: p.mapped > 1 && p.mapped <= mappedByExec,
 				}
 				label := fmt.Sprintf("[mapping %d]", len(n.evidence))
-				n.evidence, n.labels, n.byLabel[label] = append(n.evidence, e), append(n.labels, label), e
+				n.evidence = append(n.evidence, e)
+				n.labels = append(n.labels, label)
+				n.byLabel[label] = e
 			}
 		}
 	}
@@ -70,8 +73,10 @@ func (rec *Recording) inferPaths(ctx context.Context, table *event.Table) error 
 			continue
 		}
 		survey := *rec
-		survey.Native, survey.Java, survey.paths = !java, java, n.labels
-		r, err := survey.rehearse(ctx)
+		survey.Native = !java
+		survey.Java = java
+		survey.paths = n.labels
+		r, err := survey.dryRun(ctx)
 		if err == nil && !java {
 			err = n.addCode(r)
 		}
@@ -110,23 +115,16 @@ func addOrigin(e *naming.Evidence, m *event.Method) {
 // addCode takes a sample of the instructions that ran in each mapping.
 func (n *namelessMappings) addCode(r *replay) error {
 	const excerpts = 256
-	var static cursor[qtrace.Block]
+	static := r.staticBlocks()
 	defer static.close()
-	for static.open(r.staticBlocks()); static.more && int(static.record.Number) < len(r.blocks); static.advance() {
-		b := &static.record
-		at := r.blocks[b.Number].site
-		if at == nil || n.byLabel[at.File] == nil || len(n.byLabel[at.File].Code) == excerpts {
+	for ; static.more && static.record.Number <= r.LastBlock(); static.advance() {
+		_, at := r.Block(static.record.Number)
+		if at == nil {
 			continue
 		}
-		excerpt := naming.Excerpt{Offset: at.Offset}
-		for _, word := range b.Code {
-			if b.Thumb {
-				excerpt.Bytes = binary.LittleEndian.AppendUint16(excerpt.Bytes, uint16(word))
-			} else {
-				excerpt.Bytes = binary.LittleEndian.AppendUint32(excerpt.Bytes, word)
-			}
+		if e := n.byLabel[at.File]; e != nil && len(e.Code) < excerpts {
+			e.Code = append(e.Code, naming.Excerpt{Offset: at.Offset, Bytes: appendCode(nil, &static.record)})
 		}
-		n.byLabel[at.File].Code = append(n.byLabel[at.File].Code, excerpt)
 	}
 	return static.err
 }
@@ -143,9 +141,11 @@ func (n *namelessMappings) report(paths []string, table *event.Table) {
 	}
 	if len(inferred) > 0 {
 		const listed = 20
-		table.Warn(fmt.Sprintf("the recording lacks its mappings' paths; inferred %s: %s", words.Count(len(inferred), "file"), words.ListUpTo(listed, inferred)))
+		table.Warn(fmt.Sprintf("the recording lacks its mappings' paths; inferred %s: %s",
+			words.Count(len(inferred), "file"), words.ListUpTo(listed, inferred)))
 	}
 	if left > 0 {
-		table.Warn(fmt.Sprintf("no one file under -r clearly fits %s, so code there is named by address", words.Count(left, "nameless mapping")))
+		table.Warn(fmt.Sprintf("no one file under -r clearly fits %s, so code there is named by address",
+			words.Count(left, "nameless mapping")))
 	}
 }

@@ -1,4 +1,4 @@
-package callstack
+package qemulog
 
 import (
 	"os"

@@ -1,35 +1,32 @@
-package callstack
+package recording
 
 import (
+	"emutrace/pipeline/internal/callstack"
 	"emutrace/pipeline/internal/diag"
 	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/guest/linux"
 	"emutrace/qtrace"
 	"emutrace/symbols"
 )
 
-// Limits on mappings and generated symbols together.
-const (
-	maxMappings       = 1 << 15 // in one process
-	maxForkedMappings = 1 << 22 // copied by the forks of all living processes
-)
+// maxForkedMappings limits the mappings that the forks of all living processes have copied.
+const maxForkedMappings = 1 << 22
 
-var errTooManyMappings = diag.OverLimit("too many mappings in one process", maxMappings, "", "trace a shorter run")
-
-// life tells apart the threads that have had one pid.
-type life struct {
+// taskID tells apart the threads that have had one pid.
+type taskID struct {
 	pid        uint32
 	generation int
 }
 
 // task is a thread as the kernel sees it.
 type task struct {
-	life
+	taskID
 	event.Thread
 	space   *symbols.Space
 	copied  int // mappings that its fork copied
 	turns   int // times it has been switched away from
 	exiting bool
-	thread  *thread // once it is needed
+	thread  *callstack.Thread // once it is needed
 }
 
 // tasks follows qtrace.pid.
@@ -58,7 +55,8 @@ func (ts *tasks) find(pid uint32) *task {
 }
 
 func (ts *tasks) create(pid, group uint32, name string, space *symbols.Space) *task {
-	t := &task{life: life{pid: pid}, Thread: event.Thread{PID: int64(pid), Process: int64(group), Name: name}, space: space}
+	t := &task{taskID: taskID{pid: pid}, space: space}
+	t.Thread = event.Thread{PID: int64(pid), Process: int64(group), Name: name}
 	if old := ts.byPID[pid]; old != nil {
 		t.generation = old.generation + 1
 	}
@@ -76,7 +74,8 @@ func (t *task) rename(name string) {
 
 func (ts *tasks) leaveSpace(t *task) {
 	ts.copied -= t.copied
-	t.space, t.copied = &symbols.Space{}, 0
+	t.space = &symbols.Space{}
+	t.copied = 0
 }
 
 func (ts *tasks) apply(r *qtrace.ProcessRecord) error {
@@ -84,7 +83,8 @@ func (ts *tasks) apply(r *qtrace.ProcessRecord) error {
 	switch r.Kind {
 	case qtrace.Switch:
 		ts.current = ts.find(r.PID)
-		if current.turns++; current.exiting && current != ts.current {
+		current.turns++
+		if current.exiting && current != ts.current {
 			ts.leaveSpace(current)
 		}
 	case qtrace.Fork:
@@ -95,7 +95,8 @@ func (ts *tasks) apply(r *qtrace.ProcessRecord) error {
 	case qtrace.KernelThread, qtrace.Rename:
 		ts.find(r.PID).rename(r.Name)
 	case qtrace.Exec:
-		if ts.leaveSpace(current); len(r.Args) > 0 {
+		ts.leaveSpace(current)
+		if len(r.Args) > 0 {
 			current.rename(r.Args[0])
 		}
 	case qtrace.Exit:
@@ -107,8 +108,8 @@ func (ts *tasks) apply(r *qtrace.ProcessRecord) error {
 	switch {
 	case len(ts.all) >= event.MaxThreads:
 		return diag.OverLimit("too many threads", event.MaxThreads, "", "trace a shorter run")
-	case current.space.Len() > maxMappings:
-		return errTooManyMappings
+	case current.space.Len() > linux.MaxMappings:
+		return linux.ErrTooManyMappings
 	case ts.copied > maxForkedMappings:
 		return diag.OverLimit("too many mappings in all processes", maxForkedMappings, "", "trace a shorter run")
 	}

@@ -1,4 +1,4 @@
-package callstack
+package recording
 
 import (
 	"context"
@@ -30,7 +30,9 @@ func (t *trust) lost(s qtrace.Stream) bool { return t.reaches[s].cause != nil }
 
 // measure reads a stream up to a time, and notes its reach if it is damaged.
 // Garbage can pass for a few records before it shows, so those go too.
-func measure[R qtrace.Record](t *trust, s qtrace.Stream, until uint64, open func() (*qtrace.Reader[R], error), timeOf func(R) uint64) error {
+func measure[R qtrace.Record](
+	t *trust, s qtrace.Stream, until uint64, open func() (*qtrace.Reader[R], error), timeOf func(R) uint64,
+) error {
 	const suspect = 16
 	var times [suspect + 1]uint64
 	count := 0
@@ -58,13 +60,16 @@ func measure[R qtrace.Record](t *trust, s qtrace.Stream, until uint64, open func
 // IsDamage reports whether salvaging can get past an error.
 func IsDamage(err error) bool {
 	_, inStream := errors.AsType[*qtrace.StreamError](err)
-	return inStream && !errors.Is(err, qtrace.ErrVersion) && !errors.Is(err, context.Canceled) || errors.Is(err, io.ErrUnexpectedEOF)
+	return inStream && !errors.Is(err, qtrace.ErrVersion) && !errors.Is(err, context.Canceled) ||
+		errors.Is(err, io.ErrUnexpectedEOF)
 }
 
 func (rec *Recording) measureRecords(until uint64) error {
-	err := measure(&rec.trust, qtrace.ProcessStream, until, rec.Trace.Processes, func(r qtrace.ProcessRecord) uint64 { return r.Time })
+	err := measure(&rec.trust, qtrace.ProcessStream, until, rec.Trace.Processes,
+		func(r qtrace.ProcessRecord) uint64 { return r.Time })
 	if err == nil && rec.Java && rec.Trace.Has(qtrace.MethodStream) {
-		err = measure(&rec.trust, qtrace.MethodStream, until, rec.Trace.Methods, func(r qtrace.MethodRecord) uint64 { return r.Time })
+		err = measure(&rec.trust, qtrace.MethodStream, until, rec.Trace.Methods,
+			func(r qtrace.MethodRecord) uint64 { return r.Time })
 	}
 	if rec.trust.lost(qtrace.ProcessStream) {
 		// Past that, nothing says which thread a block belongs to.
@@ -81,7 +86,9 @@ func (rec *Recording) assess(ctx context.Context, table *event.Table) error {
 	if err == nil && rec.Native {
 		err = rec.assessBlocks(ctx)
 	}
-	for _, s := range []qtrace.Stream{qtrace.StaticStream, qtrace.RunStream, qtrace.ExceptionStream, qtrace.ProcessStream, qtrace.MethodStream} {
+	for _, s := range []qtrace.Stream{
+		qtrace.StaticStream, qtrace.RunStream, qtrace.ExceptionStream, qtrace.ProcessStream, qtrace.MethodStream,
+	} {
 		switch r := t.reaches[s]; {
 		case r.cause == nil:
 		case r.records == 0:
@@ -93,28 +100,31 @@ func (rec *Recording) assess(ctx context.Context, table *event.Table) error {
 		}
 	}
 	if rec.Native && t.nativeEnd > 1 {
-		table.MarkPartial(fmt.Sprintf("salvaged native and kernel frames up to cycle %s; later ones are lost", words.Number(t.nativeEnd-1)))
+		table.MarkPartial(fmt.Sprintf("salvaged native and kernel frames up to cycle %s; later ones are lost",
+			words.Number(t.nativeEnd-1)))
 	} else if rec.Native && t.nativeEnd == 1 {
 		table.MarkPartial("native and kernel frames are lost")
 	}
 	if t.lost(qtrace.MethodStream) {
-		table.MarkPartial(fmt.Sprintf("salvaged Java frames up to cycle %s; later ones are lost", words.Number(t.reaches[qtrace.MethodStream].time)))
+		table.MarkPartial(fmt.Sprintf("salvaged Java frames up to cycle %s; later ones are lost",
+			words.Number(t.reaches[qtrace.MethodStream].time)))
 	}
 	return err
 }
 
-// assessBlocks replays the blocks for nothing, as damage to them often shows
+// assessBlocks makes a dry run, as damage to blocks often shows
 // only when they disagree with the next exception.
 func (rec *Recording) assessBlocks(ctx context.Context) error {
 	t := &rec.trust
 	err := errors.Join(
 		measure(t, qtrace.StaticStream, never, rec.Trace.Blocks, func(qtrace.Block) uint64 { return 0 }),
 		measure(t, qtrace.RunStream, never, rec.Trace.Runs, func(r qtrace.Run) uint64 { return r.Start }),
-		measure(t, qtrace.ExceptionStream, never, rec.Trace.Exceptions, func(e qtrace.Exception) uint64 { return e.Time }))
+		measure(t, qtrace.ExceptionStream, never, rec.Trace.Exceptions,
+			func(e qtrace.Exception) uint64 { return e.Time }))
 	if err != nil {
 		return err
 	}
-	r, err := rec.rehearse(ctx)
+	r, err := rec.dryRun(ctx)
 	failure, _ := errors.AsType[*qtrace.StreamError](err)
 	if !IsDamage(err) || failure == nil {
 		return err
@@ -126,30 +136,12 @@ func (rec *Recording) assessBlocks(ctx context.Context) error {
 	}
 	blocksAreSound := !t.lost(qtrace.RunStream) || errors.Is(t.reaches[qtrace.RunStream].cause, qtrace.ErrCutShort)
 	ranOut := errors.Is(err, qtrace.ErrCutShort) || t.lost(qtrace.ExceptionStream) && !r.exceptions.more
-	if t.nativeEnd = r.confirmed + 1; blocksAreSound && ranOut {
+	t.nativeEnd = r.confirmed + 1
+	if blocksAreSound && ranOut {
 		t.nativeEnd = max(r.lastStart, 1)
 	}
 	if !t.lost(failure.Stream) && !t.lost(qtrace.StaticStream) && !t.lost(qtrace.RunStream) {
 		t.reaches[failure.Stream] = reach{records: allRecords, time: t.nativeEnd - 1, cause: err}
 	}
 	return nil
-}
-
-// rehearse rebuilds the calls into a table of its own, and keeps no events.
-func (rec Recording) rehearse(ctx context.Context) (*replay, error) {
-	rec.Library = rec.Library.Copy()
-	rec.Progress, rec.Mapped = func(float64) {}, nil
-	r := rec.newReplay(new(event.Table), event.Discard{})
-	return r, r.play(ctx)
-}
-
-// forgetJavaStacks is for when the method records end before the trace does.
-func (r *replay) forgetJavaStacks() {
-	for _, t := range r.threads {
-		r.settle(t)
-		for t.javaCalls.Len() > 0 {
-			r.closeJava(t, event.Exit)
-			r.catchUp(t)
-		}
-	}
 }

@@ -1,0 +1,20 @@
+package callstack
+
+import "emutrace/pipeline/internal/event"
+
+// The explanations of the machine's own events.
+var (
+	byCall         = event.NewRule("call")
+	byReturn       = event.NewRule("return to a frame's address")
+	byTailCall     = event.NewRule("jump to a function's start: a tail call")
+	byLongChain    = event.NewRule("a chain of tail calls grew too long")
+	byStub         = event.NewRule("a stub gives way to its target")
+	byJumpOut      = event.NewRule("jump into a function on the stack")
+	byJumpAside    = event.NewRule("jump into the middle of another function")
+	byArrival      = event.NewRule("code runs here with no call to it")
+	byUnseenCaller = event.NewRule("return to a caller that began before the trace")
+	byMethodRecord = event.NewRule("the VM's method record")
+	byOuterExit    = event.NewRule("the VM reports the exit of an outer method")
+	byJavaFrame    = event.NewRule("a Java frame covers or uncovers it")
+	byEndOfTrace   = event.NewRule("the trace ends")
+)

@@ -1,0 +1,138 @@
+package callstack
+
+import (
+	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/isa"
+)
+
+// Thread is a stack with a clock. Its native frames follow the instructions, and its Java
+// frames follow the VM's records. The two are kept apart, and merged into the stack that is shown.
+type Thread struct {
+	ID event.ThreadID
+	// Pending is the last block that it ran. The block's branch is followed once the next address is known.
+	Pending BlockID
+
+	m     *Machine
+	ran   uint64 // time run in earlier turns
+	stack []Frame
+	shown []event.MethodID
+	javaStack
+}
+
+// Frame is a native call, or a barrier.
+type Frame struct {
+	Site *Site // where it was entered; nil for a barrier
+	// ReturnTo is isa.NoAddress if unknown. For a barrier it is where the interrupted code resumes.
+	ReturnTo uint64
+	callerSP uint64 // the stack pointer that its return restores; 0 if unknown
+	function uint32
+	shownAt  int32  // its index in the shown stack, or hidden
+	tails    uint16 // how many frames below it return when it does
+	Role     Role
+}
+
+const hidden = -1
+
+// Role says how a frame began.
+type Role uint8
+
+// The roles.
+const (
+	Reached    Role = iota // by a jump or a return
+	Called                 // by a call instruction
+	Barrier                // it lies between interrupted code and its handler
+	Handler                // the first frame of a handler that ends with an ordinary return
+	Trampoline             // what such a handler returns to
+)
+
+// Frames returns the native stack, the outermost frame first. The caller must not change it.
+func (t *Thread) Frames() []Frame { return t.stack }
+
+// Depth returns the number of native frames, barriers included.
+func (t *Thread) Depth() int { return len(t.stack) }
+
+// Top returns the innermost frame of a stack that is not empty.
+func (t *Thread) Top() *Frame { return &t.stack[len(t.stack)-1] }
+
+// CallStart returns the index of the frame that the innermost chain of tail calls began with.
+func (t *Thread) CallStart() int { return len(t.stack) - 1 - int(t.Top().tails) }
+
+// Push opens a frame with no known return address.
+func (t *Thread) Push(at *Site, role Role, rule event.Rule) {
+	t.push(at, isa.NoAddress, 0, 0, role, rule)
+}
+
+// Interrupt suspends the thread's code, which is to go on at resume, and enters a handler.
+func (t *Thread) Interrupt(resume uint64, handler *Site, role Role, rule event.Rule) {
+	t.push(nil, resume, 0, 0, Barrier, rule)
+	t.Push(handler, role, rule)
+}
+
+// push takes the fields of a frame one by one, which is measurably faster than a Frame.
+func (t *Thread) push(at *Site, returnTo, callerSP uint64, tails uint16, role Role, rule event.Rule) {
+	if t.entering {
+		t.showPendingEntry()
+	}
+	if len(t.stack) == event.MaxDepth {
+		t.m.Fail(event.ErrTooDeep)
+	}
+	t.stack = append(t.stack, Frame{})
+	f := t.Top()
+	f.Site = at
+	f.ReturnTo = returnTo
+	f.callerSP = callerSP
+	f.shownAt = hidden
+	f.tails = tails
+	f.Role = role
+	if at == nil {
+		return
+	}
+	f.function = at.ID
+	if !t.interpreting || at.Kernel {
+		t.show(f, rule)
+	}
+}
+
+// PopTo takes frames off the native stack until depth are left.
+func (t *Thread) PopTo(depth int, rule event.Rule) { t.popTo(depth, event.Exit, rule) }
+
+func (t *Thread) popTo(depth int, action event.Action, rule event.Rule) {
+	if len(t.shown) > t.floor {
+		t.hide(depth, action, rule)
+	}
+	t.stack = t.stack[:depth]
+	t.base = min(t.base, depth)
+	t.entry.callers = min(t.entry.callers, depth)
+}
+
+// replaceTop puts a frame at a site in the place of the innermost, with the same way back.
+func (t *Thread) replaceTop(to *Site, rule event.Rule) {
+	old := *t.Top()
+	if old.Role == Called {
+		old.Role = Reached
+	}
+	t.PopTo(len(t.stack)-1, rule)
+	t.push(to, old.ReturnTo, old.callerSP, old.tails, old.Role, rule)
+}
+
+// Arrive makes sure that the innermost frame is that of the code at a site.
+func (t *Thread) Arrive(at *Site) {
+	if len(t.stack) == 0 || t.Top().function != at.ID {
+		t.arriveElsewhere(at)
+	}
+}
+
+func (t *Thread) arriveElsewhere(at *Site) {
+	if len(t.stack) == 0 || t.Top().Role == Barrier {
+		t.Push(at, Reached, byArrival)
+	} else {
+		t.replaceTop(at, byArrival)
+	}
+}
+
+// End closes all of the thread's calls.
+func (t *Thread) End(rule event.Rule) {
+	t.showPendingEntry()
+	t.closeTo(0, event.Exit, rule)
+	*t = Thread{ID: t.ID, m: t.m, ran: t.ran}
+}

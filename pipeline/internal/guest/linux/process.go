@@ -1,0 +1,166 @@
+package linux
+
+import (
+	"bytes"
+	"debug/elf"
+	"errors"
+	"fmt"
+	"math"
+	"path"
+
+	"emutrace/pipeline/internal/callstack"
+	"emutrace/pipeline/internal/diag"
+	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/isa"
+	"emutrace/pipeline/internal/naming"
+	"emutrace/symbols"
+)
+
+// Limits, far above real use.
+const (
+	// MaxMappings is for one process's mappings and generated symbols together.
+	MaxMappings = 1 << 15
+	MaxBlocks   = 1 << 22
+)
+
+// The refusals at those limits.
+var (
+	ErrTooManyMappings = diag.OverLimit("too many mappings in one process", MaxMappings, "", "trace a shorter run")
+	ErrTooManyBlocks   = diag.OverLimit("too many blocks", MaxBlocks, "", "trace a shorter run")
+)
+
+// Process is a machine that runs one program in user mode.
+type Process struct {
+	*callstack.Machine
+	Names        *naming.Namer
+	Program      string // its guest path
+	Image        *symbols.Image
+	Architecture *Architecture
+	Space        symbols.Space
+
+	table   *event.Table
+	file    naming.File // of the program
+	decoder isa.Decoder
+	mapped  func(process int64, m symbols.Mapping)
+}
+
+// NewProcess returns a process of the library's program, which must be closed. If mapped
+// is not nil, it is told of each file that the process maps.
+func NewProcess(
+	table *event.Table, library *naming.Library, mapped func(int64, symbols.Mapping), sink event.Sink,
+) (*Process, error) {
+	p := &Process{Names: naming.NewNamer(library, table), table: table, mapped: mapped}
+	p.Machine = callstack.New(table, p.Names, new(rules), sink)
+	p.Program, p.Image = library.Program()
+	if p.Image == nil {
+		return nil, errors.New("a QEMU log does not name its program; give that with --elf")
+	}
+	var err error
+	p.Architecture, err = ArchitectureOf(p.Image)
+	if err != nil {
+		return nil, err
+	}
+	p.file, err = library.OpenProgram()
+	table.Timing = event.Timing{Unit: event.Instructions}
+	return p, err
+}
+
+// Close releases the program's file.
+func (p *Process) Close() { _ = p.file.Close() }
+
+// Load maps the program, given where its code was put.
+func (p *Process) Load(startCode, endCode uint64) error {
+	var start, end uint64 = math.MaxUint64, 0
+	for _, s := range p.Image.Segments {
+		if s.Executable {
+			start = min(start, s.Address)
+			end = max(end, s.Address+s.Size)
+		}
+	}
+	shift := startCode - start
+	if endCode != end+shift || p.Image.Fixed && shift != 0 {
+		return fmt.Errorf("the log is not of this build of %s, whose code has %d bytes and not %d",
+			path.Base(p.Program), end-start, endCode-startCode)
+	}
+	for _, s := range p.Image.Segments {
+		if s.Executable {
+			at := s.Address + shift
+			p.Map(symbols.Mapping{Start: at, End: at + s.Size, Offset: s.Offset, Path: p.Program})
+		}
+	}
+	if p.Names.Locate(&p.Space, p.Image.Entry+shift).Name == "" {
+		p.table.Warn(path.Base(p.Program) +
+			" is stripped, so its code is named by offset; give a build with symbols as --elf")
+	}
+	return nil
+}
+
+// Map adds a mapping of code.
+func (p *Process) Map(m symbols.Mapping) {
+	p.Space.Map(m)
+	if p.Space.Len() > MaxMappings {
+		p.Fail(ErrTooManyMappings)
+	}
+	if p.mapped != nil && m.Path != "" {
+		p.mapped(1, m)
+	}
+}
+
+// Block is a located block of a process.
+type Block struct {
+	isa.Code
+	ID         callstack.BlockID
+	Site       *callstack.Site
+	SystemCall SystemCall
+}
+
+// Define decodes and locates a block.
+func (p *Process) Define(set isa.Set, address uint64, code []byte) Block {
+	if p.LastBlock() >= MaxBlocks {
+		p.Fail(ErrTooManyBlocks)
+	}
+	b := Block{Code: p.decoder.Decode(set, address, code)}
+	// An emulator does not show the code of ARM's kernel helpers. They all return.
+	if p.Image.Machine == elf.EM_ARM && address >= helperPage {
+		b.Code = isa.Code{Block: isa.NewBlock(address, 0, isa.Return), Instructions: 1, Target: isa.NoAddress}
+	}
+	b.SystemCall = p.Architecture.systemCallOf(&b.Code)
+	at := Locate(p.Names, &p.Space, address)
+	if at.File == p.Program {
+		p.compareCode(at.Offset, code)
+	}
+	if b.SystemCall == SignalReturn && at.Name == "" {
+		at = p.Names.LocateAs(event.Native, vectorFile, symbols.Function{Name: trampolineName, Start: address}, address)
+	}
+	b.ID = p.Machine.Define(b.Block)
+	b.Site = p.Locate(b.ID, at)
+	return b
+}
+
+// compareCode notices another build of the program that happens to have the same size.
+func (p *Process) compareCode(offset uint64, ran []byte) {
+	stored := make([]byte, len(ran))
+	_, err := p.file.ReadAt(stored, int64(offset))
+	if err == nil && len(p.Image.Code) > 0 && !bytes.Equal(stored, ran) {
+		p.table.Warn(fmt.Sprintf("the instructions in the log differ from those in %s, "+
+			"so its names may be those of another build", path.Base(p.Program)))
+	}
+}
+
+// EnterHandler begins a signal handler on the running thread, and returns the depth of the code that it interrupts.
+func (p *Process) EnterHandler(handler *Block) (depth int) {
+	t := p.Running()
+	depth = t.Depth()
+	t.Interrupt(isa.NoAddress, handler.Site, callstack.Handler, bySignal)
+	t.Pending = handler.ID
+	return depth
+}
+
+// LeaveHandler runs the trampoline that ends the handler that began at a depth.
+func (p *Process) LeaveHandler(depth int, trampoline *Block) {
+	t := p.Running()
+	t.PopTo(depth+1, bySignalReturn)
+	t.Push(trampoline.Site, callstack.Trampoline, bySignalReturn)
+	p.Now += uint64(trampoline.Instructions)
+	t.PopTo(depth, bySignalReturn)
+}

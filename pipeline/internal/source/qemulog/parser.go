@@ -1,0 +1,277 @@
+package qemulog
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+
+	"emutrace/pipeline/internal/diag"
+	"emutrace/pipeline/internal/event"
+)
+
+// Items is what QEMU must be told to log, with -d.
+const Items = "in_asm,exec,nochain,page,strace,trace:target_mmap,trace:target_mmap_complete"
+
+// Limits, far above real use.
+const (
+	maxLineBytes    = 1 << 20
+	maxInstructions = 1 << 12 // in a block
+	maxLoadMappings = 1 << 10
+)
+
+// lacking is the refusal of a log that was made without some of [Items].
+func lacking(items string) error {
+	return fmt.Errorf("the log was made without %s; "+
+		"make it with 'qemu-ARCH -L SYSROOT -D LOG -d %s PROGRAM', or use 'emutrace record'", items, Items)
+}
+
+var telltale = regexp.MustCompile(`(?m)^(Trace \d+: (0x)?[0-9a-f]+ \[|-{16}\r?\nIN:|page layout changed|` +
+	`host mmap_min_addr=|target_mmap start=|\d+ (brk|uname|set_tid_address|exit_group)\()`)
+
+// recognize reports whether a file starts as a QEMU log does, whatever its items.
+func recognize(head []byte) bool { return telltale.Match(head) }
+
+// load says where QEMU put the program.
+type load struct {
+	startCode, endCode uint64
+	entry              uint64    // of the dynamic loader, if there is one
+	mappings           []mapping // made until then
+}
+
+// parser reads the lines of a log, and tells a run what they say.
+type parser struct {
+	run             *run
+	load            load
+	loaded, entered bool
+	strace
+
+	// The block that is being described.
+	describing   bool
+	narrow       bool
+	address      uint64
+	code         []byte
+	instructions int
+}
+
+const unfinished = "the log ends before the program does"
+
+// errUnfinished is the error for a log that just stops. That is how one ends after
+// a fatal signal too, which only its handler can tell.
+var errUnfinished = diag.Damaged(errors.New(unfinished + " (QEMU was killed, or the log was cut)"))
+
+// parse reads a whole log.
+func parse(log io.Reader, to *run) error {
+	p := &parser{run: to}
+	lines := bufio.NewReaderSize(log, maxLineBytes)
+	for number := 1; ; number++ {
+		line, err := lines.ReadSlice('\n')
+		switch {
+		case err == nil:
+			err = p.read(bytes.TrimSuffix(line[:len(line)-1], []byte("\r")))
+		case errors.Is(err, bufio.ErrBufferFull):
+			err = diag.OverLimit("it is too long", maxLineBytes, "bytes", "check that it is a text file with line ends")
+		case err != io.EOF: //nolint:errorlint // a wrapped EOF is no proper end
+			return diag.Damaged(err)
+		default:
+			// Only a system call is written without a line end.
+			if err = p.readCalls(line); err == nil {
+				return p.checkEnding()
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("line %d: %w", number, err)
+		}
+	}
+}
+
+func (p *parser) checkEnding() error {
+	var cause string
+	switch {
+	case !p.entered && (p.lastCall != "" || len(p.code) > 0):
+		return lacking("exec")
+	case !p.entered:
+		return errors.New("the log ends before any code has run")
+	case p.ended:
+		return nil
+	case p.lastCall == "execve" || p.lastCall == "execveat":
+		cause = "it ran another program with execve, which QEMU does not follow"
+	case p.lastCall == "close" || p.lastCall == "close_range" || p.lastCall == "dup2" || p.lastCall == "dup3":
+		cause = "it has closed the log's descriptor, as daemons do"
+	default:
+		return errUnfinished
+	}
+	return diag.Damaged(fmt.Errorf("%s (%s)", unfinished, cause))
+}
+
+// A record ends its line, but may begin after a part of a system call.
+var (
+	lastRecord  = regexp.MustCompile(`Trace \d+: |Stopped execution of TB |Linking TBs |--- \w+ \{|target_mmap(_complete)? \w+=`)
+	stoppedLine = regexp.MustCompile(`^Stopped execution of TB chain before \w+ \[([0-9a-f]{1,16})\]`)
+)
+
+func (p *parser) read(line []byte) error {
+	switch {
+	case p.describing:
+		return p.readInstruction(line)
+	case bytes.HasPrefix(line, []byte("Trace ")):
+		return p.readTrace(line)
+	case len(line) == 0 || isPageTableRow(line) || string(line) == "----------------":
+		return nil
+	case bytes.HasPrefix(line, []byte("IN:")):
+		p.describing = true
+		p.code = p.code[:0]
+		p.instructions = 0
+		return nil
+	}
+	if !p.loaded && p.readLoad(line) {
+		return nil
+	}
+	// A path may look like a record.
+	start := len(line)
+	unquoted := bytes.LastIndexByte(line, '"') + 1
+	if place := lastRecord.FindIndex(line[unquoted:]); place != nil {
+		start = unquoted + place[0]
+	}
+	if err := p.readCalls(line[:start]); err != nil {
+		return err
+	}
+	switch record := line[start:]; {
+	case bytes.HasPrefix(record, []byte("Trace ")):
+		return p.readTrace(record)
+	case bytes.HasPrefix(record, []byte("Linking")):
+		return lacking("nochain")
+	case bytes.HasPrefix(record, []byte("--- ")):
+		p.lastCall = ""
+		p.run.signalled(string(bytes.Fields(record)[1]))
+	case bytes.HasPrefix(record, []byte("target_mmap")):
+		return p.readMapping(record)
+	default:
+		if m := stoppedLine.FindSubmatch(record); m != nil {
+			address, _ := hex(m[1])
+			p.run.stopped(address)
+		}
+	}
+	return nil
+}
+
+func isPageTableRow(line []byte) bool {
+	_, rest := hex(line)
+	return len(rest) > 0 && len(line)-len(rest) >= 8 && rest[0] == '-'
+}
+
+var hexValues = func() (values [256]byte) {
+	for c := range values {
+		value, err := strconv.ParseUint(string(rune(c)), 16, 8)
+		if err != nil {
+			value = 0xff
+		}
+		values[c] = byte(value)
+	}
+	return values
+}()
+
+// hex takes the number at the start of a text, if there is one.
+func hex(text []byte) (value uint64, rest []byte) {
+	text = bytes.TrimPrefix(text, []byte("0x"))
+	for i, c := range text {
+		if hexValues[c] > 0xf {
+			return value, text[i:]
+		}
+		value = value<<4 | uint64(hexValues[c])
+	}
+	return value, nil
+}
+
+func garbled(what string, line []byte) error {
+	return diag.Damaged(fmt.Errorf("%s is garbled: %.80q", what, line))
+}
+
+// readTrace reads "Trace CPU: HOST [BASE/PC/FLAGS/CFLAGS] NAME".
+func (p *parser) readTrace(line []byte) error {
+	cpu := 0
+	rest := line[len("Trace "):]
+	for ; len(rest) > 0 && rest[0] >= '0' && rest[0] <= '9' && cpu < event.MaxThreads; rest = rest[1:] {
+		cpu = 10*cpu + int(rest[0]-'0')
+	}
+	rest, numbered := bytes.CutPrefix(rest, []byte(": "))
+	host, rest := hex(rest)
+	address, rest := hex(rest[bytes.IndexByte(rest, '/')+1:])
+	if !numbered || cpu >= event.MaxThreads || len(rest) == 0 || rest[0] != '/' {
+		return garbled("a Trace record", line)
+	}
+	if !p.entered {
+		if err := p.begin(); err != nil {
+			return err
+		}
+	}
+	p.lastCall = ""
+	p.entered = true
+	return p.run.entered(cpu, host, address)
+}
+
+func (p *parser) begin() error {
+	switch {
+	case p.loaded:
+		return nil
+	case p.load.startCode == 0 && p.load.entry == 0:
+		return lacking("page")
+	case len(p.load.mappings) == 0:
+		return lacking("trace:target_mmap and trace:target_mmap_complete")
+	}
+	p.loaded = true
+	return p.run.loaded(p.load)
+}
+
+func (p *parser) readLoad(line []byte) bool {
+	name, value, _ := bytes.Cut(line, []byte(" "))
+	fields := map[string]*uint64{"start_code": &p.load.startCode, "end_code": &p.load.endCode, "entry": &p.load.entry}
+	field := fields[string(name)]
+	if field != nil {
+		*field, _ = hex(bytes.TrimSpace(value))
+	}
+	return field != nil
+}
+
+// readInstruction reads "0xADDRESS:  VALUE  MNEMONIC". Thumb's value may be two halfwords.
+func (p *parser) readInstruction(line []byte) error {
+	switch {
+	case len(line) == 0 && len(p.code) > 0:
+		p.describing = false
+		if err := p.begin(); err != nil {
+			return err
+		}
+		return p.run.translated(p.address, p.code, p.narrow)
+	case bytes.HasPrefix(line, []byte("OBJD-")), bytes.HasSuffix(bytes.TrimSpace(line), []byte(":")) && bytes.HasPrefix(line, []byte("0x")):
+		return errors.New("this QEMU was built without a disassembler, so its log shows no instructions; Debian's qemu-user has one")
+	case !bytes.HasPrefix(line, []byte("0x")):
+		return nil // RISC-V's privilege level, or a complaint of the disassembler
+	case p.instructions == maxInstructions:
+		return diag.OverLimit("a block has too many instructions", maxInstructions, "", "check that nothing else wrote to the log")
+	}
+	address, rest := hex(line)
+	column := bytes.TrimLeft(bytes.TrimPrefix(rest, []byte(":")), " ")
+	value, rest := hex(column)
+	digits := len(column) - len(rest)
+	if digits != 4 && digits != 8 {
+		return garbled("an instruction", line)
+	}
+	if p.instructions == 0 {
+		p.address = address
+		p.narrow = digits == 4
+	}
+	p.instructions++
+	if digits == 8 {
+		p.code = binary.LittleEndian.AppendUint32(p.code, uint32(value))
+		return nil
+	}
+	p.code = binary.LittleEndian.AppendUint16(p.code, uint16(value))
+	if second, after := hex(bytes.TrimPrefix(rest, []byte(" "))); len(rest)-len(after) == len(" ffff") {
+		p.code = binary.LittleEndian.AppendUint16(p.code, uint16(second))
+	}
+	return nil
+}
