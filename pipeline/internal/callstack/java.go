@@ -92,12 +92,6 @@ func (t *Thread) DropJava(rule event.Rule) {
 	}
 }
 
-// DropNative closes all native frames and keeps the Java ones.
-func (t *Thread) DropNative(rule event.Rule) {
-	t.showPendingEntry()
-	t.PopTo(0, rule)
-	t.Pending = NoBlock
-}
 
 func (t *Thread) closeJava(action event.Action, rule event.Rule) {
 	t.hide(t.base, event.Exit, byJavaFrame)

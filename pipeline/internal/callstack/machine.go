@@ -83,6 +83,15 @@ func (m *Machine) Switch(t *Thread) {
 	m.since = m.Now
 }
 
+// DropNative closes the native frames of all threads, and keeps the Java ones.
+func (m *Machine) DropNative(rule event.Rule) {
+	m.running.showPendingEntry()
+	for _, t := range m.threads {
+		t.PopTo(0, rule)
+		t.Pending = NoBlock
+	}
+}
+
 // Fail spoils the run, unless err is nil or the run is spoiled already.
 func (m *Machine) Fail(err error) { m.out.Fail(err) }
 

@@ -51,10 +51,7 @@ func (s *System) Exec(t *callstack.Thread) { *event.At(&s.rules.execed, t.ID) = 
 
 // Forget closes the native frames of all threads, when there is no telling where they go on.
 func (s *System) Forget(rule event.Rule) {
-	s.Running().DropNative(rule)
-	for _, t := range s.Threads() {
-		t.DropNative(rule)
-	}
+	s.DropNative(rule)
 	s.parked = nil
 	s.rules.execed = nil
 }

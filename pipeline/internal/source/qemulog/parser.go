@@ -1,7 +1,6 @@
 package qemulog
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/binary"
 	"errors"
@@ -12,6 +11,7 @@ import (
 
 	"emutrace/pipeline/internal/diag"
 	"emutrace/pipeline/internal/event"
+	"emutrace/symbols/text"
 )
 
 // Items is what QEMU must be told to log, with -d.
@@ -19,7 +19,6 @@ const Items = "in_asm,exec,nochain,page,strace,trace:target_mmap,trace:target_mm
 
 // Limits, far above real use.
 const (
-	maxLineBytes    = 1 << 20
 	maxInstructions = 1 << 12 // in a block
 	maxLoadMappings = 1 << 10
 )
@@ -67,24 +66,22 @@ var errUnfinished = diag.Damaged(errors.New(unfinished + " (QEMU was killed, or 
 // parse reads a whole log.
 func parse(log io.Reader, to *run) error {
 	p := &parser{run: to}
-	lines := bufio.NewReaderSize(log, maxLineBytes)
-	for number := 1; ; number++ {
-		line, err := lines.ReadSlice('\n')
+	lines := text.NewReader(log)
+	for {
+		line, err := lines.Next()
 		switch {
-		case err == nil:
-			err = p.read(bytes.TrimSuffix(line[:len(line)-1], []byte("\r")))
-		case errors.Is(err, bufio.ErrBufferFull):
-			err = diag.OverLimit("it is too long", maxLineBytes, "bytes", "check that it is a text file with line ends")
-		case err != io.EOF: //nolint:errorlint // a wrapped EOF is no proper end
-			return diag.Damaged(err)
-		default:
+		case err == io.EOF: //nolint:errorlint // a wrapped EOF is no proper end
+			return p.checkEnding()
+		case err != nil:
+			err = diag.Damaged(err)
+		case lines.End() == "":
 			// Only a system call is written without a line end.
-			if err = p.readCalls(line); err == nil {
-				return p.checkEnding()
-			}
+			err = p.readCalls(line)
+		default:
+			err = p.read(line)
 		}
 		if err != nil {
-			return fmt.Errorf("line %d: %w", number, err)
+			return fmt.Errorf("line %d: %w", lines.Number(), err)
 		}
 	}
 }
@@ -175,12 +172,12 @@ var hexValues = func() (values [256]byte) {
 	return values
 }()
 
-// hex takes the number at the start of a text, if there is one.
-func hex(text []byte) (value uint64, rest []byte) {
-	text = bytes.TrimPrefix(text, []byte("0x"))
-	for i, c := range text {
+// hex takes the number at the start of a field, if there is one.
+func hex(field []byte) (value uint64, rest []byte) {
+	field = bytes.TrimPrefix(field, []byte("0x"))
+	for i, c := range field {
 		if hexValues[c] > 0xf {
-			return value, text[i:]
+			return value, field[i:]
 		}
 		value = value<<4 | uint64(hexValues[c])
 	}

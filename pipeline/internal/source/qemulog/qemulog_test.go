@@ -10,16 +10,18 @@ import (
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/event/eventtest"
 	"emutrace/pipeline/internal/naming"
+	"emutrace/pipeline/internal/source"
+	"emutrace/pipeline/internal/source/sourcetest"
 )
 
 // storedLog returns the sample log, and its program's symbols.
 func storedLog(t testing.TB) (string, *naming.Library) {
 	t.Helper()
-	log, err := os.ReadFile("../../../testdata/qemu/fib.log")
+	log, err := os.ReadFile("../../../../testdata/qemu/fib.log")
 	if err != nil {
 		t.Fatal(err)
 	}
-	library, err := naming.Open(t.Context(), naming.Sources{ELF: "../../../testdata/qemu/fib"}, naming.Sharing{})
+	library, err := naming.Open(t.Context(), naming.Sources{ELF: "../../../../testdata/qemu/fib"}, naming.Sharing{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -28,7 +30,7 @@ func storedLog(t testing.TB) (string, *naming.Library) {
 
 func rebuildLog(log string, library *naming.Library) (*eventtest.Validator, error) {
 	v := &eventtest.Validator{Table: new(event.Table)}
-	return v, QEMULog{In: strings.NewReader(log), Library: library.Copy(), Forgive: func(err error) error { return err }}.Rebuild(v.Table, v)
+	return v, read(&source.Input{Library: library.Copy(), Table: v.Table}, strings.NewReader(log), v)
 }
 
 // blocksOfFib names some blocks of the sample program, as a Trace record gives them.
@@ -54,7 +56,8 @@ func TestLoggedBlocks(t *testing.T) {
 		},
 		"a signal between a call and its callee": {
 			"0: start, signal, 0: handler, 0: trampoline, 0: fib",
-			"1 0 0 +_start; 1 4 4 +leaf; 1 7 7 -leaf; 1 7 7 +sigreturn_code; 1 9 9 -sigreturn_code; 1 9 9 +fib; 1 15 15 -fib; 1 15 15 -_start",
+			"1 0 0 +_start; 1 4 4 +leaf; 1 7 7 -leaf; 1 7 7 +sigreturn_code; 1 9 9 -sigreturn_code; " +
+				"1 9 9 +fib; 1 15 15 -fib; 1 15 15 -_start",
 		},
 		"an ignored signal": {
 			"0: start, signal, 0: fib",
@@ -62,7 +65,8 @@ func TestLoggedBlocks(t *testing.T) {
 		},
 		"the thread that took a signal is not the next to run": {
 			"0: start, 1: start, signal, 0: fib, 1: handler",
-			"1 0 0 +_start; 2 0 0 +_start; 1 4 4 +fib; 2 8 4 +leaf; 2 17 7 -leaf; 2 17 7 -_start; 1 17 10 -fib; 1 17 10 -_start",
+			"1 0 0 +_start; 2 0 0 +_start; 1 4 4 +fib; 2 8 4 +leaf; 2 17 7 -leaf; 2 17 7 -_start; " +
+				"1 17 10 -fib; 1 17 10 -_start",
 		},
 		"one of two threads in a block is stopped": {
 			"0: fib, 1: fib, stopped, 1: base, 0: fib",
@@ -104,7 +108,9 @@ func FuzzQEMULog(f *testing.F) {
 	log, library := storedLog(f)
 	loading, running, _ := strings.Cut(log, "----------------")
 	f.Add(loading, running)
-	f.Add(loading, `1 openat(-100,"/lib/a.so",O_CLOEXEC) = 4`+"\nIN:\n0x10:  b538  push\n\ntarget_mmap start=0x0 len=0x10 prot=0x5 flags=0x2 fd=4 offset=0x0\ntarget_mmap_complete retaddr=0x10\n1 close(4)\n")
+	f.Add(loading, `1 openat(-100,"/lib/a.so",O_CLOEXEC) = 4`+"\nIN:\n0x10:  b538  push\n\n"+
+		"target_mmap start=0x0 len=0x10 prot=0x5 flags=0x2 fd=4 offset=0x0\n"+
+		"target_mmap_complete retaddr=0x10\n1 close(4)\n")
 	f.Fuzz(func(t *testing.T, loading, running string) {
 		if v, err := rebuildLog(loading+running, library); v.Broken {
 			t.Error(err)
@@ -121,7 +127,8 @@ func BenchmarkQEMULog(b *testing.B) {
 	b.SetBytes(int64(len(log)))
 	b.ReportAllocs()
 	for b.Loop() {
-		if err := (QEMULog{In: strings.NewReader(log), Library: library, Forgive: func(err error) error { return err }}).Rebuild(new(event.Table), event.Discard{}); err != nil {
+		in := &source.Input{Library: library, Table: new(event.Table)}
+		if err := read(in, strings.NewReader(log), event.Discard{}); err != nil {
 			b.Fatal(err)
 		}
 	}
@@ -134,4 +141,13 @@ func TestAnotherBuildOfTheSameSizeIsNoticed(t *testing.T) {
 			t.Errorf("got %q, %v", v.Table.Warnings(), err)
 		}
 	}
+}
+
+func TestWindowSeesAQEMULogsSwitchesInsideCalls(t *testing.T) {
+	log, library := storedLog(t)
+	log = regexp.MustCompile(`(?m)^(Trace|--- |\d+ \w+\().*\n`).ReplaceAllString(log, "")
+	log += blocksOfFib.Replace("0: fib, 1: fib, 1: base, 0: base") + "\n9 exit_group(0)\n"
+	sourcetest.CheckTurns(t, 0, "222222"+"111111"+"1111"+"2222", func(table *event.Table, sink event.Sink) error {
+		return read(&source.Input{Library: library.Copy(), Table: table}, strings.NewReader(log), sink)
+	})
 }

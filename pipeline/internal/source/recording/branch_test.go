@@ -27,7 +27,7 @@ func TestTailCallNestsAndReturnsWithItsCaller(t *testing.T) {
 }
 
 func TestTailCallLoopStaysShallowAndKeepsItsCallers(t *testing.T) {
-	s, _ := parseScript("main bl\n" + strings.Repeat("ping b\npong bx\n", 1000) + "main+4 nop")
+	s, _ := parseScript(t, "main bl\n"+strings.Repeat("ping b\npong bx\n", 1000)+"main+4 nop")
 	got := s.rebuild(t)
 	var stack []string
 	calls, deepest := map[string]int{}, 0
@@ -40,7 +40,7 @@ func TestTailCallLoopStaysShallowAndKeepsItsCallers(t *testing.T) {
 		calls[strings.Join(stack[max(len(stack)-2, 0):], ">")]++
 		deepest = max(deepest, len(stack))
 	}
-	if calls["ping>pong"] != 1000 || calls["pong>ping"] != 999 || deepest > longTailChain+2 {
+	if calls["ping>pong"] != 1000 || calls["pong>ping"] != 999 || deepest > 66 {
 		t.Errorf("calls %v, depth %d", calls, deepest)
 	}
 }
@@ -101,7 +101,7 @@ func TestCallThroughARegisterSplitFromItsLink(t *testing.T) {
 }
 
 func TestLongLoopIsSkippedUpToEachRecord(t *testing.T) {
-	s, _ := parseScript("main bl\nspin b\nspin+8 b\nenter tick\nspin+12 ret\nmain+4 nop")
+	s, _ := parseScript(t, "main bl\nspin b\nspin+8 b\nenter tick\nspin+12 ret\nmain+4 nop")
 	const laps, period = 40_000_000_000, 20
 	const length = laps * period
 	s.runs[1].Repeats, s.runs[1].Stride = laps, period

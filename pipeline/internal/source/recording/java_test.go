@@ -6,6 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/source/sourcetest"
+
 	"pgregory.net/rapid"
 )
 
@@ -98,7 +101,7 @@ func TestHelperIsNoCallerEvenIfInterrupted(t *testing.T) {
 func checkBalanced(t *testing.T, first string, choices []string) {
 	rapid.Check(t, func(rt *rapid.T) {
 		lines := rapid.SliceOfN(rapid.SampledFrom(choices), 1, 200).Draw(rt, "lines")
-		s, _ := parseScript(strings.Join(append([]string{first}, lines...), "\n"))
+		s, _ := parseScript(t, strings.Join(append([]string{first}, lines...), "\n"))
 		if got := s.rebuild(t); len(got.Events) < 2 {
 			rt.Fatalf("the first line left no call: %s", got.Text())
 		}
@@ -121,4 +124,13 @@ func TestAnyExecutionGivesBalancedEvents(t *testing.T) {
 		choices = append(choices, "irq "+place, "svc "+place, fmt.Sprintf("off\n%s nop", place))
 	}
 	checkBalanced(t, "main bl", choices)
+}
+
+func TestWindowSeesARecordingsSwitchesInsideCalls(t *testing.T) {
+	s, _ := parseScript(t, "clone 8\nenter a\nswitch 8\nenter b\nswitch 7\nswitch 8\nswitch 7\nswitch 8\nexit b")
+	recording := s.recording(t, s.files())
+	turns := strings.Repeat("8888888888"+"7777777777", 2) + "8888888888"
+	sourcetest.CheckTurns(t, 31, turns, func(table *event.Table, sink event.Sink) error {
+		return recording.Rebuild(t.Context(), table, sink)
+	})
 }

@@ -5,8 +5,11 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"iter"
+	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -108,6 +111,30 @@ func (s *script) exec() {
 	s.process(qtrace.ProcessRecord{Kind: qtrace.Mmap, Start: dexStart, End: dexStart + 0x18000, Name: "/data/dalvik-cache/app.jar@classes.dex"})
 }
 
+// grammar matches every line that a script may have, so that a mistyped word is not taken for a function.
+var grammar = func() *regexp.Regexp {
+	oneOf := func(words iter.Seq[string]) string { return "(" + strings.Join(slices.Collect(words), "|") + ")" }
+	const place = `\w+(\+\d+)?`
+	return regexp.MustCompile("^(" + strings.Join([]string{
+		oneOf(maps.Keys(actions)) + `( native)? \w+`,
+		oneOf(maps.Keys(vectors)) + " " + place,
+		`(switch|fork|clone) \d+`,
+		"off|exec|quit",
+		place + "( " + oneOf(maps.Keys(armCode)) + ")+",
+		place + "( " + oneOf(maps.Keys(thumbCode)) + ")+",
+	}, "|") + ")$")
+}()
+
+func TestScriptsRefuseMistypedWords(t *testing.T) {
+	for _, line := range []string{
+		"main blx", "main", "main+x nop", "main nop t.nop", "entr fib", "enter natve f", "switch seven", "irg leaf", "of",
+	} {
+		if grammar.MatchString(line) {
+			t.Errorf("%q is accepted", line)
+		}
+	}
+}
+
 func (s *script) add(words []string) {
 	verb, last := words[0], words[len(words)-1]
 	number, _ := strconv.ParseUint(last, 10, 32)
@@ -141,7 +168,8 @@ func (s *script) add(words []string) {
 	}
 }
 
-func parseScript(text string) (s *script, lines []string) {
+func parseScript(t testing.TB, text string) (s *script, lines []string) {
+	t.Helper()
 	s = &script{
 		addresses: map[string]uint32{"sigreturn": 0xffff0500}, blocks: []qtrace.Block{{}},
 		kernel: "c0000000 T _text\n", listing: "#app.jar\n", time: 1,
@@ -151,7 +179,11 @@ func parseScript(text string) (s *script, lines []string) {
 	lines = strings.Split(strings.TrimSpace(text), "\n")
 	for _, line := range lines {
 		input, _, _ := strings.Cut(line, "|")
-		s.add(strings.Fields(input))
+		words := strings.Fields(input)
+		if !grammar.MatchString(strings.Join(words, " ")) {
+			t.Fatalf("the line %q means nothing", input)
+		}
+		s.add(words)
 		s.time += 10
 	}
 	return s, lines
@@ -201,7 +233,7 @@ func (s *script) rebuild(t testing.TB) *eventtest.Validator {
 // close what is open when a script with blocks ends.
 func check(t *testing.T, text string) *eventtest.Validator {
 	t.Helper()
-	s, lines := parseScript(text)
+	s, lines := parseScript(t, text)
 	got := s.rebuild(t)
 	spelled := make([][]string, len(lines)+1)
 	for _, e := range got.Events {
@@ -210,7 +242,10 @@ func check(t *testing.T, text string) *eventtest.Validator {
 		}
 	}
 	for i, line := range lines {
-		input, want, _ := strings.Cut(line, "|")
+		input, want, hasBar := strings.Cut(line, "|")
+		if !hasBar {
+			t.Fatalf("line %d has no |", i+1)
+		}
 		if !slices.Equal(spelled[i], strings.Fields(want)) {
 			t.Errorf("line %d, %s: got %v, want [%s]", i+1, strings.TrimSpace(input), spelled[i], strings.TrimSpace(want))
 		}
