@@ -1,19 +1,23 @@
 // Package archive finds traces as people stored them: in directories, archives
-// and pipes, compressed or not. Everything is told by its content, except that
-// a recording's streams are told by their names.
+// and pipes, compressed or not. It recognises a file by its content, and a
+// recording's streams by their names.
 //
-// Nothing is ever unpacked under its own name. What cannot be read where it is
-// goes into one temporary file, and only if it is needed.
+// Nothing is ever unpacked under its own name. What is needed and cannot be read
+// in place is copied to one temporary file, the spool.
+//
+// A corrupt or cut container gives a [diag.Damage], which wraps [io.ErrUnexpectedEOF]
+// if it is cut. An input that is too large gives a [diag.Limit].
 package archive
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"emutrace/pipeline/internal/diag"
 )
 
 // Limits, all far above real use.
@@ -25,30 +29,22 @@ const (
 	maxMemberBytes = 1 << 40
 	maxSpoolBytes  = 1 << 38
 	// Beyond its first bytes, the spool holds at most so many times the input's size.
-	freeSpoolBytes, maxExpansion = 1 << 28, 5000
+	freeSpoolBytes = 1 << 28
+	maxExpansion   = 5000
 )
 
 var (
-	// ErrDamaged is wrapped by the error for cut or corrupt containers and compressed data.
-	ErrDamaged = errors.New("damaged")
-	// ErrLimit is wrapped by the refusal of an input that passes a limit.
-	ErrLimit = errors.New("over a limit")
-
-	errTooDeep = overLimit("archives or compression are nested too deeply", maxNesting, "levels",
+	errTooDeep = diag.OverLimit("archives or compression are nested too deeply", maxNesting, "levels",
 		"unpack the outer levels first")
-	errWindow = overLimit("its decoder window is too large", maxWindowBytes, "bytes",
+	errWindow = diag.OverLimit("its decoder window is too large", maxWindowBytes, "bytes",
 		"decompress it with zstd or xz first")
-	errMemberSize = overLimit("a member's decompressed size is too large", maxMemberBytes, "bytes",
+	errMemberSize = diag.OverLimit("a member's decompressed size is too large", maxMemberBytes, "bytes",
 		"unpack it with tar first")
-	errMemberCount = overLimit("the archive has too many members", maxMembers, "members",
+	errMemberCount = diag.OverLimit("the archive has too many members", maxMembers, "members",
 		"unpack it with tar or unzip first")
-	errNameBytes = overLimit("the names in the archive are too long", maxNameBytes, "bytes",
+	errNameBytes = diag.OverLimit("the names in the archive are too long", maxNameBytes, "bytes",
 		"unpack it with tar or unzip first")
 )
-
-func overLimit(cause string, limit int64, unit, wayOut string) error {
-	return fmt.Errorf("%w: %s; the limit is %d %s; %s", ErrLimit, cause, limit, unit, wayOut)
-}
 
 // Trace is a recording, or a trace that is one file.
 type Trace struct {
@@ -105,10 +101,14 @@ func Open(ctx context.Context, name string, config Config) (*Input, error) {
 		return nil, err
 	}
 	if dir, ok := RecordingOf(name); ok || info.IsDir() {
-		return in, in.addDirectory(dir)
+		folder, err := ReadFolder(ctx, dir)
+		if folder != nil {
+			in.Traces = []Trace{{Streams: folder}}
+		}
+		return in, err
 	}
 	if !info.Mode().IsRegular() {
-		pipe, err := openPipe(ctx, name, info.Mode())
+		pipe, err := openPipe(ctx, name)
 		if err != nil {
 			return nil, err
 		}
@@ -148,7 +148,7 @@ func (in *Input) Close() {
 // RecordingOf returns the directory that a qtrace.* file stands for. It returns
 // any other path unchanged.
 func RecordingOf(name string) (dir string, ok bool) {
-	if _, ofRecording, _ := streamName(filepath.Base(name)); ofRecording {
+	if base := filepath.Base(name); isStream(base) || isUnusedStream(base) {
 		return filepath.Dir(name), true
 	}
 	return name, false
@@ -159,25 +159,15 @@ func ReadFolder(ctx context.Context, dir string) (Folder, error) {
 	entries, err := os.ReadDir(dir)
 	folder := Folder{}
 	for _, entry := range entries {
-		if name, _, needed := streamName(entry.Name()); needed {
-			// Opening a FIFO would wait for ever.
-			if info, err := os.Stat(filepath.Join(dir, entry.Name())); err != nil || info.Mode().IsRegular() {
-				folder.add(name, OnDisk(ctx, filepath.Join(dir, entry.Name())))
-			}
+		name := filepath.Join(dir, entry.Name())
+		if isStream(entry.Name()) && !isSpecial(name) { // opening a FIFO would wait for ever
+			folder.add(entry.Name(), OnDisk(ctx, name))
 		}
 	}
 	if !folder.isRecording() {
 		return nil, err
 	}
 	return folder, err
-}
-
-func (in *Input) addDirectory(dir string) error {
-	folder, err := ReadFolder(in.ctx, dir)
-	if folder != nil {
-		in.Traces = []Trace{{Streams: folder}}
-	}
-	return err
 }
 
 func (in *Input) addPipe(pipe *pipeReader) error {
@@ -200,7 +190,7 @@ func (in *Input) addFile(file *File, stored *io.SectionReader) error {
 
 func (in *Input) addContent(file *File, r *Reader, stored *io.SectionReader) error {
 	head, err := r.Peek(HeadBytes)
-	if in.IsArchive = isArchive(head); in.IsArchive {
+	if isArchive(head) {
 		return in.addArchive(file, r, stored)
 	}
 	if err != nil && !errors.Is(err, io.EOF) && !in.config.IsTrace(head) {
@@ -215,11 +205,48 @@ func (in *Input) Keep(f *File) error {
 	if f.piped == nil {
 		return nil
 	}
-	part, err := in.keep(f.piped, 0)
-	if err == nil || errors.Is(err, ErrDamaged) {
-		*f, err = *section(in.ctx, f.Name, part, err), nil
+	kept, err := in.keepFile(f.Name, f.piped, 0)
+	if isFatal(err) {
+		return err
 	}
-	return err
+	*f = *kept
+	return nil
+}
+
+// keepFile copies content to the spool. After an error in reading it, it also
+// returns a file that holds what was read and then repeats the error.
+func (in *Input) keepFile(name string, content io.Reader, size int64) (*File, error) {
+	part, err := in.keep(content, size)
+	if part == nil {
+		return nil, err
+	}
+	return section(in.ctx, name, part, err), err
+}
+
+// keep copies content, which has at least the size given, to the spool. After
+// an error in reading, it also returns what it got.
+func (in *Input) keep(content io.Reader, size int64) (*io.SectionReader, error) {
+	left := in.room - in.spooled
+	tooLarge := diag.OverLimit("its decompressed size is too large", in.room, "bytes for this input",
+		"unpack it with tar, unzip or its decompressor first")
+	if size > left {
+		return nil, tooLarge
+	}
+	if in.spool == nil {
+		spool, err := in.config.NewSpool()
+		if err != nil {
+			return nil, err
+		}
+		in.spool = spool
+		in.closers = append(in.closers, spool)
+	}
+	buffer := make([]byte, min(size+HeadBytes, copyBytes))
+	n, err := io.CopyBuffer(struct{ io.Writer }{in.spool}, io.LimitReader(content, left+1), buffer)
+	in.spooled += n
+	if n > left {
+		return nil, tooLarge
+	}
+	return io.NewSectionReader(in.spool, in.spooled-n, n), err
 }
 
 // IsLitter is true of the names that macOS adds to directories and archives.

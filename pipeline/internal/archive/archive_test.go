@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	"emutrace/pipeline/internal/diag"
 )
 
 var recording = fstest.MapFS{
@@ -54,10 +56,12 @@ func TestOnlyWhatIsNeededIsKept(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer in.Close()
-	if len(in.Traces) != 3 || in.Traces[0].Member != "other.key" || len(in.Traces[1].Streams) != 2 || in.spooled >= 1<<16 {
+	if len(in.Traces) != 3 || in.Traces[0].Member != "other.key" || len(in.Traces[1].Streams) != 2 ||
+		in.spooled >= 1<<16 {
 		t.Fatalf("kept %d bytes, of %+v", in.spooled, in.Traces)
 	}
-	if beside := in.Traces[2]; beside.Member != "run/dmtrace" || !beside.BesideRecording || in.Traces[0].BesideRecording {
+	beside := in.Traces[2]
+	if beside.Member != "run/dmtrace" || !beside.BesideRecording || in.Traces[0].BesideRecording {
 		t.Errorf("only run/dmtrace lies beside the recording, but got %+v", in.Traces)
 	}
 	r, err := in.Traces[0].File.Open()
@@ -73,7 +77,8 @@ func TestCutArchiveKeepsWhatCameBefore(t *testing.T) {
 	}
 	defer in.Close()
 	blocks, err := fs.ReadFile(in.Traces[1].Streams, "qtrace.bb")
-	if !errors.Is(err, io.ErrUnexpectedEOF) || len(blocks) < 10000 || !strings.Contains(in.Damage.Error(), "cut short, at byte 15904 of run/qtrace.bb") {
+	if !diag.IsDamage(err) || !errors.Is(err, io.ErrUnexpectedEOF) || len(blocks) < 10000 ||
+		!strings.Contains(in.Damage.Error(), "cut short, at byte 15904 of run/qtrace.bb") {
 		t.Errorf("got %d bytes and %v; damage %v", len(blocks), err, in.Damage)
 	}
 }
@@ -86,7 +91,7 @@ func TestWrongChecksumIsDamage(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer in.Close()
-	if !errors.Is(in.Damage, ErrDamaged) {
+	if !diag.IsDamage(in.Damage) || errors.Is(in.Damage, io.ErrUnexpectedEOF) {
 		t.Errorf("got %v", in.Damage)
 	}
 }

@@ -47,11 +47,14 @@ func codecOf(head []byte) *codec {
 
 // TrimCompression removes a compressor's extension from a name.
 func TrimCompression(name string) string {
-	extension := path.Ext(name)
-	if slices.ContainsFunc(codecs, func(c codec) bool { return slices.Contains(c.extensions, strings.ToLower(extension)) }) {
-		return name[:len(name)-len(extension)]
+	if slices.ContainsFunc(codecs, func(c codec) bool { return hasExtension(name, c.extensions...) }) {
+		return strings.TrimSuffix(name, path.Ext(name))
 	}
 	return name
+}
+
+func hasExtension(name string, extensions ...string) bool {
+	return slices.Contains(extensions, strings.ToLower(path.Ext(name)))
 }
 
 // zstdMagics includes those of the 16 skippable frames, as pzstd starts with one.
@@ -109,29 +112,23 @@ func Compress(name string, out io.Writer, write func(io.Writer) error) (err erro
 	case ".gz":
 		compressor = gzip.NewWriter(out)
 	case ".zst", ".zstd":
-		if compressor, err = zstd.NewWriter(out); err != nil {
-			return err
-		}
+		compressor, err = zstd.NewWriter(out)
 	case ".xz":
-		if compressor, err = xz.NewWriter(out); err != nil {
-			return err
-		}
+		compressor, err = xz.NewWriter(out)
 	case ".s2":
 		compressor = s2.NewWriter(out)
 	default:
 		return write(out)
 	}
-	err = write(compressor)
-	if closeErr := compressor.Close(); err == nil {
-		err = closeErr
+	if err != nil {
+		return err
 	}
-	return err
+	err = write(compressor)
+	return cmp.Or(err, compressor.Close())
 }
 
 // CanCompress reports whether [Compress] can honour a name's extension.
-func CanCompress(name string) bool {
-	return !slices.Contains([]string{".bz2", ".sz", ".snappy"}, strings.ToLower(path.Ext(name)))
-}
+func CanCompress(name string) bool { return !hasExtension(name, ".bz2", ".sz", ".snappy") }
 
 // CompressAlike runs write on out, through the compressor that the file was made with, if any.
 func (f *File) CompressAlike(out io.Writer, write func(io.Writer) error) error {

@@ -28,12 +28,12 @@ type File struct {
 // Open returns the file's content. It may be called again, unless the file is a
 // pipe that [Input.Keep] has not kept.
 func (f *File) Open() (*Reader, error) {
-	if f.stored == nil {
-		r := f.piped
-		if f.piped = nil; r == nil {
-			return nil, errors.New("a pipe cannot be read twice")
-		}
+	if r := f.piped; r != nil {
+		f.piped = nil
 		return r, nil
+	}
+	if f.stored == nil {
+		return nil, errors.New("a pipe cannot be read twice")
 	}
 	stored, err := f.stored()
 	if err != nil {
@@ -45,18 +45,23 @@ func (f *File) Open() (*Reader, error) {
 // OnDisk returns a file of the host, to be read through its compression. If it
 // is a pipe, the end of the context also ends any wait for a writer or for data.
 func OnDisk(ctx context.Context, name string) *File {
-	f := &File{Name: name, Path: name, ctx: ctx, stored: func() (io.ReadCloser, error) { return openPath(ctx, name) }}
+	f := &File{Name: name, Path: name, ctx: ctx, stored: func() (io.ReadCloser, error) {
+		if isSpecial(name) {
+			return openPipe(ctx, name)
+		}
+		return os.Open(name)
+	}}
 	if info, err := os.Stat(name); err == nil {
-		f.Name, f.Size = info.Name(), info.Size()
+		f.Name = info.Name()
+		f.Size = info.Size()
 	}
 	return f
 }
 
-func openPath(ctx context.Context, name string) (io.ReadCloser, error) {
-	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
-		return openPipe(ctx, name, info.Mode())
-	}
-	return os.Open(name)
+// isSpecial is true of a path that exists and is no regular file.
+func isSpecial(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && !info.Mode().IsRegular()
 }
 
 // InMemory returns a file with the given content.
@@ -79,24 +84,25 @@ func section(ctx context.Context, name string, part *io.SectionReader, err error
 // an [fs.FS] it gives their content.
 type Folder map[string]*File
 
-// Streams are the files of a recording that are ever needed.
-var streams = []string{"qtrace.static", "qtrace.bb", "qtrace.exc", "qtrace.pid", "qtrace.method", "qtrace.dexlist"}
+// The files of a recording: those that are needed, and those that never are.
+var (
+	streams = []string{"qtrace.static", "qtrace.bb", "qtrace.exc", "qtrace.pid", "qtrace.method", "qtrace.dexlist"}
 
-// streamName returns the plain name of any file of a recording, and whether it is needed.
-func streamName(base string) (name string, ofRecording, needed bool) {
-	name = strings.ToLower(TrimCompression(base))
-	needed = slices.Contains(streams, name)
-	return name, needed || slices.Contains([]string{"qtrace.insn", "qtrace.load", "qtrace.store"}, name), needed
-}
+	unusedStreams = []string{"qtrace.insn", "qtrace.load", "qtrace.store"}
+)
 
-// add prefers a plain stream to a compressed copy of it, and else the later.
+func plainName(name string) string    { return strings.ToLower(TrimCompression(path.Base(name))) }
+func isStream(name string) bool       { return slices.Contains(streams, plainName(name)) }
+func isUnusedStream(name string) bool { return slices.Contains(unusedStreams, plainName(name)) }
+
+// add prefers a plain stream to a compressed copy of it. Otherwise the later file wins.
 func (f Folder) add(name string, file *File) {
-	if old := f[name]; old == nil || len(file.Name) <= len(old.Name) {
-		f[name] = file
+	if old := f[plainName(name)]; old == nil || len(file.Name) <= len(old.Name) {
+		f[plainName(name)] = file
 	}
 }
 
-// isRecording is false for a listing that lies alone, as among symbols.
+// isRecording is false for a dex listing alone, which a directory of symbols may hold.
 func (f Folder) isRecording() bool { return len(f) > 1 || len(f) == 1 && f["qtrace.dexlist"] == nil }
 
 // Open opens a stream.

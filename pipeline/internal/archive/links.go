@@ -32,7 +32,7 @@ type entry struct {
 	path     string
 	target   string // of a link
 	position int    // among the archive's members
-	file     *File  // nil if the content has gone by
+	file     *File  // nil if the content was read past and not saved
 	isKept   bool   // as a stream or a trace
 	unread   *Unread
 }
@@ -71,8 +71,7 @@ func (c *catalog) resolve(name string) string {
 		if link == "" {
 			break
 		}
-		name = c.entries[link].target + name[len(link):]
-		name = path.Clean(name)
+		name = path.Clean(c.entries[link].target + name[len(link):])
 	}
 	return name
 }
@@ -113,16 +112,13 @@ func (s *scan) addMember(c *catalog, m member, position int) error {
 	return err
 }
 
-// hold saves a member that goes by only once, if a link wants it or it is small.
+// hold saves a member that can be read only once, if a link wants it or it is small.
 func (s *scan) hold(e *entry, m *member, wanted bool) error {
 	switch {
 	case wanted:
-		part, err := s.keep(m.content, m.size)
-		if part == nil {
-			return err
-		}
-		e.file = section(s.ctx, m.path, part, err)
-		m.inPlace = e.file
+		file, err := s.keepFile(m.path, m.content, m.size)
+		e.file = file
+		m.inPlace = file
 		return err
 	case m.size == 0 || m.size <= maxHeldBytes-s.held && !isIgnored(m.path):
 		content := make([]byte, m.size)
@@ -235,11 +231,10 @@ func (s *scan) fetchTargets(c *catalog) error {
 		if e == nil {
 			continue
 		}
-		part, err := s.keep(&stickyReader{in: members, what: "tar archive"}, h.Size)
-		if err != nil && !errors.Is(err, ErrDamaged) {
+		e.file, err = s.keepFile(e.path, &stickyReader{in: members, what: "tar archive"}, h.Size)
+		if isFatal(err) {
 			return err
 		}
-		e.file = section(s.ctx, e.path, part, err)
 		delete(missing, position)
 	}
 	return nil

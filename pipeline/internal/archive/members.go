@@ -14,6 +14,8 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/zip"
+
+	"emutrace/pipeline/internal/diag"
 )
 
 const copyBytes = 1 << 18
@@ -35,16 +37,13 @@ func isArchive(head []byte) bool { return isZip(head) || isTar(head) }
 func IsPacked(head []byte) bool { return isArchive(head) || codecOf(head) != nil }
 
 // IsProgram is true of the zip files that hold code and never traces.
-func IsProgram(name string) bool {
-	return slices.Contains([]string{".jar", ".apk", ".aar"}, strings.ToLower(path.Ext(name)))
-}
+func IsProgram(name string) bool { return hasExtension(name, ".jar", ".apk", ".aar") }
 
 // TrimExtensions removes the extensions of archives and compressors from a name.
 func TrimExtensions(name string) string {
 	name = TrimCompression(name)
-	extension := path.Ext(name)
-	if slices.Contains([]string{".tar", ".zip", ".tgz", ".tzst", ".txz", ".tbz", ".tbz2"}, strings.ToLower(extension)) {
-		return name[:len(name)-len(extension)]
+	if hasExtension(name, ".tar", ".zip", ".tgz", ".tzst", ".txz", ".tbz", ".tbz2") {
+		return strings.TrimSuffix(name, path.Ext(name))
 	}
 	return name
 }
@@ -68,11 +67,10 @@ type member struct {
 }
 
 // archiveFailed reports whether the archive around the member could not be read.
-func (m member) archiveFailed() bool {
-	return m.content != nil && m.content.err != nil && m.content.err != io.EOF //nolint:errorlint // a wrapped EOF is damage
-}
+func (m member) archiveFailed() bool { return m.content != nil && failed(m.content.err) }
 
 func (in *Input) addArchive(file *File, r *Reader, stored *io.SectionReader) error {
+	in.IsArchive = true
 	s := &scan{Input: in, kept: map[string]*File{}}
 	if r.Compression != "" {
 		stored = nil
@@ -81,12 +79,13 @@ func (in *Input) addArchive(file *File, r *Reader, stored *io.SectionReader) err
 		file = nil
 	}
 	err := s.archive("", file, r, stored)
-	if errors.Is(err, ErrDamaged) {
-		in.Damage, err = err, nil
+	if diag.IsDamage(err) {
+		in.Damage = err
+		err = nil
 	}
 	in.Traces = s.traces()
 	slices.SortStableFunc(in.Unread, func(a, b Unread) int { return strings.Compare(a.Member, b.Member) })
-	refused := slices.IndexFunc(in.Unread, func(u Unread) bool { return errors.Is(u.Err, ErrLimit) })
+	refused := slices.IndexFunc(in.Unread, func(u Unread) bool { return diag.IsLimit(u.Err) })
 	if err == nil && len(in.Traces) == 0 && refused >= 0 {
 		return fmt.Errorf("%s: %w", in.Unread[refused].Member, in.Unread[refused].Err)
 	}
@@ -108,7 +107,7 @@ func (s *scan) archive(prefix string, file *File, r *Reader, stored *io.SectionR
 	} else {
 		err = s.tar(c, r, stored)
 	}
-	if err != nil && !errors.Is(err, ErrDamaged) {
+	if isFatal(err) {
 		return err
 	}
 	return cmp.Or(s.followLinks(c), err)
@@ -128,7 +127,13 @@ func (s *scan) tar(c *catalog, r *Reader, stored *io.SectionReader) error {
 	for position := 0; ; position++ {
 		h, err := members.Next()
 		if err == io.EOF { //nolint:errorlint // a wrapped EOF is no proper end
-			return finishTar(r, stored)
+			const longestPadding = 1 << 26
+			if stored != nil {
+				return nil
+			}
+			// A compressor's checksum comes after the padding.
+			_, err = io.Copy(io.Discard, io.LimitReader(r, longestPadding))
+			return err
 		}
 		if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
 			return describeDamage("tar archive", err)
@@ -141,9 +146,11 @@ func (s *scan) tar(c *catalog, r *Reader, stored *io.SectionReader) error {
 		}
 		m := member{path: memberPath(c.prefix, h.Name), size: h.Size}
 		m.content = &stickyReader{in: members, what: "tar archive"}
-		if stored != nil && h.Typeflag == tar.TypeReg && h.PAXRecords["GNU.sparse.size"]+h.PAXRecords["GNU.sparse.realsize"] == "" {
+		isSparse := h.PAXRecords["GNU.sparse.size"] != "" || h.PAXRecords["GNU.sparse.realsize"] != ""
+		if stored != nil && h.Typeflag == tar.TypeReg && !isSparse {
 			offset, _ := stored.Seek(0, io.SeekCurrent)
-			m.inPlace = section(s.ctx, m.path, io.NewSectionReader(stored, offset, min(h.Size, stored.Size()-offset)), nil)
+			part := io.NewSectionReader(stored, offset, min(h.Size, stored.Size()-offset))
+			m.inPlace = section(s.ctx, m.path, part, nil)
 		}
 		switch h.Typeflag {
 		case tar.TypeLink:
@@ -159,18 +166,10 @@ func (s *scan) tar(c *catalog, r *Reader, stored *io.SectionReader) error {
 	}
 }
 
-// finishTar reads on past the padding, as a compressor's checksum comes last.
-func finishTar(r *Reader, stored *io.SectionReader) (err error) {
-	const longestPadding = 1 << 26
-	if stored == nil {
-		_, err = io.Copy(io.Discard, io.LimitReader(r, longestPadding))
-	}
-	return err
-}
-
 func (s *scan) zip(c *catalog, r *Reader, stored *io.SectionReader) (err error) {
 	if stored == nil { // a zip file's directory is at its end
-		if stored, err = s.keep(r, 0); err != nil {
+		stored, err = s.keep(r, 0)
+		if err != nil {
 			return err
 		}
 	}
@@ -227,14 +226,12 @@ func openZipMember(f *zip.File) (io.ReadCloser, error) {
 	content, err := f.Open()
 	switch {
 	case errors.Is(err, zip.ErrAlgorithm):
-		return nil, fmt.Errorf("the zip archive uses compression method %d, which cannot be read; unzip it first", f.Method)
+		return nil, fmt.Errorf("the zip archive uses compression method %d, which cannot be read; unzip it first",
+			f.Method)
 	case err != nil:
 		return nil, describeDamage("zip archive", err)
 	}
-	return struct {
-		io.Reader
-		io.Closer
-	}{&stickyReader{in: content, what: "zip archive"}, content}, nil
+	return readCloser{&stickyReader{in: content, what: "zip archive"}, content.Close}, nil
 }
 
 // count charges one more member to the limits.
@@ -250,15 +247,9 @@ func (s *scan) count(name, linkTarget string) error {
 	return s.ctx.Err()
 }
 
-func isStream(name string) bool {
-	_, _, needed := streamName(path.Base(name))
-	return needed
-}
-
 // isIgnored is true of the members whose names show that they are never needed.
 func isIgnored(name string) bool {
-	_, ofRecording, needed := streamName(path.Base(name))
-	return ofRecording && !needed || IsProgram(name) || slices.ContainsFunc(strings.Split(name, "/"), IsLitter)
+	return isUnusedStream(name) || IsProgram(name) || slices.ContainsFunc(strings.Split(name, "/"), IsLitter)
 }
 
 // visit keeps a member if it is a stream or a trace, and looks into it if it is an archive.
@@ -286,14 +277,14 @@ func (s *scan) visit(m member) error {
 	case s.config.IsTrace(head):
 		isTrace = true
 		err = s.keepMember(m, r)
-	case headErr != nil && headErr != io.EOF: //nolint:errorlint // a wrapped EOF is no proper end
+	case failed(headErr):
 		err = headErr
 	case s.comesClose(m.path, head):
 		s.Unread = append(s.Unread, Unread{Member: m.path, Head: append([]byte{}, head...)})
 	}
 	_ = r.Close() // only read from; its decoder must stop before the archive's state is looked at
 	switch {
-	case !errors.Is(err, ErrDamaged) && !errors.Is(err, errXZFilter) && !errors.Is(err, errWindow):
+	case !diag.IsDamage(err) && !errors.Is(err, errXZFilter) && !errors.Is(err, errWindow):
 		return err
 	case isTrace && !m.archiveFailed():
 		return nil // whoever reads the trace gets the error
@@ -322,47 +313,26 @@ func (s *scan) keepMember(m member, content io.Reader) error {
 		s.kept[m.path] = m.inPlace
 		return nil
 	}
-	part, err := s.keep(content, m.size)
-	if part != nil {
-		s.kept[m.path] = section(s.ctx, m.path, part, err)
+	file, err := s.keepFile(m.path, content, m.size)
+	if file != nil {
+		s.kept[m.path] = file
 	}
-	if errors.Is(err, ErrDamaged) {
-		err = fmt.Errorf("%w, at byte %d of %s", err, part.Size(), m.path)
+	if diag.IsDamage(err) {
+		err = fmt.Errorf("%w, at byte %d of %s", err, file.Size, m.path)
 	}
 	return err
 }
 
-// keep copies content, which has at least the size given, to the spool. After
-// an error in reading, it also returns what it got.
-func (in *Input) keep(content io.Reader, size int64) (part *io.SectionReader, err error) {
-	left := in.room - in.spooled
-	tooLarge := fmt.Errorf("%w: its decompressed size is too large; the limit for this input is %d bytes; "+
-		"unpack it with tar, unzip or its decompressor first", ErrLimit, in.room)
-	if size > left {
-		return nil, tooLarge
-	}
-	if in.spool == nil {
-		if in.spool, err = in.config.NewSpool(); err != nil {
-			return nil, err
-		}
-		in.closers = append(in.closers, in.spool)
-	}
-	n, err := io.CopyBuffer(struct{ io.Writer }{in.spool}, io.LimitReader(content, left+1), make([]byte, min(size+HeadBytes, copyBytes)))
-	if in.spooled += n; n > left {
-		return nil, tooLarge
-	}
-	return io.NewSectionReader(in.spool, in.spooled-n, n), err
-}
-
-// traces groups what was kept.
+// traces groups the kept files into recordings, split pairs and single traces.
 func (s *scan) traces() (traces []Trace) {
-	folders, names := map[string]Folder{}, slices.Sorted(maps.Keys(s.kept))
+	folders := map[string]Folder{}
+	names := slices.Sorted(maps.Keys(s.kept))
 	for _, name := range names {
-		if stream, _, needed := streamName(path.Base(name)); needed {
-			if folders[path.Dir(name)] == nil {
-				folders[path.Dir(name)] = Folder{}
+		if dir := path.Dir(name); isStream(name) {
+			if folders[dir] == nil {
+				folders[dir] = Folder{}
 			}
-			folders[path.Dir(name)].add(stream, s.kept[name])
+			folders[dir].add(name, s.kept[name])
 		}
 	}
 	for dir, folder := range folders {
@@ -370,10 +340,7 @@ func (s *scan) traces() (traces []Trace) {
 			traces = append(traces, Trace{Member: dir, Streams: folder})
 		}
 	}
-	for _, name := range names {
-		if isStream(name) {
-			continue
-		}
+	for _, name := range slices.DeleteFunc(names, isStream) {
 		trace := Trace{Member: name, File: s.kept[name], BesideRecording: folders[path.Dir(name)].isRecording()}
 		if key, data, isHalf := pairNames(name); isHalf && s.kept[key] != nil && s.kept[data] != nil {
 			if name == data {

@@ -2,7 +2,6 @@ package archive
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -11,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"emutrace/pipeline/internal/diag"
 )
 
 func must(t *testing.T, err error) {
@@ -82,7 +83,7 @@ func describe(err error) string {
 	switch {
 	case err == nil:
 		return ""
-	case errors.Is(err, ErrDamaged):
+	case diag.IsDamage(err):
 		return "(damaged)"
 	}
 	cause, _, _ := strings.Cut(err.Error(), ";")
@@ -115,13 +116,15 @@ func TestWhatRealToolsMake(t *testing.T) {
 		{"zip between pipes", "cat a | zip | cat >x", "-=trace"},
 		{"zip link", "ln -s ../blob run/qtrace.bb; ln -s a b; zip -y - run/* b blob a >x", "a=trace b=trace " + blocks},
 		{"hard link", "ln a b; tar czf x a b", "a=trace b=trace"},
-		{"hard link to a replaced member", "ln a b; tar cf x a b; rm a; printf trace2 >a; tar rf x a", "a=trace2 b=trace"},
+		{"hard link to a replaced member", "ln a b; tar cf x a b; rm a; printf trace2 >a; tar rf x a",
+			"a=trace2 b=trace"},
 		{"same file twice", "tar cf x a a", "a=trace"},
 		{"stream linked to a stranger", "ln blob run/qtrace.bb; tar cf x blob run", blocks},
 		{"stranger linked to a stream", "ln blob run/qtrace.bb; tar czf x run blob", blocks},
 		{"trace linked to a stream", "ln a run/qtrace.bb; tar czf x run a", "a=trace run:qtrace.bb=trace"},
 		{"chain before its target", "ln -s b c; ln -s a b; tar czf x c b a", "a=trace b=trace c=trace"},
-		{"chain before a large target", large + "ln -s ../b run/qtrace.bb; ln -s blob b; tar c run b blob | zstd >x", blocks},
+		{"chain before a large target", large + "ln -s ../b run/qtrace.bb; ln -s blob b; tar c run b blob | zstd >x",
+			blocks},
 		{"linked directory", "mkdir d; mv blob d; ln -s d e; ln -s ../e/blob run/qtrace.bb; tar czf x run d e", blocks},
 		{"linked inner archive", "tar cf i a; ln i j; tar czf x i j", "i/a=trace j/a=trace"},
 		{"loop of links", "ln -s b c; ln -s c b; tar cf x a b c", "a=trace"},
@@ -181,7 +184,7 @@ func TestRefusalsSayWhatToDo(t *testing.T) {
 	_, noRoom := new(Input).keep(strings.NewReader("trace"), 5)
 	for _, err := range []error{noRoom, errTooDeep, errWindow, errMemberSize, errMemberCount, errNameBytes} {
 		parts := strings.Split(err.Error(), "; ")
-		if !errors.Is(err, ErrLimit) || len(parts) != 3 || !strings.HasSuffix(parts[2], " first") {
+		if !diag.IsLimit(err) || len(parts) != 3 || !strings.HasSuffix(parts[2], " first") {
 			t.Errorf("no way out in %q", err)
 		}
 	}

@@ -13,7 +13,8 @@ import (
 func pairNames(name string) (key, data string, ok bool) {
 	plain := TrimCompression(name)
 	extension := filepath.Ext(plain)
-	stem, compression := strings.TrimSuffix(plain, extension), name[len(plain):]
+	stem := strings.TrimSuffix(plain, extension)
+	compression := name[len(plain):]
 	return stem + ".key" + compression, stem + ".data" + compression, extension == ".key" || extension == ".data"
 }
 
@@ -23,7 +24,8 @@ func PairOf(name string) (key, data string, ok bool) {
 		_, err := os.Stat(name)
 		return err == nil
 	}
-	if key, data, ok = pairNames(name); !ok && !exists(name) {
+	key, data, ok = pairNames(name)
+	if !ok && !exists(name) {
 		key, data, ok = pairNames(name + ".key")
 	}
 	return key, data, ok && exists(key) && exists(data)
@@ -40,13 +42,14 @@ func joined(key, data *File) *File {
 		if err != nil {
 			return nil, errors.Join(err, first.Close())
 		}
-		return pair{io.MultiReader(first, second), first, second}, nil
+		closeBoth := func() error { return errors.Join(first.Close(), second.Close()) }
+		return readCloser{io.MultiReader(first, second), closeBoth}, nil
 	}}
 }
 
-type pair struct {
+type readCloser struct {
 	io.Reader
-	first, second io.Closer
+	close func() error
 }
 
-func (p pair) Close() error { return errors.Join(p.first.Close(), p.second.Close()) }
+func (r readCloser) Close() error { return r.close() }

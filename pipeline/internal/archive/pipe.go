@@ -9,9 +9,9 @@ import (
 )
 
 // openPipe opens a FIFO or a device. The end of the context ends any wait for it.
-func openPipe(ctx context.Context, name string, mode fs.FileMode) (*pipeReader, error) {
+func openPipe(ctx context.Context, name string) (*pipeReader, error) {
 	open := openInBackground
-	if mode&fs.ModeNamedPipe != 0 {
+	if info, err := os.Stat(name); err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
 		open = openFIFO
 	}
 	file, err := open(ctx, name)

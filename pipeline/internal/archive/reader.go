@@ -2,6 +2,7 @@ package archive
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 	"sync/atomic"
 
 	"github.com/klauspost/compress/zstd"
+
+	"emutrace/pipeline/internal/diag"
 )
 
 // HeadBytes is how much of a file's start its kind is told from.
@@ -46,27 +49,28 @@ func (c *countingReader) Read(p []byte) (int, error) {
 func newReader(ctx context.Context, stored io.ReadCloser, size int64) (*Reader, error) {
 	r := &Reader{stored: &countingReader{ctx: ctx, in: stored}, size: size, closers: []io.Closer{stored}}
 	r.Reader = bufio.NewReaderSize(&stickyReader{in: r.stored}, HeadBytes)
+	if err := r.addDecoders(ctx); err != nil {
+		_ = r.Close() // only read from
+		return nil, err
+	}
+	return r, nil
+}
+
+// addDecoders stacks one decoder on the reader for each layer of compression.
+func (r *Reader) addDecoders(ctx context.Context) error {
 	for layers := 0; ; layers++ {
 		c := codecOf(r.Head())
-		if err := ctx.Err(); err != nil {
-			_ = r.Close() // only read from
-			return nil, err
+		if c == nil || ctx.Err() != nil {
+			return ctx.Err()
 		}
-		if c == nil {
-			return r, nil
+		if layers == maxNesting {
+			return errTooDeep
 		}
-		var decoder io.ReadCloser
-		err := errTooDeep
-		if layers < maxNesting {
-			decoder, err = c.newReader(r.Reader)
-		}
+		decoder, err := c.newReader(r.Reader)
 		if err != nil {
-			_ = r.Close() // only read from
-			return nil, describeDamage(c.name+" data", err)
+			return describeDamage(c.name+" data", err)
 		}
-		if layers == 0 {
-			r.Compression = c.name
-		}
+		r.Compression = cmp.Or(r.Compression, c.name)
 		r.closers = append(r.closers, decoder)
 		r.Reader = bufio.NewReaderSize(&stickyReader{in: decoder, what: c.name + " data"}, HeadBytes)
 	}
@@ -76,25 +80,6 @@ func newReader(ctx context.Context, stored io.ReadCloser, size int64) (*Reader, 
 func (r *Reader) Head() []byte {
 	head, _ := r.Peek(HeadBytes) // an error comes again when it is reached
 	return head
-}
-
-// EndAtCut makes content that is cut short end as if it were whole, and tells notice.
-func (r *Reader) EndAtCut(notice func(cut error)) {
-	r.Reader = bufio.NewReaderSize(cutForgiver{r.Reader, notice}, HeadBytes)
-}
-
-type cutForgiver struct {
-	in     io.Reader
-	notice func(error)
-}
-
-func (c cutForgiver) Read(p []byte) (int, error) {
-	n, err := c.in.Read(p)
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		c.notice(err)
-		err = io.EOF
-	}
-	return n, err
 }
 
 // Progress returns the share of the file that has been read, or 0 if that is unknown.
@@ -110,11 +95,10 @@ func (r *Reader) Close() error {
 	if pipe, ok := r.closers[0].(*pipeReader); ok {
 		_ = pipe.Close() // first, as closing a decoder waits for the read that it has begun
 	}
-	var problems []error
-	for _, c := range slices.Backward(r.closers) {
-		problems = append(problems, c.Close())
+	for _, decoder := range slices.Backward(r.closers[1:]) {
+		_ = decoder.Close() // it only repeats what Read has said
 	}
-	return problems[len(problems)-1] // a decoder only repeats what Read has said
+	return r.closers[0].Close()
 }
 
 // stickyReader repeats its error, which bufio would report once and forget.
@@ -125,40 +109,39 @@ type stickyReader struct {
 }
 
 func (s *stickyReader) Read(p []byte) (n int, err error) {
-	if s.err == nil {
-		if n, s.err = s.in.Read(p); s.what != "" && s.err != nil && s.err != io.EOF { //nolint:errorlint // a wrapped EOF is no proper end
-			s.err = describeDamage(s.what, s.err)
-		}
+	if s.err != nil {
+		return 0, s.err
+	}
+	n, s.err = s.in.Read(p)
+	if s.what != "" && failed(s.err) {
+		s.err = describeDamage(s.what, s.err)
 	}
 	return n, s.err
 }
 
-// damage is a fault in a container or in compressed data.
-type damage struct {
-	what  string
-	cause error
-}
+// failed is false for a read that has succeeded or reached the proper end.
+func failed(err error) bool { return err != nil && err != io.EOF } //nolint:errorlint // a wrapped EOF is no proper end
 
-func (d *damage) Error() string {
-	if errors.Is(d.cause, io.ErrUnexpectedEOF) {
-		return "the " + d.what + " is cut short"
-	}
-	return fmt.Sprintf("the %s is corrupt: %v", d.what, d.cause)
-}
+// isFatal is true of any error but damage, after which what came before is still of use.
+func isFatal(err error) bool { return err != nil && !diag.IsDamage(err) }
 
-func (d *damage) Unwrap() []error { return []error{ErrDamaged, d.cause} }
+// cutShort is the error for data of the named kind that ends too soon.
+type cutShort string
 
-// describeDamage leaves alone the errors that are no fault of this data.
+func (c cutShort) Error() string { return "the " + string(c) + " is cut short" }
+func (cutShort) Unwrap() error   { return io.ErrUnexpectedEOF }
+
+// describeDamage makes damage of an error in reading, unless it is no fault of this data.
 func describeDamage(what string, err error) error {
 	_, ofTheDisk := errors.AsType[*fs.PathError](err)
 	switch {
 	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
 		return errWindow
-	case err == nil, ofTheDisk, errors.Is(err, ErrDamaged), errors.Is(err, ErrLimit), errors.Is(err, errXZFilter),
+	case err == nil, ofTheDisk, diag.IsDamage(err), diag.IsLimit(err), errors.Is(err, errXZFilter),
 		errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		return err
-	case errors.Is(err, io.EOF):
-		err = io.ErrUnexpectedEOF
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return diag.Damaged(cutShort(what))
 	}
-	return &damage{what, err}
+	return diag.Damaged(fmt.Errorf("the %s is corrupt: %w", what, err))
 }
