@@ -48,7 +48,8 @@ func (d *decoder) has(n int) bool {
 		d.bufferOffset += int64(d.next)
 		var read int
 		read, d.readErr = d.file.Read(d.buffer[kept:cap(d.buffer)])
-		d.buffer, d.next = d.buffer[:kept+read], 0
+		d.buffer = d.buffer[:kept+read]
+		d.next = 0
 	}
 	return true
 }
@@ -155,7 +156,8 @@ func (d *decoder) end() {
 		if len(bytes.TrimLeft(d.take(len(d.buffer)-d.next), "\x00")) > 0 {
 			d.fail(ErrCorrupt, "data follows the end marker")
 		} else if d.bufferOffset-d.recordOffset > maxPaddingBytes {
-			d.fail(ErrLimit, fmt.Sprintf("too many zeros follow the end marker; the limit is %d; cut them off", maxPaddingBytes))
+			const detail = "too many zeros follow the end marker; the limit is %d; cut them off"
+			d.fail(ErrLimit, fmt.Sprintf(detail, maxPaddingBytes))
 		}
 	}
 	if !errors.Is(d.readErr, io.EOF) {

@@ -53,7 +53,8 @@ func decodeMethod(d *decoder, m *MethodRecord) {
 	if d.shortMethod(m) {
 		return
 	}
-	delay, step := d.unsigned(), d.signed()
+	delay := d.unsigned()
+	step := d.signed()
 	if delay == 0 {
 		if step != 0 {
 			d.fail(ErrCorrupt, "two methods are reported at the same time")
@@ -68,7 +69,8 @@ func decodeMethod(d *decoder, m *MethodRecord) {
 	if kind&^nativeMethodBit > uint64(MethodUnwind) {
 		d.fail(ErrCorrupt, fmt.Sprintf("unknown record kind %d", kind))
 	}
-	m.Action, m.Native = MethodAction(kind&^nativeMethodBit), kind&nativeMethodBit != 0
+	m.Action = MethodAction(kind &^ nativeMethodBit)
+	m.Native = kind&nativeMethodBit != 0
 }
 
 // shortMethod decodes the usual record in one go: a sound one on the same thread,
@@ -86,12 +88,15 @@ func (d *decoder) shortMethod(m *MethodRecord) bool {
 	if first > 4 || second > 4 {
 		return false
 	}
-	delay, kind := word<<first>>(64-7*first), b[first+second+1]
+	delay := word << first >> (64 - 7*first)
+	kind := b[first+second+1]
 	if delay == 0 || m.Time+delay > maxTime || b[first+second] != 0 || kind&^nativeMethodBit > byte(MethodUnwind) {
 		return false
 	}
-	m.Time, m.Address = m.Time+delay, m.Address+uint32(int64(rest<<second)>>(64-7*second))
-	m.Action, m.Native = MethodAction(kind&^nativeMethodBit), kind&nativeMethodBit != 0
+	m.Time += delay
+	m.Address += uint32(int64(rest<<second) >> (64 - 7*second))
+	m.Action = MethodAction(kind &^ nativeMethodBit)
+	m.Native = kind&nativeMethodBit != 0
 	d.next += first + second + 2
 	return true
 }

@@ -91,7 +91,8 @@ func (t *Trace) Processes() (*Reader[ProcessRecord], error) {
 }
 
 func decodeProcess(d *decoder, p *ProcessRecord) {
-	delay, kind := d.unsigned(), d.unsigned()
+	delay := d.unsigned()
+	kind := d.unsigned()
 	if delay == 0 && kind == 0 {
 		d.end()
 		return
@@ -116,8 +117,10 @@ func decodeArguments(d *decoder) (args []string) {
 	size := 0
 	for range d.count("argument count", maxArguments) {
 		arg := d.text()
-		if size += len(arg); size > maxArgumentBytes {
-			d.fail(ErrLimit, fmt.Sprintf("a command line is too long; the limit is %d bytes; the stream is likely corrupt", maxArgumentBytes))
+		size += len(arg)
+		if size > maxArgumentBytes {
+			const detail = "a command line is too long; the limit is %d bytes; the stream is likely corrupt"
+			d.fail(ErrLimit, fmt.Sprintf(detail, maxArgumentBytes))
 		}
 		if d.err != nil {
 			return nil

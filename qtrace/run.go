@@ -22,7 +22,9 @@ func (r Run) String() string {
 func (t *Trace) Runs() (*Reader[Run], error) { return newReader(t, RunStream, decodeRun) }
 
 func decodeRun(d *decoder, r *Run) {
-	block, delay, repeats := d.signed(), d.unsigned(), d.unsigned()
+	block := d.signed()
+	delay := d.unsigned()
+	repeats := d.unsigned()
 	if delay == 0 {
 		if block != 0 || repeats != 0 {
 			d.fail(ErrCorrupt, sameTime)
@@ -34,7 +36,8 @@ func decodeRun(d *decoder, r *Run) {
 	if repeats == 0 {
 		return
 	}
-	if r.Stride = d.unsigned(); r.Stride == 0 || r.Stride > maxTime/repeats {
+	r.Stride = d.unsigned()
+	if r.Stride == 0 || r.Stride > maxTime/repeats {
 		d.fail(ErrCorrupt, fmt.Sprintf("a block cannot repeat %d times, %d cycles apart", repeats, r.Stride))
 	}
 }

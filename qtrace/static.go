@@ -87,7 +87,9 @@ func decodeBlock(d *decoder, b *Block) {
 	if d.recordOffset == headerBytes {
 		expected = 0
 	}
-	number, address, count := le.Uint64(head), le.Uint32(head[8:]), le.Uint32(head[12:])
+	number := le.Uint64(head)
+	address := le.Uint32(head[8:])
+	count := le.Uint32(head[12:])
 	switch {
 	case number != uint64(expected):
 		d.fail(ErrCorrupt, fmt.Sprintf("block %d stands where block %d should", number, expected))

@@ -36,7 +36,7 @@ type Stretch struct {
 // array indexed by cycle and walks a bitmap of the slots in use.
 type Timeline struct {
 	d        *decoder
-	next     Run   // the first run that has not begun; its Start is never after the last
+	next     Run   // the first run that has not begun; after the last, its Start is the constant never
 	open     []Run // what is left of the runs that have begun
 	earliest uint64
 	claimed  uint64 // executions in all runs that have begun
@@ -92,8 +92,10 @@ func (t *Timeline) damaged() bool { return t.d.err != nil && !errors.Is(t.d.err,
 func (t *Timeline) readRun() {
 	t.d.beginRecord()
 	decodeRun(t.d, &t.next)
-	if t.claimed += min(t.next.Repeats, maxExecutions) + 1; t.claimed > maxExecutions {
-		t.d.fail(ErrLimit, fmt.Sprintf("too many block executions; the limit is %d; trace a shorter run", uint64(maxExecutions)))
+	t.claimed += min(t.next.Repeats, maxExecutions) + 1
+	if t.claimed > maxExecutions {
+		const detail = "too many block executions; the limit is %d; trace a shorter run"
+		t.d.fail(ErrLimit, fmt.Sprintf(detail, uint64(maxExecutions)))
 	}
 	if t.d.err != nil {
 		t.next.Start = never
@@ -120,36 +122,49 @@ func (t *Timeline) place(r Run, window uint64) {
 // and their other fields are as small. It stops before any other record.
 func (t *Timeline) placeShortRuns(window uint64) {
 	const longest = 6
-	buffer, next := t.d.buffer, t.d.next
-	block, slot := t.next.Block, t.next.Start-window
+	buffer := t.d.buffer
+	next := t.d.next
+	block := t.next.Block
+	slot := t.next.Start - window
 	placed := 0
 	for next+longest <= len(buffer) {
 		b := (*[longest]byte)(buffer[next:])
-		step, delay, repeats, high, low, size := int32(int8(b[0]<<1)>>1), b[1], b[2], b[3], b[4], 3
+		// The step to the next block number takes one byte or two. High and low are the bytes of a stride.
+		step := int32(int8(b[0]<<1) >> 1)
+		delay, repeats, high, low := b[1], b[2], b[3], b[4]
+		size := 3
 		if b[0] >= 0x80 {
 			if b[0] >= 0xc0 {
 				break
 			}
-			step, delay, repeats, high, low, size = int32(int16(uint16(b[0])<<10|uint16(b[1])<<2)>>2), b[2], b[3], b[4], b[5], 4
+			step = int32(int16(uint16(b[0])<<10|uint16(b[1])<<2) >> 2)
+			delay, repeats, high, low = b[2], b[3], b[4], b[5]
+			size = 4
 		}
 		start := slot + uint64(delay)
 		if delay-1 >= 0x7f || start >= windowCycles {
 			break
 		}
 		if repeats == 0 {
-			block, slot, next = block+uint32(step), start, next+size
+			block += uint32(step)
+			slot = start
+			next += size
 			t.mark(slot, block)
 			placed++
 			continue
 		}
 		stride := uint64(high)
-		if size++; high >= 0x80 {
-			stride, size = uint64(high&0x3f)<<8|uint64(low), size+1
+		size++
+		if high >= 0x80 {
+			stride = uint64(high&0x3f)<<8 | uint64(low)
+			size++
 		}
 		if repeats >= 0x80 || high >= 0xc0 || stride == 0 {
 			break
 		}
-		block, slot, next = block+uint32(step), start, next+size
+		block += uint32(step)
+		slot = start
+		next += size
 		if repeats == 1 && slot+stride < windowCycles {
 			t.mark(slot, block)
 			t.mark(slot+stride, block)
@@ -159,7 +174,9 @@ func (t *Timeline) placeShortRuns(window uint64) {
 			t.place(Run{block, window + slot, uint64(repeats), stride}, window)
 		}
 	}
-	t.d.next, t.next.Block, t.next.Start = next, block, window+slot
+	t.d.next = next
+	t.next.Block = block
+	t.next.Start = window + slot
 	t.placed += placed
 	t.claimed += uint64(placed)
 }
@@ -169,10 +186,18 @@ func (t *Timeline) mark(slot uint64, block uint32) {
 	t.used[slot/64] |= 1 << (slot % 64)
 }
 
+// takeOpenRuns empties t.open and returns what it held. The two share memory, so
+// the caller may put back at most one run for each that it has visited.
+func (t *Timeline) takeOpenRuns() []Run {
+	runs := t.open
+	t.open = t.open[:0]
+	t.earliest = never
+	return runs
+}
+
 func (t *Timeline) takeWindow(s *Stretch, window uint64) {
-	carried := t.open
-	t.open, t.earliest, t.placed = t.open[:0], never, 0
-	for _, r := range carried {
+	t.placed = 0
+	for _, r := range t.takeOpenRuns() {
 		t.place(r, window)
 	}
 	for t.next.Start-window < windowCycles {
@@ -203,17 +228,22 @@ const lanes = 4
 // each, which no CPU could predict.
 func (t *Timeline) collect(out []Execution, delay uint32) (n int) {
 	for i := range t.used {
-		word, slots := t.used[i], (*[64]uint32)(t.slots[i*64:])
+		word := t.used[i]
+		slots := (*[64]uint32)(t.slots[i*64:])
 		lowest := func(word uint64) Execution {
 			bit := uint32(bits.TrailingZeros64(word | 1<<63))
 			return Execution{slots[bit%64], delay + bit}
 		}
 		for next := n; word != 0; next += lanes {
 			group := (*[lanes]Execution)(out[next:])
-			group[0], word = lowest(word), word&(word-1)
-			group[1], word = lowest(word), word&(word-1)
-			group[2], word = lowest(word), word&(word-1)
-			group[3], word = lowest(word), word&(word-1)
+			group[0] = lowest(word)
+			word &= word - 1
+			group[1] = lowest(word)
+			word &= word - 1
+			group[2] = lowest(word)
+			word &= word - 1
+			group[3] = lowest(word)
+			word &= word - 1
 		}
 		n += bits.OnesCount64(t.used[i])
 		t.used[i] = 0
@@ -239,7 +269,8 @@ func (t *Timeline) findLoop(now uint64) (period, laps uint64) {
 		return 0, 0
 	}
 	period = t.open[slices.IndexFunc(t.open, func(r Run) bool { return r.Start == now })].Stride
-	horizon, laps := t.next.Start, uint64(never)
+	horizon := t.next.Start
+	laps = never
 	for _, r := range t.open {
 		if r.inLoop(now, period) {
 			laps = min(laps, r.Repeats+1)
@@ -257,16 +288,16 @@ func (t *Timeline) findLoop(now uint64) (period, laps uint64) {
 func (r *Run) inLoop(start, period uint64) bool { return r.Stride == period && r.Start-start < period }
 
 func (t *Timeline) takeLoop(s *Stretch, period, laps uint64) {
-	s.Period, s.Laps = period, laps
-	carried := t.open
-	t.open, t.earliest = t.open[:0], never
-	for _, r := range carried {
+	s.Period = period
+	s.Laps = laps
+	for _, r := range t.takeOpenRuns() {
 		if r.inLoop(s.Start, period) {
 			s.Executions = append(s.Executions, Execution{r.Block, uint32(r.Start - s.Start)})
 			if r.Repeats < laps {
 				continue
 			}
-			r.Start, r.Repeats = r.Start+laps*period, r.Repeats-laps
+			r.Start += laps * period
+			r.Repeats -= laps
 		}
 		t.open = append(t.open, r)
 		t.earliest = min(t.earliest, r.Start)

@@ -36,7 +36,8 @@ func TestTimelineEqualsSortingAllRepeats(t *testing.T) {
 		var start uint64
 		for lane := range uint64(rapid.IntRange(1, lanes).Draw(t, "runs")) {
 			start += lanes * rapid.SampledFrom([]uint64{0, 1, 300, 5000, 1 << 33}).Draw(t, "gap")
-			r := Run{Block: drawWord(t), Start: start + lane + 1, Repeats: rapid.Uint64Range(0, 3000).Draw(t, "repeats")}
+			r := Run{Block: drawWord(t), Start: start + lane + 1,
+				Repeats: rapid.Uint64Range(0, 3000).Draw(t, "repeats")}
 			if r.Repeats > 0 {
 				r.Stride = lanes * rapid.SampledFrom([]uint64{1, 1, 2, 700, 1 << 30}).Draw(t, "stride")
 			}

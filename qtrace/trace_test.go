@@ -55,7 +55,8 @@ func drawWord(t *rapid.T) uint32  { return rapid.Uint32().Draw(t, "word") }
 
 func TestRunsRoundTrip(t *testing.T) {
 	checkRoundTrip(t, RunStream, EncodeRuns, (*Trace).Runs, func(t *rapid.T, last Run) Run {
-		r := Run{Block: drawWord(t), Start: last.Start + drawDelay(t), Repeats: rapid.Uint64Range(0, 999).Draw(t, "repeats")}
+		r := Run{Block: drawWord(t), Start: last.Start + drawDelay(t),
+			Repeats: rapid.Uint64Range(0, 999).Draw(t, "repeats")}
 		if r.Repeats > 0 {
 			r.Stride = drawDelay(t)
 		}
@@ -64,12 +65,13 @@ func TestRunsRoundTrip(t *testing.T) {
 }
 
 func TestExceptionsRoundTrip(t *testing.T) {
-	checkRoundTrip(t, ExceptionStream, EncodeExceptions, (*Trace).Exceptions, func(t *rapid.T, last Exception) Exception {
-		return Exception{
-			Time: last.Time + drawDelay(t), PC: drawWord(t), Index: last.Index + drawDelay(t),
-			Target: drawWord(t), Block: drawWord(t), BlockStart: drawDelay(t), Instructions: drawWord(t),
-		}
-	})
+	checkRoundTrip(t, ExceptionStream, EncodeExceptions, (*Trace).Exceptions,
+		func(t *rapid.T, last Exception) Exception {
+			return Exception{
+				Time: last.Time + drawDelay(t), PC: drawWord(t), Index: last.Index + drawDelay(t),
+				Target: drawWord(t), Block: drawWord(t), BlockStart: drawDelay(t), Instructions: drawWord(t),
+			}
+		})
 }
 
 func TestMethodsRoundTrip(t *testing.T) {
@@ -83,20 +85,21 @@ func TestMethodsRoundTrip(t *testing.T) {
 
 func TestProcessesRoundTrip(t *testing.T) {
 	kinds := []ProcessKind{Fork, Clone, Switch, Exec, Mmap, Exit, KernelThread, AddSymbol, RemoveSymbol, Munmap, Rename}
-	checkRoundTrip(t, ProcessStream, EncodeProcesses, (*Trace).Processes, func(t *rapid.T, last ProcessRecord) ProcessRecord {
-		p := ProcessRecord{Time: last.Time + drawDelay(t) - 1, Kind: rapid.SampledFrom(kinds).Draw(t, "kind")}
-		_, numbers, named := p.layout()
-		for _, n := range numbers {
-			*n = drawWord(t)
-		}
-		if named {
-			p.Name = rapid.String().Draw(t, "name")
-		}
-		if p.Kind == Exec {
-			p.Args = rapid.SliceOf(rapid.String()).Draw(t, "args")
-		}
-		return p
-	})
+	checkRoundTrip(t, ProcessStream, EncodeProcesses, (*Trace).Processes,
+		func(t *rapid.T, last ProcessRecord) ProcessRecord {
+			p := ProcessRecord{Time: last.Time + drawDelay(t) - 1, Kind: rapid.SampledFrom(kinds).Draw(t, "kind")}
+			_, numbers, named := p.layout()
+			for _, n := range numbers {
+				*n = drawWord(t)
+			}
+			if named {
+				p.Name = rapid.String().Draw(t, "name")
+			}
+			if p.Kind == Exec {
+				p.Args = rapid.SliceOf(rapid.String()).Draw(t, "args")
+			}
+			return p
+		})
 }
 
 func TestStaticRoundTrips(t *testing.T) {
@@ -138,12 +141,14 @@ func TestDamageIsNamedWithItsPlace(t *testing.T) {
 		stream     Stream
 		data, want string
 	}{
-		{MethodStream, "\x01\x01\x01\x00\x01\xfe", "qtrace.method: corrupt at byte 4 (no number starts with byte 0xfe)"},
+		{MethodStream, "\x01\x01\x01\x00\x01\xfe",
+			"qtrace.method: corrupt at byte 4 (no number starts with byte 0xfe)"},
 		{MethodStream, "\x01\x01\x01\x03", "qtrace.method: corrupt at byte 0 (unknown record kind 3)"},
 		{MethodStream, "\x00\x00\x01\x01", "qtrace.method: corrupt at byte 0 (data follows the end marker)"},
 		{ProcessStream, "\x01\x03", "qtrace.pid: cut short at byte 2 (was the emulator killed?)"},
 		{RunStream, "\x01\x01\x05\x00", "qtrace.bb: corrupt at byte 0 (a block cannot repeat 5 times, 0 cycles apart)"},
-		{StaticStream, string(EncodeStatic(Header{Version: 7}, nil)), "qtrace.static: unknown version at byte 16 (found 7; versions 1 and 2 can be read)"},
+		{StaticStream, string(EncodeStatic(Header{Version: 7}, nil)),
+			"qtrace.static: unknown version at byte 16 (found 7; versions 1 and 2 can be read)"},
 		{ExceptionStream, "", "qtrace.static: missing from the trace"},
 	} {
 		if err := errorOf(c.stream, c.data); err == nil || err.Error() != c.want {

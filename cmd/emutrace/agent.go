@@ -17,7 +17,8 @@ var agentCommand = command{
 	define: func(flags *pflag.FlagSet, say *terminal.Terminal) action {
 		var o pipeline.AgentOptions
 		address := flags.String("connect", "", "dial the front end that listens at `HOST:PORT`")
-		flags.Float64Var(&o.Speed, "speed", 0, "play `F` million ticks a second; 1 is real time for microseconds (default: all at once)")
+		flags.Float64Var(&o.Speed, "speed", 0,
+			"play `F` million ticks a second; 1 is real time for microseconds (default: all at once)")
 		clockFlag(flags, &o.CPUMHz)
 		samplingFlags(flags, &o.Options)
 		o.Connected = func(summary pipeline.Summary) {

@@ -28,7 +28,8 @@ var batchCommand = command{
 		o := pipeline.BatchOptions{Options: pipeline.Options{Progress: say.Progress}}
 		dir := flags.StringP("output", "o", "", "write under `DIR`, mirroring the inputs' paths")
 		flags.IntVarP(&o.Jobs, "jobs", "j", 0, "convert `N` traces at once (default: one for each core)")
-		flags.BoolVar(&o.Force, "force", false, "convert also what is up to date, and replace files in the way (never an input)")
+		flags.BoolVar(&o.Force, "force", false,
+			"convert also what is up to date, and replace files in the way (never an input)")
 		flags.BoolVarP(&o.DryRun, "dry-run", "n", false, "show the plan, and convert nothing")
 		shard := flags.String("shard", "", "take only share `I/N` of the inputs, from 1/N to N/N")
 		flags.StringVar(&o.Report, "report", "", "write the results to `FILE` as JSON Lines; - is stdout")
@@ -36,17 +37,20 @@ var batchCommand = command{
 		formatFlags(flags, &o.Options)
 		readingFlags(flags, &o.Options)
 		return func(ctx context.Context, inputs []string) (err error) {
-			if o.Shard, o.Shards, err = parseShard(*shard); err != nil {
+			o.Shard, o.Shards, err = parseShard(*shard)
+			if err != nil {
 				return err
 			}
 			results, err := pipeline.Batch(ctx, inputs, *dir, o)
 			if err != nil {
 				return err
 			}
-			if say.ClearProgress(); o.Report != pipeline.Stdio && !say.Quiet {
+			say.ClearProgress()
+			showsTable := o.Report != pipeline.Stdio && !say.Quiet
+			if showsTable {
 				err = printResults(os.Stdout, results)
 			}
-			return cmp.Or(sayTotals(say, results, o.Report == pipeline.Stdio || say.Quiet), err)
+			return cmp.Or(sayTotals(say, results, !showsTable), err)
 		}
 	},
 }
@@ -57,7 +61,8 @@ func parseShard(text string) (shard, shards int, err error) {
 	}
 	first, second, _ := strings.Cut(text, "/")
 	shard, err = strconv.Atoi(first)
-	if shards, _ = strconv.Atoi(second); err != nil || shards < 1 {
+	shards, _ = strconv.Atoi(second)
+	if err != nil || shards < 1 {
 		return 0, 0, wrongUsage(fmt.Sprintf("--shard wants I/N, such as 2/8, not %q", text))
 	}
 	return shard, shards, nil
@@ -73,7 +78,9 @@ func printResults(out io.Writer, results []pipeline.BatchResult) error {
 			unnamed = fmt.Sprintf("%.1f%%", r.UnnamedPercent)
 		}
 		if r.Error == "" {
-			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", spoken(r.Status), unnamed, dmtrace.Printable(filepath.Join(r.Input, r.Member)), dmtrace.Printable(r.Output))
+			status := strings.ReplaceAll(string(r.Status), "-", " ")
+			trace := dmtrace.Printable(filepath.Join(r.Input, r.Member))
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", status, unnamed, trace, dmtrace.Printable(r.Output))
 		}
 	}
 	for _, r := range results {
@@ -84,13 +91,13 @@ func printResults(out io.Writer, results []pipeline.BatchResult) error {
 	return table.Flush()
 }
 
-func spoken(status pipeline.Status) string { return strings.ReplaceAll(string(status), "-", " ") }
-
 // sayTotals returns the totals as an error if any trace failed.
 func sayTotals(say *terminal.Terminal, results []pipeline.BatchResult, namingFailures bool) error {
-	count, warned := map[pipeline.Status]int{}, 0
+	count := map[pipeline.Status]int{}
+	warned := 0
 	for _, r := range results {
-		if count[r.Status]++; r.Status == pipeline.Failed && namingFailures {
+		count[r.Status]++
+		if r.Status == pipeline.Failed && namingFailures {
 			say.Fail(errors.New(r.Error))
 		} else if r.Status == pipeline.Converted && len(r.Warnings) > 0 {
 			warned++
@@ -108,7 +115,8 @@ func sayTotals(say *terminal.Terminal, results []pipeline.BatchResult, namingFai
 	if count[pipeline.Planned] > 0 {
 		done = pipeline.Planned
 	}
-	totals := fmt.Sprintf("%d %s, %d up to date, %d failed", count[done], done, count[pipeline.UpToDate], count[pipeline.Failed])
+	totals := fmt.Sprintf("%d %s, %d up to date, %d failed",
+		count[done], done, count[pipeline.UpToDate], count[pipeline.Failed])
 	if count[pipeline.Skipped] > 0 {
 		totals += fmt.Sprintf(", %d skipped", count[pipeline.Skipped])
 	}

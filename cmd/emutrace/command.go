@@ -27,8 +27,11 @@ type command struct {
 
 type action func(ctx context.Context, args []string) error
 
+type inputJob func(ctx context.Context, input string) error
+
 func commands() []command {
-	return []command{convertCommand, infoCommand, reportCommand, dumpCommand, batchCommand, resymCommand, recordCommand, agentCommand, completionCommand()}
+	return []command{convertCommand, infoCommand, reportCommand, dumpCommand, batchCommand, resymCommand,
+		recordCommand, agentCommand, completionCommand()}
 }
 
 // version is set by the release script.
@@ -96,22 +99,34 @@ func (c command) run(ctx context.Context, say *terminal.Terminal, args []string)
 	return act(ctx, flags.Args())
 }
 
+const overviewText = `emutrace turns emulator traces into call stacks.
+
+Usage:
+  emutrace COMMAND [flags] INPUT
+
+Commands:
+%s
+Example:
+  %s
+
+'emutrace COMMAND --help' lists a command's flags; 'emutrace --version' gives the version.
+`
+
 func overview() string {
-	var text strings.Builder
-	text.WriteString("emutrace turns emulator traces into call stacks.\n\nUsage:\n  emutrace COMMAND [flags] INPUT\n\nCommands:\n")
+	var list strings.Builder
 	for _, c := range commands() {
-		fmt.Fprintf(&text, "  %-12s %s\n", c.name, c.summary)
+		fmt.Fprintf(&list, "  %-12s %s\n", c.name, c.summary)
 	}
-	fmt.Fprintf(&text, "\nExample:\n  %s\n\n'emutrace COMMAND --help' lists a command's flags; 'emutrace --version' gives the version.\n", convertCommand.example)
-	return text.String()
+	return fmt.Sprintf(overviewText, list.String(), convertCommand.example)
 }
 
 // withOneInput adds the flags of a command that reads the calls of one trace,
 // and runs the job on its only argument.
-func withOneInput(flags *pflag.FlagSet, say *terminal.Terminal, o *pipeline.Options, job func(ctx context.Context, input string) error) action {
+func withOneInput(flags *pflag.FlagSet, say *terminal.Terminal, o *pipeline.Options, job inputJob) action {
 	readingFlags(flags, o)
 	memberFlag(flags, &o.Member)
-	o.Progress, o.Stdout = say.Progress, say.Stdout()
+	o.Progress = say.Progress
+	o.Stdout = say.Stdout()
 	return func(ctx context.Context, args []string) error {
 		switch len(args) {
 		case 0:
@@ -119,6 +134,7 @@ func withOneInput(flags *pflag.FlagSet, say *terminal.Terminal, o *pipeline.Opti
 		case 1:
 			return job(ctx, args[0])
 		}
-		return wrongUsage(fmt.Sprintf("want one input, not %d (%s); 'emutrace batch' converts many", len(args), strings.Join(args[:2], ", ")))
+		return wrongUsage(fmt.Sprintf("want one input, not %d (%s); 'emutrace batch' converts many",
+			len(args), strings.Join(args[:2], ", ")))
 	}
 }

@@ -63,7 +63,8 @@ func writeCompletion(shell string) error {
 		flags, _ := c.flags(new(terminal.Terminal))
 		flags.VisitAll(func(f *pflag.Flag) {
 			value, usage := pflag.UnquoteUsage(f)
-			entry.Flags = append(entry.Flags, completedFlag{f.Name, f.Shorthand, plain(usage), value, strings.Join(f.Annotations[choicesAnnotation], " ")})
+			choices := strings.Join(f.Annotations[choicesAnnotation], " ")
+			entry.Flags = append(entry.Flags, completedFlag{f.Name, f.Shorthand, plain(usage), value, choices})
 		})
 		entry.Flags = append(entry.Flags, completedFlag{Name: "help", Usage: "list the flags"})
 		completed = append(completed, entry)

@@ -27,7 +27,8 @@ func choiceFlag[T ~string](flags *pflag.FlagSet, value *string, name, usage stri
 
 func timeFlag(flags *pflag.FlagSet, time *uint64, name, usage string) {
 	flags.Func(name, usage, func(text string) (err error) {
-		if *time, err = parseNumber(text); err != nil {
+		*time, err = parseNumber(text)
+		if err != nil {
 			return errors.New("want a whole number in the trace's unit, which 'emutrace info' gives")
 		}
 		return nil
@@ -62,7 +63,8 @@ func viewFlags(flags *pflag.FlagSet, v *pipeline.View) {
 		pipeline.MixedFrames, pipeline.NativeFrames, pipeline.JavaFrames)
 	choiceFlag(flags, (*string)(&v.KernelFrames), "kernel-frames", "`WHERE` kernel frames go (default: the first)",
 		pipeline.KernelInline, pipeline.KernelThread, pipeline.KernelNone)
-	flags.StringArrayVarP(&v.Include, "include", "i", nil, "keep only `WHAT`: a pid, thread:NAME, :kernel, :libs, or a function's name or glob (repeatable)")
+	flags.StringArrayVarP(&v.Include, "include", "i", nil,
+		"keep only `WHAT`: a pid, thread:NAME, :kernel, :libs, or a function's name or glob (repeatable)")
 	flags.StringArrayVarP(&v.Exclude, "exclude", "e", nil, "remove `WHAT`, as for --include (repeatable)")
 	flags.StringArrayVarP(&v.Lump, "lump", "l", nil, "show a `GROUP` as one function: :kernel or :libs (repeatable)")
 	timeFlag(flags, &v.From, "from", "start at `TIME`, in the trace's unit (cycles for a recording)")
@@ -87,13 +89,15 @@ func memberFlag(flags *pflag.FlagSet, member *string) {
 }
 
 func formatFlags(flags *pflag.FlagSet, o *pipeline.Options) {
-	choiceFlag(flags, (*string)(&o.Format), "format", "the output's `FORMAT` (default: by its extension, else the first)", pipeline.Formats()...)
+	choiceFlag(flags, (*string)(&o.Format), "format",
+		"the output's `FORMAT` (default: by its extension, else the first)", pipeline.Formats()...)
 	clockFlag(flags, &o.CPUMHz)
 	samplingFlags(flags, o)
 }
 
 func samplingFlags(flags *pflag.FlagSet, o *pipeline.Options) {
-	positiveFlag(flags, &o.SampleInterval, "sample-interval", fmt.Sprintf("for hprof, sample each thread every `TICKS` of its time (default: %d)", pipeline.DefaultSampleInterval))
+	positiveFlag(flags, &o.SampleInterval, "sample-interval", fmt.Sprintf(
+		"for hprof, sample each thread every `TICKS` of its time (default: %d)", pipeline.DefaultSampleInterval))
 	positiveFlag(flags, &o.Depth, "depth", "for hprof, keep the innermost `N` frames (default: the most, 32767)")
 }
 
@@ -101,7 +105,8 @@ func samplingFlags(flags *pflag.FlagSet, o *pipeline.Options) {
 func positiveFlag[N int | uint64](flags *pflag.FlagSet, value *N, name, usage string) {
 	flags.Func(name, usage, func(text string) error {
 		number, err := parseNumber(text)
-		if *value = N(number); err != nil || *value <= 0 {
+		*value = N(number)
+		if err != nil || *value <= 0 {
 			return errors.New("want a whole number from 1 up")
 		}
 		return nil

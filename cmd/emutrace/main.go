@@ -23,7 +23,8 @@ func run(args []string) int {
 	defer stop()
 	say := &terminal.Terminal{Program: "emutrace"}
 	err := dispatch(ctx, say, args)
-	if say.ClearProgress(); err == nil {
+	say.ClearProgress()
+	if err == nil {
 		return exitDone
 	}
 	if status, passedOn := errors.AsType[guestStatus](err); passedOn {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -20,19 +21,19 @@ var recordCommand = command{
 		flags.SetInterspersed(false) // flags after the program are its own
 		output := flags.StringP("output", "o", "", "write to `FILE`")
 		flags.StringVar(&o.QEMU, "qemu", "", "the emulator at `PATH` (default: qemu-ARCH)")
-		flags.StringVar(&o.Sysroot, "sysroot", "", "the guest's libraries are under `DIR` (default: Debian's /usr/TRIPLET)")
+		flags.StringVar(&o.Sysroot, "sysroot", "",
+			"the guest's libraries are under `DIR` (default: Debian's /usr/TRIPLET)")
 		formatFlags(flags, &o.Options)
 		readingFlags(flags, &o.Options)
 		return func(ctx context.Context, args []string) error {
-			if *output == "" {
-				*output = pipeline.Stdio
-			}
-			summary, status, err := pipeline.Record(ctx, args, *output, o)
-			if err == nil {
-				sayWritten(say, *output, summary)
-			} else if status == 0 || ctx.Err() != nil {
+			path := cmp.Or(*output, pipeline.Stdio)
+			summary, status, err := pipeline.Record(ctx, args, path, o)
+			switch {
+			case err == nil:
+				sayWritten(say, path, summary)
+			case status == 0 || ctx.Err() != nil:
 				return err
-			} else {
+			default:
 				say.Fail(err)
 			}
 			return guestStatus(status)
@@ -40,7 +41,7 @@ var recordCommand = command{
 	},
 }
 
-// guestStatus is an exit status to pass on without a word.
+// guestStatus is the guest program's exit status, which becomes ours with no message.
 type guestStatus int
 
 func (s guestStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }

@@ -27,12 +27,15 @@ var reportCommand = command{
 		var o pipeline.ReportOptions
 		output := outputFlag(flags)
 		jsonFlag(flags, &o.JSON)
-		flags.IntVar(&o.Top, "top", 0, fmt.Sprintf("show `N` rows; 0 is all (default: %d, %d of a tree, all as JSON)", defaultFunctions, defaultTreeRows))
-		choiceFlag(flags, (*string)(&o.Sort), "sort", "sort by `WHAT` (default: the first)", pipeline.ByExclusive, pipeline.ByInclusive, pipeline.ByCalls, pipeline.ByName)
+		flags.IntVar(&o.Top, "top", 0, fmt.Sprintf("show `N` rows; 0 is all (default: %d, %d of a tree, all as JSON)",
+			defaultFunctions, defaultTreeRows))
+		choiceFlag(flags, (*string)(&o.Sort), "sort", "sort by `WHAT` (default: the first)",
+			pipeline.ByExclusive, pipeline.ByInclusive, pipeline.ByCalls, pipeline.ByName)
 		flags.BoolVar(&o.Tree, "tree", false, "show the call tree")
 		flags.StringVar(&o.Callers, "callers", "", "show the callers and callees of the functions that match `NAME`")
 		flags.StringVar(&o.Diff, "diff", "", "show what has changed since the trace `BASE`")
-		flags.Func("fail-over", "with --diff, exit 1 if total time grew by more than `PERCENT`", func(text string) error {
+		const failOverUsage = "with --diff, exit 1 if total time grew by more than `PERCENT`"
+		flags.Func("fail-over", failOverUsage, func(text string) error {
 			percent, err := strconv.ParseFloat(strings.TrimSuffix(text, "%"), 64)
 			o.FailOver = &percent
 			return err
@@ -40,7 +43,8 @@ var reportCommand = command{
 		clockFlag(flags, &o.CPUMHz)
 		return withOneInput(flags, say, &o.Options, func(ctx context.Context, input string) error {
 			if !flags.Changed("top") && !o.JSON {
-				if o.Top = defaultFunctions; o.Tree {
+				o.Top = defaultFunctions
+				if o.Tree {
 					o.Top = defaultTreeRows
 				}
 			}

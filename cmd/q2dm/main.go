@@ -33,7 +33,8 @@ func main() { os.Exit(run(os.Args[1:])) }
 // run returns 1 for any error, wrong usage included, as the original did.
 func run(args []string) int {
 	say := &terminal.Terminal{Program: "q2dm"}
-	o := pipeline.Options{Format: pipeline.DmtraceV2, View: pipeline.View{KernelFrames: pipeline.KernelThread}, Progress: say.Progress}
+	o := pipeline.Options{Format: pipeline.DmtraceV2, Progress: say.Progress}
+	o.KernelFrames = pipeline.KernelThread
 	flags := pflag.NewFlagSet("q2dm", pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.StringArrayVarP(&o.Roots, "root", "r", nil, "")
@@ -42,10 +43,12 @@ func run(args []string) int {
 	flags.StringArrayVarP(&o.Lump, "lump", "l", nil, "")
 	flags.BoolVarP(&o.NoDemangle, "no-demangle", "m", false, "")
 	flags.BoolVar(&o.Salvage, "salvage", false, "")
-	if err := flags.Parse(args); errors.Is(err, pflag.ErrHelp) {
+	err := flags.Parse(args)
+	if errors.Is(err, pflag.ErrHelp) {
 		fmt.Print(usage)
 		return 0
-	} else if err != nil || flags.NArg() != 3 {
+	}
+	if err != nil || flags.NArg() != 3 {
 		say.Fail(cmp.Or(err, errors.New("want a trace, a kernel and an output")))
 		fmt.Fprint(os.Stderr, usage)
 		return 1

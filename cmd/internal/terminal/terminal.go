@@ -1,4 +1,5 @@
-// Package terminal is what the commands say on stderr, and how they end.
+// Package terminal writes a command's messages and progress bar to stderr, and
+// turns the signals that end a command into the cancellation of a context.
 package terminal
 
 import (
@@ -32,7 +33,7 @@ type Terminal struct {
 // Context returns a context that Ctrl-C or SIGTERM cancels. A second signal ends
 // the program at once.
 func Context() (context.Context, context.CancelFunc) {
-	// With a handler, writing to a closed pipe is an error to clean up after, not a death.
+	// With a handler, writing to a closed pipe is an error, so the program can clean up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	endings := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	// Under nohup the signal is ignored, and a handler would undo that.
@@ -78,21 +79,25 @@ func (t *Terminal) Fail(err error) {
 // Progress draws a bar with the time left, once a job has proved long and only
 // on a terminal.
 func (t *Terminal) Progress(done float64) {
-	const delay, interval, width = 400 * time.Millisecond, 100 * time.Millisecond, 30
+	const delay, interval = 400 * time.Millisecond, 100 * time.Millisecond
+	const width = 30
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	now := time.Now()
 	if t.start.IsZero() {
-		t.start, t.drawn = now, now.Add(delay-interval)
+		t.start = now
+		t.drawn = now.Add(delay - interval)
 	}
 	if now.Sub(t.drawn) < interval {
 		return
 	}
-	if t.drawn = now; t.Quiet || done <= 0 || !term.IsTerminal(int(os.Stderr.Fd())) {
+	t.drawn = now
+	if t.Quiet || done <= 0 || !term.IsTerminal(int(os.Stderr.Fd())) {
 		return
 	}
 	done = min(done, 1)
-	filled, left := int(done*width), time.Duration(float64(now.Sub(t.start))*(1-done)/done)
+	filled := int(done * width)
+	left := time.Duration(float64(now.Sub(t.start)) * (1 - done) / done)
 	fmt.Fprintf(os.Stderr, "\r[%s%s] %3.0f%%, %v left\x1b[K",
 		strings.Repeat("#", filled), strings.Repeat(".", width-filled), 100*done, left.Round(time.Second))
 	t.showsProgress = true

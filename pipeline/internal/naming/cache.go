@@ -66,8 +66,8 @@ func (c *Cache) weigh(e *cacheEntry, symbols int) {
 	}
 }
 
-// load runs read, unless another job has. Either way the library hears of every
-// path that read passes to consult.
+// load runs read, unless another job has. Either way, every path that read passes
+// to consult is recorded as one that this library depends on.
 func load[T parsed](l *Library, key cacheKey, read func(consult func(path string)) (T, error)) (T, error) {
 	e := l.sharing.Cache.entry(key)
 	e.once.Do(func() {

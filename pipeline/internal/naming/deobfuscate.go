@@ -21,9 +21,11 @@ func (l *Library) Deobfuscate(m *event.Method) {
 	if restored.Candidates != nil {
 		l.NoteAmbiguity(restored.Class+"."+was.Name, restored.Candidates)
 	}
-	label := event.Label{Class: restored.Class, Name: restored.Method, Signature: restored.Signature, Source: cmp.Or(restored.Source, was.Source)}
+	source := cmp.Or(restored.Source, was.Source)
+	label := event.Label{Class: restored.Class, Name: restored.Method, Signature: restored.Signature, Source: source}
 	if label != was {
-		m.Label, m.Obfuscated = label, was
+		m.Label = label
+		m.Obfuscated = was
 	}
 }
 

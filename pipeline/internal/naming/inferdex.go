@@ -15,7 +15,8 @@ func (l *Library) dexFiles() map[string]symbols.Dex {
 	for _, hostPath := range slices.Sorted(maps.Keys(l.listing)) {
 		guestPath := path.Clean("/" + hostPath)
 		// A build's directory comes before the guest's own top directories.
-		if start := max(strings.LastIndex(guestPath, "/system/"), strings.LastIndex(guestPath, "/data/")); start >= 0 && files[guestPath[start:]] == nil {
+		start := max(strings.LastIndex(guestPath, "/system/"), strings.LastIndex(guestPath, "/data/"))
+		if start >= 0 && files[guestPath[start:]] == nil {
 			guestPath = guestPath[start:]
 		}
 		files[guestPath] = l.listing[hostPath]
@@ -33,7 +34,7 @@ func (l *Library) dexFiles() map[string]symbols.Dex {
 	return files
 }
 
-// countMethods counts the offsets at which a method starts; 0 if any cannot be one.
+// countMethods counts the offsets at which a method starts. It returns 0 if any lies inside a method.
 func countMethods(dex symbols.Dex, offsets []uint64, base uint64) (starts int) {
 	for _, offset := range offsets {
 		if _, found := dex.At(offset - base); found {
@@ -45,14 +46,17 @@ func countMethods(dex symbols.Dex, offsets []uint64, base uint64) (starts int) {
 	return starts
 }
 
+// scoreDexFiles counts the methods that fit each file. A file on the command line scores over double.
 func (l *Library) scoreDexFiles(e *Evidence) map[string]int {
 	scores := map[string]int{}
+	classPath := strings.Split(strings.Join(e.Args, ":"), ":")
 	for file, dex := range l.dexFiles() {
 		starts := countMethods(dex, e.Methods, 0)
 		if 2*starts <= len(e.Methods) || uint64(dex[len(dex)-1].Offset) >= e.End-e.Start {
 			continue
 		}
-		if scores[file] = starts; slices.ContainsFunc(e.Args, func(arg string) bool { return slices.Contains(strings.Split(arg, ":"), file) }) {
+		scores[file] = starts
+		if slices.Contains(classPath, file) {
 			scores[file] += starts + 1
 		}
 	}
@@ -78,7 +82,8 @@ func (l *Library) PlaceDexFiles(addresses []uint64) (placed []string) {
 		}
 		for base, count := range votes {
 			if count >= leastVotes && countMethods(dex, addresses, base) > 0 {
-				candidates = append(candidates, symbols.Mapping{Start: base, End: base + uint64(dex[len(dex)-1].Offset) + 1, Path: file})
+				end := base + uint64(dex[len(dex)-1].Offset) + 1
+				candidates = append(candidates, symbols.Mapping{Start: base, End: end, Path: file})
 			}
 		}
 	}

@@ -26,5 +26,6 @@ func (l *Library) nativeMethod(kind event.Kind, origin event.Origin, symbol stri
 		symbol = symbols.Demangle(symbol)
 	}
 	name, signature := symbols.SplitFunction(symbol)
-	return event.Method{Label: event.Label{Class: path.Base(origin.File), Name: name, Signature: signature}, Kind: kind, Origin: origin}
+	label := event.Label{Class: path.Base(origin.File), Name: name, Signature: signature}
+	return event.Method{Label: label, Kind: kind, Origin: origin}
 }

@@ -1,5 +1,7 @@
 // Package naming decides what the code at an address is, and enters it in the
-// method table under its best name.
+// method table under its best name. A [Library] reads symbol files when they are
+// first needed. A guest file that is missing or unreadable is no error: its code
+// is named by file and offset, and the library keeps the cause for a warning.
 package naming
 
 import (
@@ -68,15 +70,14 @@ type Library struct {
 
 // Open reads the files that sources names outright, and checks its roots.
 func Open(ctx context.Context, sources Sources, sharing Sharing) (*Library, error) {
-	var own *Unpacker
+	l := &Library{sources: sources, sharing: sharing}
+	l.objects = map[string]*symbols.Object{}
+	l.dexes = map[dexKey]symbols.Dex{}
+	l.sharing.Read = cmp.Or(sharing.Read, new(spool.FileSet))
 	if sharing.Unpacker == nil {
-		own = NewUnpacker(ctx, sharing.SpoolDir)
-		sharing.Unpacker = own
+		l.ownUnpacker = NewUnpacker(ctx, sharing.SpoolDir)
+		l.sharing.Unpacker = l.ownUnpacker
 	}
-	if sharing.Read == nil {
-		sharing.Read = new(spool.FileSet)
-	}
-	l := &Library{sources: sources, sharing: sharing, ownUnpacker: own, objects: map[string]*symbols.Object{}, dexes: map[dexKey]symbols.Dex{}}
 	for _, root := range sources.Roots {
 		if info, err := os.Stat(root); err != nil || !info.IsDir() {
 			return nil, fmt.Errorf("%s: no such directory; a root is laid out like the guest's own", root)
@@ -101,15 +102,16 @@ func Open(ctx context.Context, sources Sources, sharing Sharing) (*Library, erro
 	return l, nil
 }
 
-// Copy returns a library with the same symbols, whose troubles stay its own.
+// Copy returns a library with the same symbols, and with no warnings yet.
 func (l *Library) Copy() *Library {
 	copied := *l
-	copied.objects, copied.dexes = maps.Clone(l.objects), maps.Clone(l.dexes)
+	copied.objects = maps.Clone(l.objects)
+	copied.dexes = maps.Clone(l.dexes)
 	copied.missing, copied.unreadable, copied.ambiguous = nil, nil, nil
 	return &copied
 }
 
-// Close releases the library's files. Those in a cache go when it does.
+// Close releases the library's files. Those in a cache stay open for other jobs.
 func (l *Library) Close() {
 	if l.ownUnpacker != nil {
 		l.ownUnpacker.Close()
@@ -152,15 +154,15 @@ func (l *Library) object(file string) *symbols.Object {
 	if known {
 		return o
 	}
-	err := fs.ErrNotExist
+	var err error
 	switch {
-	case file == event.KernelFile && l.kernel != nil:
-		o, err = l.kernel, nil
+	case file == event.KernelFile && l.kernel == nil:
+		err = fs.ErrNotExist
+	case file == event.KernelFile:
+		o = l.kernel
 	case file == AddressedFile:
 		o, err = l.addressed()
-	case file != event.KernelFile && !isFile(file):
-		err = nil
-	case file != event.KernelFile:
+	case isFile(file):
 		o, err = l.guestObject(file)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
@@ -195,7 +197,8 @@ func (l *Library) dexInRoots(file string) symbols.Dex {
 	dex, known := l.dexes[dexKey{file, true}]
 	if !known && isFile(file) {
 		var err error
-		if dex, err = loadGuest(l, "dex", file, (*symbols.Roots).Dex); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		dex, err = loadGuest(l, "dex", file, (*symbols.Roots).Dex)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			l.unreadable = append(l.unreadable, err)
 		}
 		l.dexes[dexKey{file, true}] = dex
@@ -203,7 +206,7 @@ func (l *Library) dexInRoots(file string) symbols.Dex {
 	return dex
 }
 
-// javaAt asks the listing first: that which came with a trace is surely its build's.
+// javaAt asks the listing before the roots, as a trace's own listing surely matches its build.
 func (l *Library) javaAt(origin event.Origin) (symbols.JavaMethod, bool) {
 	if m, ok := l.listed(origin.File).At(origin.Offset); ok || l.listed(origin.File).Covers(origin.Offset) {
 		return m, ok

@@ -28,7 +28,8 @@ func loadFile[T parsed](l *Library, kind, path string, read func(File) (T, error
 
 // loadGuest reads a file from the roots.
 func loadGuest[T parsed](l *Library, kind, file string, read func(*symbols.Roots, string) (T, error)) (T, error) {
-	return load(l, cacheKey{kind, strings.Join(l.sources.Roots, "\x00"), file}, func(consult func(string)) (T, error) {
+	key := cacheKey{kind, strings.Join(l.sources.Roots, "\x00"), file}
+	return load(l, key, func(consult func(string)) (T, error) {
 		return read(&symbols.Roots{Dirs: l.sources.Roots, Consulted: consult}, file)
 	})
 }

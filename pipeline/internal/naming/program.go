@@ -13,8 +13,8 @@ import (
 	"emutrace/symbols"
 )
 
-// AddressedFile is the file of the addresses in an event log. Like a kernel's,
-// its places are addresses.
+// AddressedFile is the file of the addresses in an event log. As with the kernel,
+// an origin's offset in it is an address.
 const AddressedFile = "[program]"
 
 // program is an ELF file that lies outside the roots.
@@ -26,7 +26,8 @@ type program struct {
 func (l *Library) loadProgram(hostPath string) (program, error) {
 	return loadFile(l, "program", hostPath, func(f File) (p program, err error) {
 		defer f.Close()
-		if p.image, err = symbols.ReadImage(f); err == nil {
+		p.image, err = symbols.ReadImage(f)
+		if err == nil {
 			p.Object, err = symbols.ReadELF(f)
 		}
 		return p, err
@@ -54,9 +55,11 @@ func (l *Library) isProgram(file string) bool {
 func (l *Library) recognizeProgram(methods []event.Method) {
 	var programs []string
 	for _, m := range methods {
-		if file := m.Origin.File; l.isProgram(file) {
+		file := m.Origin.File
+		if l.isProgram(file) {
 			return
-		} else if m.Kind == event.Native && !m.Library && isFile(file) && !slices.Contains(programs, file) {
+		}
+		if m.Kind == event.Native && !m.Library && isFile(file) && !slices.Contains(programs, file) {
 			programs = append(programs, file)
 		}
 	}
@@ -65,7 +68,7 @@ func (l *Library) recognizeProgram(methods []event.Method) {
 	}
 }
 
-// withDebugFile also looks beside the file, as gdb does.
+// withDebugFile adds the symbols of a separate debug file, from the roots or beside the file.
 func (l *Library) withDebugFile(p program, hostPath string) *symbols.Object {
 	roots := symbols.Roots{Dirs: append([]string{filepath.Dir(hostPath)}, l.sources.Roots...), Consulted: l.consult}
 	return roots.WithDebugFile(p.Object, "/"+filepath.Base(hostPath))
@@ -86,7 +89,7 @@ func (l *Library) outsideRoots(file string) (p program, hostPath string) {
 	}
 	l.consult(hostPath)
 	if info, err := os.Stat(hostPath); err == nil && info.Mode().IsRegular() && isELF(hostPath) {
-		p, _ = l.loadProgram(hostPath) // then it counts as missing
+		p, _ = l.loadProgram(hostPath) // a file that fails to load counts as missing
 	}
 	return p, hostPath
 }
@@ -146,9 +149,11 @@ func readByAddress(f File) (*symbols.Object, error) {
 // AtAddress returns the function that holds an address in an event log.
 func (l *Library) AtAddress(address uint64) event.Method {
 	object := l.object(AddressedFile)
-	f, origin := object.FunctionAt(address), event.Origin{File: AddressedFile, Offset: address, Inside: address%2 == 1}
+	f := object.FunctionAt(address)
+	origin := event.Origin{File: AddressedFile, Offset: address, Inside: address%2 == 1}
 	if f.Name != "" {
-		origin.Offset, origin.Inside = f.Start, false
+		origin.Offset = f.Start
+		origin.Inside = false
 	}
 	if object != nil {
 		origin.BuildID = object.BuildID

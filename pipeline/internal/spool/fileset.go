@@ -63,5 +63,6 @@ func (s *FileSet) Has(path string) bool {
 func (s *FileSet) HasInfo(info fs.FileInfo) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.ContainsFunc(s.byInode[inode(info)], func(known fs.FileInfo) bool { return os.SameFile(known, info) })
+	isSame := func(known fs.FileInfo) bool { return os.SameFile(known, info) }
+	return slices.ContainsFunc(s.byInode[inode(info)], isSame)
 }

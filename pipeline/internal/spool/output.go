@@ -145,10 +145,10 @@ func FindDrafts(dir string) Drafts {
 	return drafts
 }
 
-// Remove deletes the drafts of one output. Others may belong to a living process.
+// Remove deletes the drafts of one output. Others may belong to a running process.
 func (d Drafts) Remove(output string) {
 	for _, draft := range d[draftPrefix(output)] {
-		_ = os.Remove(draft) // the output matters more than its debris
+		_ = os.Remove(draft) // a draft that stays does not harm the output
 	}
 }
 

@@ -1,5 +1,6 @@
 // Package spool makes the files that a job writes: temporary ones that nobody
-// else sees, and outputs that appear whole or not at all.
+// else sees, and outputs that appear whole or not at all. A [FileSet] records the
+// files that a job reads, so that no output replaces one.
 package spool
 
 import (
