@@ -32,8 +32,9 @@ func TestEveryPackagingGivesTheSameBytes(t *testing.T) {
 	want := read(t, convert(t, sample("shop")))
 	// Each script turns the directory "run" into "in".
 	for name, script := range map[string]string{
-		"a stream's name":          "mv run in.d",
-		"streams one by one":       "cd run; gzip qtrace.bb; zstd -q --rm qtrace.static; xz qtrace.pid; bzip2 qtrace.dexlist; mv ../run ../in",
+		"a stream's name": "mv run in.d",
+		"streams one by one": "cd run; gzip qtrace.bb; zstd -q --rm qtrace.static; " +
+			"xz qtrace.pid; bzip2 qtrace.dexlist; mv ../run ../in",
 		"plain tar":                "tar cf in run",
 		"oldest tar":               "tar --format=v7 -cf in run",
 		"tar of the files":         "tar -C run -czf in .",
@@ -47,7 +48,8 @@ func TestEveryPackagingGivesTheSameBytes(t *testing.T) {
 		"zip through a pipe":       "zip -qr - run | cat >in",
 		"zip in a tar":             "zip -qr x.zip run; tar czf in x.zip",
 		"upper case":               `cd run; for f in *; do mv $f ${f^^}; done; cd ..; zip -qr x.zip run; mv x.zip in`,
-		"macOS litter":             "mkdir -p __MACOSX/run; echo x | tee run/._qtrace.bb __MACOSX/run/qtrace.pid; tar czf in __MACOSX run",
+		"macOS litter": "mkdir -p __MACOSX/run; echo x | tee run/._qtrace.bb __MACOSX/run/qtrace.pid; " +
+			"tar czf in __MACOSX run",
 		"sparse, with qtrace.insn": "truncate -s 1M run/qtrace.insn; truncate -s +64K run/qtrace.bb; tar cSf in run",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -61,7 +63,8 @@ func TestEveryPackagingGivesTheSameBytes(t *testing.T) {
 			if !bytes.Equal(read(t, convert(t, input)), want) {
 				t.Error("the output differs from the directory's")
 			}
-			if info, _ := os.Stat(filepath.Join(dir, "in")); info != nil && !info.IsDir() && shell(t, dir, "cat in | emutrace convert -").stdout != string(want) {
+			info, _ := os.Stat(filepath.Join(dir, "in"))
+			if info != nil && !info.IsDir() && shell(t, dir, "cat in | emutrace convert -").stdout != string(want) {
 				t.Error("through a pipe, the output differs from the directory's")
 			}
 		})
@@ -95,7 +98,9 @@ func newShelf(t *testing.T, archives int) string {
 	need(t, "tar", "gzip")
 	dir := t.TempDir()
 	shell(t, dir, fmt.Sprintf(`tar -C $SAMPLES -czf one calls
-		for i in $(seq %d); do mkdir -p shelf/build-$((i%%3)); cp one shelf/build-$((i%%3))/run-$i.tar.gz; done`, archives))
+		for i in $(seq %d); do
+			mkdir -p shelf/build-$((i%%3)); cp one shelf/build-$((i%%3))/run-$i.tar.gz
+		done`, archives))
 	return dir
 }
 
@@ -116,7 +121,8 @@ func TestKilledBatchResumesAndLeavesNoDebris(t *testing.T) {
 	_ = batch.Process.Kill() // it may have finished
 	_ = batch.Wait()
 	// Whether the kill leaves a draft is chance, so this leaves one for sure.
-	shell(t, dir, "mkdir -p out/build-1; touch out/build-1/.emutrace-draft-$(printf run-1.trace | sha256sum | cut -c-16)-ABCDEFGH")
+	shell(t, dir, "mkdir -p out/build-1; "+
+		"touch out/build-1/.emutrace-draft-$(printf run-1.trace | sha256sum | cut -c-16)-ABCDEFGH")
 	if said := shell(t, dir, "emutrace batch shelf -o out").stderr; strings.Contains(said, " 0 up to date") {
 		t.Errorf("the rerun began again: %s", said)
 	}
@@ -131,7 +137,9 @@ func TestShardsAreDisjointAndTheirUnionIsTheWhole(t *testing.T) {
 	shell(t, dir, `emutrace batch shelf -o whole
 		for i in 1 2 3; do emutrace batch shelf -o out --shard $i/3 --report $i.jsonl & done; wait
 		diff -r -x .emutrace out whole`)
-	if got := shell(t, dir, `cat ?.jsonl | grep -c '"converted"'; cat ?.jsonl | wc -l; find . -name '?.jsonl' -empty`).stdout; !slices.Equal(strings.Fields(got), []string{"12", "12"}) {
+	got := shell(t, dir,
+		`cat ?.jsonl | grep -c '"converted"'; cat ?.jsonl | wc -l; find . -name '?.jsonl' -empty`).stdout
+	if !slices.Equal(strings.Fields(got), []string{"12", "12"}) {
 		t.Errorf("want 12 results in all and some in each shard, got %q", got)
 	}
 }

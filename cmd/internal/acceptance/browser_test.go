@@ -74,7 +74,8 @@ func (b *tab) shows(selector, want string) {
 	var got string
 	for range 200 {
 		var err error
-		if got, err = chromedp.Run(b.ctx, chromedp.Evaluate[string](texts)); err != nil || strings.HasPrefix(got, want) {
+		got, err = chromedp.Run(b.ctx, chromedp.Evaluate[string](texts))
+		if err != nil || strings.HasPrefix(got, want) {
 			must(b.t, err)
 			return
 		}
@@ -134,7 +135,8 @@ func TestPageZoomsSearchesAndSorts(t *testing.T) {
 func TestHostileNamesAreTextOnThePage(t *testing.T) {
 	url := pageOf(t, sample("hostile.jsonl"))
 	b := browse(t, url)
-	b.shows(".frame", `All threads|</title><b>"main";\n1 (pid 1)|</script><img src=x>|"it's", a;b|two\nlines\x1b[2J\u009b|=1+1|<!--<script>`)
+	b.shows(".frame", `All threads|</title><b>"main";\n1 (pid 1)|</script><img src=x>|`+
+		`"it's", a;b|two\nlines\x1b[2J\u009b|=1+1|<!--<script>`)
 	b.checkQuiet(url)
 }
 
@@ -143,7 +145,8 @@ func TestPageOfALargeTraceSaysWhatWasMerged(t *testing.T) {
 	b := browse(t, url)
 	b.shows("#merged", "To keep this page small")
 	b.checkQuiet(url)
-	ready, err := chromedp.Run(b.ctx, chromedp.Evaluate[float64](`performance.getEntriesByType("navigation")[0].loadEventEnd`))
+	ready, err := chromedp.Run(b.ctx,
+		chromedp.Evaluate[float64](`performance.getEntriesByType("navigation")[0].loadEventEnd`))
 	must(t, err)
 	t.Logf("interactive after %.0f ms", ready)
 }
@@ -167,7 +170,8 @@ func TestSpeedscopeValidatesAndOpensOurs(t *testing.T) {
 		must(t, schema.Validate(value))
 		// This is how speedscope's own command hands over a file.
 		loader := filepath.Join(t.TempDir(), "profile.js")
-		must(t, os.WriteFile(loader, fmt.Appendf(nil, "speedscope.loadFileFromBase64('ours.speedscope.json', %q)", base64.StdEncoding.EncodeToString(file)), 0o666))
+		must(t, os.WriteFile(loader, fmt.Appendf(nil, "speedscope.loadFileFromBase64('ours.speedscope.json', %q)",
+			base64.StdEncoding.EncodeToString(file)), 0o666))
 		browse(t, "file://"+release+"/index.html#localProfilePath="+loader).shows("title", firstThread)
 	}
 }

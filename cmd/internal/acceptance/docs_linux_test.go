@@ -65,8 +65,10 @@ func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
 
 func TestEveryFlagIsInTheDocs(t *testing.T) {
 	page := string(read(t, filepath.Join(repository, "docs/commands.md")))
-	for _, command := range regexp.MustCompile(`(?m)^  ([a-z-]+)  +[A-Z]`).FindAllStringSubmatch(run(t, "emutrace", "help").stdout, -1) {
-		for _, flag := range regexp.MustCompile(`(?m)^ +(?:-\w, )?(--[\w-]+)`).FindAllStringSubmatch(run(t, "emutrace", "help", command[1]).stdout, -1) {
+	commandLine := regexp.MustCompile(`(?m)^  ([a-z-]+)  +[A-Z]`)
+	flagLine := regexp.MustCompile(`(?m)^ +(?:-\w, )?(--[\w-]+)`)
+	for _, command := range commandLine.FindAllStringSubmatch(run(t, "emutrace", "help").stdout, -1) {
+		for _, flag := range flagLine.FindAllStringSubmatch(run(t, "emutrace", "help", command[1]).stdout, -1) {
 			if !regexp.MustCompile(flag[1] + "[ `]").MatchString(page) {
 				t.Errorf("%s %s is not in docs/commands.md", command[1], flag[1])
 			}

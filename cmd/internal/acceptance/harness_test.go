@@ -26,7 +26,8 @@ var (
 
 func TestMain(m *testing.M) {
 	var err error
-	if scratch, err = os.MkdirTemp("", "emutrace-acceptance-"); err == nil {
+	scratch, err = os.MkdirTemp("", "emutrace-acceptance-")
+	if err == nil {
 		build := exec.Command("go", "build", "-o", scratch, "emutrace/cmd/...")
 		build.Stderr = os.Stderr
 		const debianAndroidTools = "/usr/lib/android-sdk/platform-tools"
@@ -37,7 +38,8 @@ func TestMain(m *testing.M) {
 	if err == nil {
 		code = m.Run()
 	}
-	if err = errors.Join(err, os.RemoveAll(scratch)); err != nil {
+	err = errors.Join(err, os.RemoveAll(scratch))
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 	}
 	os.Exit(code)
@@ -181,7 +183,8 @@ func readTrace(t testing.TB, content []byte, visit func(dmtrace.Record)) *dmtrac
 	r, err := dmtrace.NewReader(bytes.NewReader(content))
 	for err == nil {
 		var record dmtrace.Record
-		if record, err = r.Read(); err == nil && visit != nil {
+		record, err = r.Read()
+		if err == nil && visit != nil {
 			visit(record)
 		}
 	}

@@ -13,14 +13,16 @@ import (
 )
 
 var hprofTags = map[string]string{
-	"UTF8": "01", "LOAD_CLASS": "02", "FRAME": "04", "TRACE": "05", "ALLOC_SITES": "06", "HEAP_SUMMARY": "07", "START_THREAD": "0a",
-	"END_THREAD": "0b", "HEAP_DUMP": "0c", "CPU_SAMPLES": "0d", "CONTROL_SETTINGS": "0e", "HEAP_DUMP_SEGMENT": "1c", "HEAP_DUMP_END": "2c",
+	"UTF8": "01", "LOAD_CLASS": "02", "FRAME": "04", "TRACE": "05", "ALLOC_SITES": "06", "HEAP_SUMMARY": "07",
+	"START_THREAD": "0a", "END_THREAD": "0b", "HEAP_DUMP": "0c", "CPU_SAMPLES": "0d", "CONTROL_SETTINGS": "0e",
+	"HEAP_DUMP_SEGMENT": "1c", "HEAP_DUMP_END": "2c",
 }
 
 func byTag(counts map[string]uint64) string {
 	var pairs []string
 	for tag, count := range counts {
-		pairs = append(pairs, fmt.Sprintf("%s:%d", strings.TrimPrefix(hprofTags[tag]+strings.TrimLeft(tag, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_8"), "0x"), count))
+		number := strings.TrimPrefix(hprofTags[tag]+strings.TrimLeft(tag, "ABCDEFGHIJKLMNOPQRSTUVWXYZ_8"), "0x")
+		pairs = append(pairs, fmt.Sprintf("%s:%d", number, count))
 	}
 	return strings.Join(slices.Sorted(slices.Values(pairs)), " ")
 }
@@ -40,7 +42,8 @@ func TestPublicHprofFilesAreReadWithTheirCounts(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", row[0], got, row[1:6])
 		}
 	}
-	accented, generated := info(t, shared(t, "public/jdk-text-cpu-samples-non-ascii.hprof.txt")), info(t, shared(t, "public/generated/jdk8-cpu-samples.hprof.txt"))
+	accented := info(t, shared(t, "public/jdk-text-cpu-samples-non-ascii.hprof.txt"))
+	generated := info(t, shared(t, "public/generated/jdk8-cpu-samples.hprof.txt"))
 	if accented.Time != 266 || generated.Time != 162 {
 		t.Errorf("the text files have %d and %d samples", accented.Time, generated.Time)
 	}
@@ -140,7 +143,8 @@ func renameDump(t *testing.T, dump, mapping string) (renamed string) {
 	renamed = filepath.Join(t.TempDir(), "renamed.hprof")
 	run(t, "emutrace", "resym", dump, "--mapping", mapping, "-o", renamed)
 	before, after := info(t, dump), info(t, renamed)
-	if after.Version != before.Version || !maps.Equal(after.Hprof.Heap.Records, before.Hprof.Heap.Records) || after.Hprof.Heap.Bytes != before.Hprof.Heap.Bytes {
+	if after.Version != before.Version || !maps.Equal(after.Hprof.Heap.Records, before.Hprof.Heap.Records) ||
+		after.Hprof.Heap.Bytes != before.Hprof.Heap.Bytes {
 		t.Errorf("the objects were %v and are %v", before.Hprof.Heap.Records, after.Hprof.Heap.Records)
 	}
 	return renamed
@@ -149,11 +153,14 @@ func renameDump(t *testing.T, dump, mapping string) (renamed string) {
 func TestRenamedAndroidDumpStaysWhole(t *testing.T) {
 	mapping := filepath.Join(t.TempDir(), "mapping.txt")
 	// The second class would be renamed again if the mapping were applied twice.
-	must(t, os.WriteFile(mapping, []byte("my.Text -> java.lang.String:\n    int length -> count\nmy.Other -> my.Text:\n"), 0o666))
+	must(t, os.WriteFile(mapping,
+		[]byte("my.Text -> java.lang.String:\n    int length -> count\nmy.Other -> my.Text:\n"), 0o666))
 	renamed := renameDump(t, renameDump(t, shared(t, "public/android-1.0.3-heap-dialer.hprof"), mapping), mapping)
 	fields := declaredFields(t, read(t, renamed))
-	if !slices.Contains(fields["my.Text"], "length") || !slices.Contains(fields["java.lang.AbstractStringBuilder"], "count") {
-		t.Errorf("String has %q and AbstractStringBuilder %q", fields["my.Text"], fields["java.lang.AbstractStringBuilder"])
+	if !slices.Contains(fields["my.Text"], "length") ||
+		!slices.Contains(fields["java.lang.AbstractStringBuilder"], "count") {
+		t.Errorf("String has %q and AbstractStringBuilder %q", fields["my.Text"],
+			fields["java.lang.AbstractStringBuilder"])
 	}
 	converted := filepath.Join(t.TempDir(), "converted.hprof")
 	run(t, "hprof-conv", renamed, converted)
@@ -168,17 +175,22 @@ func TestDumpOfAnObfuscatedProgramGetsItsNamesBack(t *testing.T) {
 	must(t, err)
 	t.Chdir(t.TempDir())
 	run(t, "javac", "--release", "8", "-d", "classes", source)
-	run(t, "proguard", "-injars classes -outjars small.jar -printmapping mapping.txt -dontwarn -dontoptimize -dontshrink -keep class demo.Heap { public static void main(...); }")
+	run(t, "proguard",
+		"-injars classes -outjars small.jar -printmapping mapping.txt -dontwarn -dontoptimize -dontshrink "+
+			"-keep class demo.Heap { public static void main(...); }")
 	run(t, "java", "-cp", "small.jar", "demo.Heap", "heap.hprof")
-	if fields := declaredFields(t, read(t, "heap.hprof")); fields["demo/Order"] != nil || info(t, "heap.hprof").Hprof.IDSize != 8 {
+	fields := declaredFields(t, read(t, "heap.hprof"))
+	if fields["demo/Order"] != nil || info(t, "heap.hprof").Hprof.IDSize != 8 {
 		t.Fatal("the dump is not obfuscated, or has narrow ids")
 	}
 	renamed := renameDump(t, "heap.hprof", "mapping.txt")
-	fields := declaredFields(t, read(t, renamed))
-	if order, customer := fields["demo/Order"], fields["demo/Customer"]; !slices.Contains(order, "cents") || !slices.Contains(order, "customer") || !slices.Contains(customer, "name") {
+	fields = declaredFields(t, read(t, renamed))
+	order, customer := fields["demo/Order"], fields["demo/Customer"]
+	if !slices.Contains(order, "cents") || !slices.Contains(order, "customer") || !slices.Contains(customer, "name") {
 		t.Errorf("got the fields %q and %q", order, customer)
 	}
-	if listing := fmt.Sprint(info(t, renamed).Hprof.Heap.Largest); !strings.Contains(listing, "{demo.Order 1000 ") || !strings.Contains(listing, "{demo.Order[] 1 ") {
+	listing := fmt.Sprint(info(t, renamed).Hprof.Heap.Largest)
+	if !strings.Contains(listing, "{demo.Order 1000 ") || !strings.Contains(listing, "{demo.Order[] 1 ") {
 		t.Errorf("got %.600s", listing)
 	}
 }

@@ -14,7 +14,8 @@ func checkUntouched(t *testing.T, dir string, r result, cause string) {
 	t.Helper()
 	entries, err := os.ReadDir(dir)
 	must(t, err)
-	if r.code != 1 || !strings.Contains(r.stderr, cause) || len(entries) != 1 || string(read(t, filepath.Join(dir, "out"))) != "old\n" {
+	if r.code != 1 || !strings.Contains(r.stderr, cause) || len(entries) != 1 ||
+		string(read(t, filepath.Join(dir, "out"))) != "old\n" {
 		t.Errorf("exit %d, files %v: %s", r.code, entries, r.stderr)
 	}
 }
@@ -30,10 +31,12 @@ func TestFullDisk(t *testing.T) {
 	// The spool of this sample has 315 kB and the output 410 kB, so each is hit once.
 	for _, kilobytes := range []string{"100", "350"} {
 		dir := withOldOutput(t)
-		r := attempt(t, "bash", "-c", `ulimit -f $0; exec emutrace convert "$1" -o "$2"/out`, kilobytes, sample("calls"), dir)
+		r := attempt(t, "bash", "-c", `ulimit -f $0; exec emutrace convert "$1" -o "$2"/out`, kilobytes,
+			sample("calls"), dir)
 		checkUntouched(t, dir, r, "file too large")
 	}
-	if r := attempt(t, "emutrace", "convert", sample("calls"), "-o", "/dev/full"); r.code != 1 || !strings.Contains(r.stderr, "cannot write /dev/full: no space left") {
+	r := attempt(t, "emutrace", "convert", sample("calls"), "-o", "/dev/full")
+	if r.code != 1 || !strings.Contains(r.stderr, "cannot write /dev/full: no space left") {
 		t.Errorf("exit %d: %s", r.code, r.stderr)
 	}
 }
@@ -41,9 +44,11 @@ func TestFullDisk(t *testing.T) {
 func TestReadOnlyTarget(t *testing.T) {
 	dir := withOldOutput(t)
 	must(t, os.Chmod(filepath.Join(dir, "out"), 0o444))
-	checkUntouched(t, dir, attempt(t, "emutrace", "convert", sample("calls"), "-o", filepath.Join(dir, "out")), "it is read-only")
+	checkUntouched(t, dir, attempt(t, "emutrace", "convert", sample("calls"), "-o", filepath.Join(dir, "out")),
+		"it is read-only")
 	// Not even root can write here.
-	if r := attempt(t, "emutrace", "convert", sample("calls"), "-o", "/proc/out.trace"); r.code != 1 || !strings.Contains(r.stderr, "cannot write /proc/out.trace") {
+	r := attempt(t, "emutrace", "convert", sample("calls"), "-o", "/proc/out.trace")
+	if r.code != 1 || !strings.Contains(r.stderr, "cannot write /proc/out.trace") {
 		t.Errorf("exit %d: %s", r.code, r.stderr)
 	}
 }
@@ -64,7 +69,8 @@ func TestSignalsStopAJobCleanly(t *testing.T) {
 		must(t, err)
 		must(t, job.Process.Signal(signal))
 		_ = job.Wait()
-		checkUntouched(t, dir, result{stderr: said.String(), code: job.ProcessState.ExitCode()}, "emutrace: interrupted")
+		checkUntouched(t, dir, result{stderr: said.String(), code: job.ProcessState.ExitCode()},
+			"emutrace: interrupted")
 	}
 }
 

@@ -49,13 +49,15 @@ func TestRecordedProgramsMatchTheTruth(t *testing.T) {
 	}
 	for _, triplet := range triplets {
 		for _, flags := range []string{"-static", ""} {
-			builds = append(builds, build{triplet, "calls.c", "calls-arm", flags}, build{triplet, "deep.c", "deep", flags}, build{triplet, "shapes.cpp", "shapes", flags})
+			builds = append(builds, build{triplet, "calls.c", "calls-arm", flags},
+				build{triplet, "deep.c", "deep", flags}, build{triplet, "shapes.cpp", "shapes", flags})
 		}
 	}
 	for _, b := range builds {
 		t.Run(b.triplet+"/"+b.source+b.flags, func(t *testing.T) {
 			t.Parallel()
-			file, _ := record(t, compile(t, b.triplet, shared(t, "recordings/programs/"+b.source), strings.Fields(b.flags)...))
+			file, _ := record(t,
+				compile(t, b.triplet, shared(t, "recordings/programs/"+b.source), strings.Fields(b.flags)...))
 			judge(t, file, b.truth, "-calls-only")
 		})
 	}
@@ -130,7 +132,8 @@ func TestRecordOfAnUnrulyProgram(t *testing.T) {
 		"it closes all descriptors":     {argument: "1023", said: "closed the log's descriptor", code: 1},
 	} {
 		t.Run(name, func(t *testing.T) {
-			cmd := exec.Command("emutrace", slices.Concat([]string{"record", "-o", "out.trace"}, strings.Fields(c.flags), []string{program, c.argument})...)
+			cmd := exec.Command("emutrace", slices.Concat([]string{"record", "-o", "out.trace"},
+				strings.Fields(c.flags), []string{program, c.argument})...)
 			cmd.Dir, cmd.Stdin = t.TempDir(), strings.NewReader("x")
 			if r := outcome(t, cmd); r.code != c.code || r.stdout != c.stdout || !strings.Contains(r.stderr, c.said) {
 				t.Errorf("got %+v", r)
@@ -138,7 +141,8 @@ func TestRecordOfAnUnrulyProgram(t *testing.T) {
 			if _, err := os.Stat(filepath.Join(cmd.Dir, "out.trace")); (err == nil) != (c.code != 1) {
 				t.Errorf("the output: %v", err)
 			}
-			if own, _ := os.ReadFile(filepath.Join(cmd.Dir, "own-file")); c.argument[0] <= '9' && string(own) != "mine" {
+			own, _ := os.ReadFile(filepath.Join(cmd.Dir, "own-file"))
+			if c.argument[0] <= '9' && string(own) != "mine" {
 				t.Errorf("the program's own file holds %.80q", own)
 			}
 		})
@@ -160,7 +164,8 @@ func TestLogWithoutAnItemIsRefusedWithTheRightCommand(t *testing.T) {
 		others := slices.DeleteFunc(strings.Split(all, ","), func(other string) bool { return other == item })
 		run(t, "qemu-riscv64", "-L", "/usr/"+triplets[2], "-D", log, "-d", strings.Join(others, ","), program)
 		r := attempt(t, "emutrace", "report", log, "--elf", program)
-		if reason, remedy, _ := strings.Cut(r.stderr, ";"); r.code != 1 || !strings.Contains(reason, item) || !strings.Contains(remedy, all) {
+		reason, remedy, _ := strings.Cut(r.stderr, ";")
+		if r.code != 1 || !strings.Contains(reason, item) || !strings.Contains(remedy, all) {
 			t.Errorf("without %s: %+v", item, r)
 		}
 	}

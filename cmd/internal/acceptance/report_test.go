@@ -21,7 +21,8 @@ func TestReportAgreesWithTheTruthTables(t *testing.T) {
 			// The truth's caller is the nearest listed function further out.
 			calls, callers := map[string]uint64{}, []string{"-"}
 			for _, f := range report(t, recording(t, name), append(symbolsOf(t, name), "--tree")...).Tree {
-				if callers = append(callers[:f.Depth+1], callers[f.Depth]); listed[f.Name] && f.Kind != "kernel" && f.Depth > 0 {
+				callers = append(callers[:f.Depth+1], callers[f.Depth])
+				if listed[f.Name] && f.Kind != "kernel" && f.Depth > 0 {
 					calls[callers[f.Depth]+" > "+f.Name] += f.Calls
 					callers[f.Depth+1] = f.Name
 				}
@@ -58,7 +59,8 @@ func TestReportAgreesWithDmtracedump(t *testing.T) {
 		t.Errorf("our total is %d", ours.Time)
 	}
 	// A method's entry gives its outermost and recursive calls, and its inclusive time.
-	entries := regexp.MustCompile(`(?m)^\[\d+\] +[\d.]+% +(\d+)\+(\d+) +(\d+) (\S+) (\S+)\t.*\n.* excl +(\d+)`).FindAllStringSubmatch(theirs, -1)
+	entry := regexp.MustCompile(`(?m)^\[\d+\] +[\d.]+% +(\d+)\+(\d+) +(\d+) (\S+) (\S+)\t.*\n.* excl +(\d+)`)
+	entries := entry.FindAllStringSubmatch(theirs, -1)
 	want := map[string]string{}
 	for _, e := range entries {
 		var outermost, recursive int
@@ -71,7 +73,8 @@ func TestReportAgreesWithDmtracedump(t *testing.T) {
 		if want[f.Name] == "" {
 			continue // it shortens long lines, and gives a leaf no line for exclusive time
 		}
-		if compared++; fmt.Sprint(f.Calls, f.Inclusive, f.Exclusive) != want[f.Name] {
+		compared++
+		if fmt.Sprint(f.Calls, f.Inclusive, f.Exclusive) != want[f.Name] {
 			t.Errorf("%s: %+v, want %s", f.Name, f.Cost, want[f.Name])
 		}
 	}
@@ -90,7 +93,8 @@ func TestGoToolPprofReadsOurs(t *testing.T) {
 			"-sample_index=calls":  ` 465 .* demo.shop.Shop.fib`,
 			"-tagfocus=clerk-2":    `Shop\$Clerk.run`,
 		} {
-			if top := run(t, "go", "tool", "pprof", "-top", flag, file); !regexp.MustCompile(want).MatchString(top.stdout) {
+			top := run(t, "go", "tool", "pprof", "-top", flag, file)
+			if !regexp.MustCompile(want).MatchString(top.stdout) {
 				t.Errorf("%s %s: %.600s", name, flag, top.stdout)
 			}
 		}

@@ -47,7 +47,8 @@ func TestTraceWithNoSymbolsIsNamedLater(t *testing.T) {
 }
 
 func TestMappingIsAppliedOnceByResymAndByConvert(t *testing.T) {
-	trace, mapping := recording(t, "shop-obfuscated"), []string{"--mapping", shared(t, "recordings/shop-obfuscated/mapping.txt")}
+	trace := recording(t, "shop-obfuscated")
+	mapping := []string{"--mapping", shared(t, "recordings/shop-obfuscated/mapping.txt")}
 	for _, layout := range layouts {
 		renamed, _ := resym(t, convert(t, trace, "--format", layout), mapping...)
 		converted := convert(t, trace, append(mapping, "--format", layout)...)
@@ -67,7 +68,8 @@ func TestResymNamesEveryFunctionThatWasCalled(t *testing.T) {
 		}
 		named := map[string]bool{}
 		for _, m := range readTrace(t, read(t, file), nil).Key.Methods {
-			if named[m.Name] = true; m.Class == name && strings.HasPrefix(m.Name, "0x") && name == "calls-arm" {
+			named[m.Name] = true
+			if m.Class == name && strings.HasPrefix(m.Name, "0x") && name == "calls-arm" {
 				t.Errorf("%+v is still unnamed", m)
 			}
 		}
@@ -79,17 +81,22 @@ func TestResymNamesEveryFunctionThatWasCalled(t *testing.T) {
 
 func TestSymbolsOfAnotherBuildAreLeftOutUnlessForced(t *testing.T) {
 	root := t.TempDir()
-	shell(t, root, fmt.Sprintf(`mkdir -p system/bin data/app; cp %[1]s/system/bin/calls-thumb system/bin/calls-arm; cp %[1]s/data/app/work.jar data/app/shop.jar`, shared(t, "recordings/symbols")))
+	shell(t, root, fmt.Sprintf(`mkdir -p system/bin data/app
+		cp %[1]s/system/bin/calls-thumb system/bin/calls-arm
+		cp %[1]s/data/app/work.jar data/app/shop.jar`, shared(t, "recordings/symbols")))
+	otherKernel := kernelOf(t, "calls-thumb2")
 	for file, flags := range map[string][]string{
 		convert(t, recording(t, "calls-arm")):                                         {"-r", root},
 		convert(t, recording(t, "calls-arm"), symbolsOf(t, "calls-arm")...):           {"-r", root},
-		convert(t, recording(t, "deep")):                                              {"-k", kernelOf(t, "calls-thumb2")},
+		convert(t, recording(t, "deep")):                                              {"-k", otherKernel},
 		convert(t, recording(t, "shop"), "--dexlist", os.DevNull, "--frames", "java"): {"-r", root},
 	} {
-		if same, said := resym(t, file, flags...); !strings.Contains(said, "--force") || !bytes.Equal(read(t, same), read(t, file)) {
+		same, said := resym(t, file, flags...)
+		if !strings.Contains(said, "--force") || !bytes.Equal(read(t, same), read(t, file)) {
 			t.Errorf("%v was applied: %s", flags, said)
 		}
-		if _, said := resym(t, file, append(flags, "--force")...); !strings.Contains(said, "applied symbols that look like another build's") {
+		_, said = resym(t, file, append(flags, "--force")...)
+		if !strings.Contains(said, "applied symbols that look like another build's") {
 			t.Errorf("%v was not forced: %s", flags, said)
 		}
 	}
@@ -109,7 +116,8 @@ func TestDexReaderAgreesWithDexlist(t *testing.T) {
 			got = append(got, m.String())
 		}
 		want := strings.Split(strings.TrimSpace(run(t, "dexlist", jar).stdout), "\n")[1:]
-		if slices.Sort(want); !slices.Equal(got, want) {
+		slices.Sort(want)
+		if !slices.Equal(got, want) {
 			t.Errorf("%s:\ngot  %q\nwant %q", jar, got, want)
 		}
 	}
@@ -121,7 +129,8 @@ func publicRows(t *testing.T, heading string) (rows [][]string) {
 	_, section, _ := strings.Cut(string(read(t, shared(t, "public/README.md"))), "## "+heading)
 	section, _, _ = strings.Cut(section, "\n## ")
 	for line := range strings.Lines(section) {
-		if cells := strings.Split(strings.Trim(line, "| \n"), " | "); strings.HasPrefix(line, "| ") && cells[0] != "File" {
+		cells := strings.Split(strings.Trim(line, "| \n"), " | ")
+		if strings.HasPrefix(line, "| ") && cells[0] != "File" {
 			rows = append(rows, cells)
 		}
 	}
@@ -137,7 +146,10 @@ func TestPublicTracesAreReadAndMadeWhole(t *testing.T) {
 			file := shared(t, "public/"+row[0])
 			var actions [3]int
 			threads := map[uint16]bool{}
-			key := readTrace(t, read(t, file), func(r dmtrace.Record) { actions[r.Action]++; threads[r.Thread] = true }).Key
+			key := readTrace(t, read(t, file), func(r dmtrace.Record) {
+				actions[r.Action]++
+				threads[r.Thread] = true
+			}).Key
 			got := fmt.Sprintf("%d / %d %d %d", len(key.Threads), len(threads), len(key.Methods), actions)
 			if want := fmt.Sprintf("%s %s %s", row[2], row[3], row[6:9]); got != want {
 				t.Errorf("read %s, want %s", got, want)
@@ -160,7 +172,8 @@ func TestPublicTracesAreReadAndMadeWhole(t *testing.T) {
 func TestPublicMappingsLoad(t *testing.T) {
 	for _, row := range publicRows(t, "Mappings") {
 		m, err := proguard.Open(bytes.NewReader(read(t, shared(t, "public/"+row[0]))))
-		if must(t, err); strconv.Itoa(m.Len()) != row[1] {
+		must(t, err)
+		if strconv.Itoa(m.Len()) != row[1] {
 			t.Errorf("%s: got %d classes, want %s", row[0], m.Len(), row[1])
 		}
 	}

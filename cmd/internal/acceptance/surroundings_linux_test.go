@@ -43,7 +43,8 @@ func TestCancellingEndsAWaitOnAFIFO(t *testing.T) {
 		// The test fails only by hanging, so it does not depend on how long this is.
 		const wait = 200 * time.Millisecond
 		ctx, cancel := context.WithTimeout(t.Context(), wait)
-		_, err := pipeline.Convert(ctx, paths.input, paths.output, pipeline.Options{Symbols: pipeline.Symbols{Mapping: paths.mapping}})
+		_, err := pipeline.Convert(ctx, paths.input, paths.output,
+			pipeline.Options{Symbols: pipeline.Symbols{Mapping: paths.mapping}})
 		cancel()
 		if !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("as the %s: got %v", role, err)
@@ -54,7 +55,9 @@ func TestCancellingEndsAWaitOnAFIFO(t *testing.T) {
 func TestSymbolsThroughAPipe(t *testing.T) {
 	r := shell(t, t.TempDir(), `mkdir shelf; printf '`+oneCall+`' >shelf/run.csv; export TMPDIR=/nonexistent
 		mapping() { printf 'shop.Till -> a.a:\n    void %s() -> b\n' $1; }
-		for name in first first second; do emutrace batch shelf -o out --spool-dir . --mapping <(mapping $name) 2>&1 >/dev/null; done
+		for name in first first second; do
+			emutrace batch shelf -o out --spool-dir . --mapping <(mapping $name) 2>&1 >/dev/null
+		done
 		grep -ac second out/run.trace
 		emutrace report shelf/run.csv --diff shelf/run.csv --spool-dir . --mapping <(mapping pay | gzip) | tail -1`)
 	const want = `emutrace: 1 converted, 0 up to date, 0 failed

@@ -57,7 +57,9 @@ func checkCyclesAndKernelDepth(t *testing.T, file []byte) {
 		if r.Action != dmtrace.Enter {
 			step = -1
 		}
-		if thread.depth, thread.time = thread.depth+step, int(r.Time); inKernel[r.Method] {
+		thread.depth += step
+		thread.time = int(r.Time)
+		if inKernel[r.Method] {
 			thread.kernelDepth += step
 			deepest = max(deepest, thread.kernelDepth)
 		}
@@ -114,11 +116,13 @@ func TestQ2dmSpellsAsTheOriginalDid(t *testing.T) {
 	for _, name := range []string{"calls-arm", "system", "shop"} {
 		t.Run(name, func(t *testing.T) {
 			ours := readTrace(t, read(t, q2dm(t, name)), nil)
-			theirs := readTrace(t, []byte(run(t, "zstd", "-dc", shared(t, "recordings/"+name+"/q2dm-output.trace.zst")).stdout), nil)
+			original := run(t, "zstd", "-dc", shared(t, "recordings/"+name+"/q2dm-output.trace.zst")).stdout
+			theirs := readTrace(t, []byte(original), nil)
 			if ours.Header != theirs.Header {
 				t.Errorf("header %+v, want %+v", ours.Header, theirs.Header)
 			}
-			if got, want := ours.Key.Threads, theirs.Key.Threads; got[0].Name != "(kernel)" || !slices.Equal(got[1:], want[1:]) {
+			got, want := ours.Key.Threads, theirs.Key.Threads
+			if got[0].Name != "(kernel)" || !slices.Equal(got[1:], want[1:]) {
 				t.Errorf("threads %v, want %v", got, want)
 			}
 			wanted := []string{"write", "__fork", "schedule [kernel]", "/system/bin/sh:.plt"}
@@ -131,7 +135,10 @@ func TestQ2dmSpellsAsTheOriginalDid(t *testing.T) {
 					continue
 				}
 				compared++
-				if !slices.ContainsFunc(ours.Key.Methods, func(our dmtrace.Method) bool { our.ID = m.ID; return our == m }) {
+				if !slices.ContainsFunc(ours.Key.Methods, func(our dmtrace.Method) bool {
+					our.ID = m.ID
+					return our == m
+				}) {
 					t.Errorf("we do not spell %+v so", m)
 				}
 			}
