@@ -128,7 +128,8 @@ func (r *Reader) Read() (Record, error) {
 		}
 		record := parseRecord(b)
 		if record.Action > Unwind {
-			return Record{}, fmt.Errorf("the record at byte %d has action 3, which no VM writes", r.offset-int64(r.recordSize))
+			at := r.offset - int64(r.recordSize)
+			return Record{}, CorruptError(fmt.Sprintf("the record at byte %d has action 3, which no VM writes", at))
 		}
 		return record, nil
 	}
@@ -178,7 +179,7 @@ func (r *Reader) next() (item, error) {
 		_, _ = r.take(prefix) // peeked already
 		return item{code: summaryItem}, r.readSummary(size)
 	}
-	return item{}, fmt.Errorf("unknown item %d at byte %d", b[2], r.offset)
+	return item{}, CorruptError(fmt.Sprintf("unknown item %d at byte %d", b[2], r.offset))
 }
 
 func (r *Reader) readMethodItem(size int) (item, error) {
