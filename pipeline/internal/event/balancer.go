@@ -2,8 +2,12 @@ package event
 
 import (
 	"fmt"
+	"strconv"
+)
 
-	"emutrace/pipeline/internal/words"
+var (
+	ruleUnwound   = NewRule("unwound by the exit of a call further down the stack")
+	ruleOpenAtEnd = NewRule("still open at the end of the trace")
 )
 
 // Balancer makes a stream of the entries and exits that a file lists. An exit
@@ -33,14 +37,13 @@ func NewBalancer(table *Table, sink Sink) *Balancer {
 
 // Add takes the next event. A clock that steps back stands still instead.
 func (b *Balancer) Add(e Event) error {
-	b.advance(e.Thread, e.Wall, e.CPU)
-	t := &b.threads[e.Thread]
+	t := b.advance(e.Thread, e.Wall, e.CPU)
 	if e.Action == Enter {
 		if t.Len() == MaxDepth {
 			return ErrTooDeep
 		}
 		t.Push(e.Method)
-		*b.out.Add() = Event{Wall: t.wall, CPU: t.cpu, Method: e.Method, Thread: e.Thread}
+		*b.out.Add() = Event{Wall: t.wall, CPU: t.cpu, Method: e.Method, Thread: e.Thread, Rule: e.Rule}
 		return b.out.Err()
 	}
 	depth := t.Len() - 1
@@ -48,13 +51,14 @@ func (b *Balancer) Add(e Event) error {
 		depth = t.Find(e.Method)
 	}
 	if depth < 0 {
-		if b.stray++; b.misnamed == nil && t.Len() > 0 {
+		b.stray++
+		if b.misnamed == nil && t.Len() > 0 {
 			b.misnamed = new(e)
 		}
 		return nil
 	}
-	b.closeTo(e.Thread, depth+1, Unwind)
-	b.closeTo(e.Thread, depth, e.Action)
+	b.closeTo(e.Thread, depth+1, Unwind, ruleUnwound)
+	b.closeTo(e.Thread, depth, e.Action, e.Rule)
 	return b.out.Err()
 }
 
@@ -77,19 +81,20 @@ func (b *Balancer) OpenCalls() int {
 
 // Switch moves a thread's clocks on to where it starts or stops running.
 func (b *Balancer) Switch(thread ThreadID, wall, cpu uint64) {
-	b.advance(thread, wall, cpu)
-	t := &b.threads[thread]
+	t := b.advance(thread, wall, cpu)
 	b.out.Switch(thread, t.wall, t.cpu)
 }
 
-func (b *Balancer) advance(thread ThreadID, wall, cpu uint64) {
+func (b *Balancer) advance(thread ThreadID, wall, cpu uint64) *balancedThread {
 	t := At(&b.threads, thread)
 	t.wall, t.cpu = max(t.wall, wall), max(t.cpu, cpu)
+	return t
 }
 
-func (b *Balancer) closeTo(thread ThreadID, depth int, action Action) {
-	for t := &b.threads[thread]; t.Len() > depth; {
-		*b.out.Add() = Event{Wall: t.wall, CPU: t.cpu, Method: t.Pop(), Thread: thread, Action: action}
+func (b *Balancer) closeTo(thread ThreadID, depth int, action Action, rule Rule) {
+	t := &b.threads[thread]
+	for t.Len() > depth {
+		*b.out.Add() = Event{Wall: t.wall, CPU: t.cpu, Method: t.Pop(), Thread: thread, Action: action, Rule: rule}
 	}
 }
 
@@ -100,12 +105,12 @@ func (b *Balancer) Close(end uint64) error {
 	}
 	for id := range b.threads {
 		b.threads[id].wall = end
-		b.closeTo(ThreadID(id), 0, Exit)
+		b.closeTo(ThreadID(id), 0, Exit, ruleOpenAtEnd)
 	}
 	b.table.End = end
 	if e := b.misnamed; e != nil {
 		b.table.Warn(fmt.Sprintf("dropped %s with no entry; at %d one names %q, which is not among the open calls",
-			words.Count(b.stray, "exit"), e.Wall, b.table.Method(e.Method).BareName()))
+			countExits(b.stray), e.Wall, b.table.Method(e.Method).BareName()))
 	} else {
 		b.table.WarnOfStrayExits(b.stray)
 	}
@@ -115,6 +120,18 @@ func (b *Balancer) Close(end uint64) error {
 // WarnOfStrayExits notes how many exits were dropped, if any were.
 func (t *Table) WarnOfStrayExits(count int) {
 	if count > 0 {
-		t.Warn(fmt.Sprintf("dropped %s with no entry, as when tracing begins inside a call", words.Count(count, "exit")))
+		t.Warn("dropped " + countExits(count) + " with no entry, as when tracing begins inside a call")
 	}
+}
+
+// countExits writes "1 exit" or "1,024 exits". Package words is not imported, as it depends on a file format.
+func countExits(n int) string {
+	if n == 1 {
+		return "1 exit"
+	}
+	digits := strconv.Itoa(n)
+	for i := len(digits) - 3; i > 0; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits + " exits"
 }

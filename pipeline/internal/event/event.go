@@ -1,9 +1,13 @@
-// Package event is the pipeline's narrow waist. Every source ends in a stream
-// of events and a table that names their ids; every filter and output takes
-// only those two.
+// Package event defines the stream that every source produces and every filter and
+// output consumes: entries and exits of calls, and a table that names their ids.
 //
-// A stream is balanced: each exit closes its thread's innermost open call, and
-// no call stays open. Within a thread neither clock runs backwards.
+// A stream keeps these promises, which eventtest.Validator checks:
+//   - An exit or unwind closes its thread's innermost open call, and no call stays open.
+//   - No stack is deeper than [MaxDepth].
+//   - Within a thread neither clock runs backwards, and no event is after the table's End.
+//   - A method or thread is in the table before the first event that names it.
+//   - Only a sink that asks for [Switch] events gets them.
+//   - A sink is closed at most once, and gets no events after that.
 package event
 
 // MethodID and ThreadID index a [Table].
@@ -20,8 +24,8 @@ const (
 	Enter Action = iota
 	Exit
 	Unwind // left by an exception or a long jump
-	// Switch is no call's event: it gives a thread's clocks as it starts or stops
-	// running. Only a [SwitchSink] gets it.
+	// Switch gives a thread's clocks as it starts or stops running, and names no
+	// method. Only a [SwitchSink] gets it.
 	Switch
 )
 
@@ -34,7 +38,7 @@ type Event struct {
 	Method MethodID
 	Thread ThreadID
 	Action Action
-	Rule   Rule
+	Rule   Rule // filters leave it as it is
 }
 
 // Sink takes a stream in batches.
@@ -60,7 +64,7 @@ func WantsSwitches(sink Sink) bool {
 
 const batchEvents = 1 << 12
 
-// Emitter gathers single events into batches. Its first error sticks, so that
+// Emitter gathers single events into batches. It keeps its first error, so that
 // a hot loop need not check each event.
 type Emitter struct {
 	sink  Sink
@@ -99,19 +103,20 @@ func (e *Emitter) flush() {
 	e.batch = e.batch[:0]
 }
 
-// Fail spoils the stream, unless err is nil or it is spoiled already.
+// Fail stops the stream with err, unless err is nil or the stream has failed already.
 func (e *Emitter) Fail(err error) {
 	if e.err == nil {
 		e.err = err
 	}
 }
 
-// Err returns what spoiled the stream, if anything has.
+// Err returns the stream's first error, if it has had one.
 func (e *Emitter) Err() error { return e.err }
 
 // Close ends the stream.
 func (e *Emitter) Close() error {
-	if e.flush(); e.err != nil {
+	e.flush()
+	if e.err != nil {
 		return e.err
 	}
 	return e.sink.Close()

@@ -21,7 +21,7 @@ func (k Kind) String() string { return [...]string{"java", "native", "kernel"}[k
 // KernelFile is the file, and so the class, of every kernel function.
 const KernelFile = "[kernel]"
 
-// Origin is where a method's code lives. It outlasts any name.
+// Origin is where a method's code lives. It identifies the method, with or without symbols.
 type Origin struct {
 	File    string // in the guest; "" if the source does not say
 	BuildID string // of that file, if known

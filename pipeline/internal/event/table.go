@@ -17,9 +17,10 @@ const (
 )
 
 // ErrTooDeep is the refusal of a stack deeper than MaxDepth.
-var ErrTooDeep = diag.OverLimit("a call stack is too deep", MaxDepth, "frames", "check that the trace has an exit for each entry")
+var ErrTooDeep = diag.OverLimit("a call stack is too deep", MaxDepth, "frames",
+	"check that the trace has an exit for each entry")
 
-// Table names the ids of a stream. Stages may use it at once. A method never
+// Table names the ids of a stream. It is safe for concurrent use. A method never
 // changes once added, but a thread can be renamed until the stream ends.
 type Table struct {
 	Timing
@@ -37,7 +38,8 @@ func (t *Table) AddMethod(m Method) (MethodID, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if len(t.methods) == MaxMethods {
-		return 0, diag.OverLimit("too many methods", MaxMethods, "", "supply symbols, so that addresses join into functions, or trace less")
+		return 0, diag.OverLimit("too many methods", MaxMethods, "",
+			"supply symbols, so that addresses join into functions, or trace less")
 	}
 	t.methods = append(t.methods, &m)
 	return MethodID(len(t.methods) - 1), nil
@@ -105,7 +107,7 @@ func (t *Table) Warnings() []string {
 	return slices.Clone(t.warnings)
 }
 
-// WarnOfDamage is MarkPartial for a fault in the input that was got past.
+// WarnOfDamage is MarkPartial for a fault in the input that reading went on from.
 func (t *Table) WarnOfDamage(fault, consequence string) {
 	t.MarkPartial(fault + "; " + consequence)
 	t.mu.Lock()
@@ -113,7 +115,7 @@ func (t *Table) WarnOfDamage(fault, consequence string) {
 	t.damage = cmp.Or(t.damage, fault)
 }
 
-// Damage returns the first fault that was got past, or "".
+// Damage returns the first fault given to WarnOfDamage, or "".
 func (t *Table) Damage() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -8,7 +8,7 @@ import (
 // NoPID is the PID of a thread that the pipeline made up.
 const NoPID = -1
 
-// Thread is one life of a pid: a reused pid is a new Thread.
+// Thread is a thread of the guest. When a pid is reused, that is a new Thread.
 type Thread struct {
 	PID     int64
 	Process int64 // the pid of its thread group
@@ -34,7 +34,8 @@ func (t Thread) Caption() string {
 // Leaders returns, for each thread, the one that stands for its process: that
 // whose pid is the process's, or else the first. A reused pid is a new process.
 func Leaders(threads []Thread) []ThreadID {
-	leaders, current := make([]ThreadID, len(threads)), map[int64]ThreadID{}
+	leaders := make([]ThreadID, len(threads))
+	current := map[int64]ThreadID{} // by process
 	for id, t := range slices.Backward(threads) {
 		if leader, known := current[t.Process]; !known || t.PID == t.Process || threads[leader].PID != t.Process {
 			current[t.Process] = ThreadID(id)
@@ -60,19 +61,22 @@ func (t Thread) TitleAs(number int64) string {
 // UniquePIDs numbers threads: each by its pid if that is in a range and not reused,
 // and else by a number that no pid is.
 func UniquePIDs(threads []Thread, lowest, highest int64) []int64 {
-	const firstSpare = 200001
-	numbers, owners := make([]int64, len(threads)), map[int64]int{}
+	firstUser := map[int64]int{} // by pid, one more than the thread's id
 	for id, t := range slices.Backward(threads) {
-		owners[t.PID] = id + 1
+		firstUser[t.PID] = id + 1
 	}
-	spare := int64(firstSpare)
+	numbers := make([]int64, len(threads))
+	spare := int64(200001)
 	for id, t := range threads {
-		if numbers[id] = t.PID; t.PID < lowest || t.PID > highest || owners[t.PID] != id+1 {
-			for owners[spare] != 0 {
-				spare++
-			}
-			numbers[id], spare = spare, spare+1
+		if lowest <= t.PID && t.PID <= highest && firstUser[t.PID] == id+1 {
+			numbers[id] = t.PID
+			continue
 		}
+		for firstUser[spare] != 0 {
+			spare++
+		}
+		numbers[id] = spare
+		spare++
 	}
 	return numbers
 }

@@ -15,8 +15,8 @@ const (
 	Cycles       Unit = "cycles"
 	Instructions Unit = "instructions"
 	Microseconds Unit = "microseconds"
-	// Samples is the unit of a stream that only spells out sampled stacks, one after
-	// another. Its order and its number of calls mean nothing.
+	// Samples is the unit of a stream that enters and leaves each sampled stack in
+	// turn. Its order and its number of calls mean nothing.
 	Samples Unit = "samples"
 )
 
@@ -44,7 +44,7 @@ type Timing struct {
 	LeastEnd uint64
 }
 
-// HasDate is false also for the start times that count from a boot.
+// HasDate reports whether Date is a real date, and not unset or counted from a boot.
 func (t *Timing) HasDate() bool { return t.Date.Year() > 1990 && t.Date.Year() < 2200 }
 
 // Rate is an exact ratio: so many cycles make so many ticks.

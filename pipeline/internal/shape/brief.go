@@ -19,7 +19,8 @@ func (d *DropBrief) Write(batch []event.Event) error {
 	for _, e := range batch {
 		held := event.At(&d.held, e.Thread)
 		for len(*held) > 0 && e.Wall-(*held)[0].Wall >= d.shortest {
-			*d.out.Add(), *held = (*held)[0], (*held)[1:]
+			*d.out.Add() = (*held)[0]
+			*held = (*held)[1:]
 		}
 		switch {
 		case e.Action == event.Enter:

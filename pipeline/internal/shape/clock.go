@@ -22,7 +22,8 @@ func (m *Microseconds) Write(batch []event.Event) error {
 
 func (m *Microseconds) Close() error {
 	if t := m.Table; t.Unit.IsWork() {
-		t.Unit, t.Start, t.End = event.Microseconds, m.Rate.Ticks(t.Start), m.Rate.Ticks(t.End)
+		t.Unit = event.Microseconds
+		t.Start, t.End = m.Rate.Ticks(t.Start), m.Rate.Ticks(t.End)
 	}
 	return m.Next.Close()
 }

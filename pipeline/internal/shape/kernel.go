@@ -2,12 +2,14 @@ package shape
 
 import "emutrace/pipeline/internal/event"
 
+var ruleKernelShared = event.NewRule("the (kernel) thread changes to another thread's kernel frames")
+
 // KernelThread moves all kernel frames to one thread, "(kernel)", and takes
 // their time off the clocks of the threads that ran them.
 type KernelThread struct {
 	table   *event.Table
 	out     *event.Emitter
-	threads []kernelStay
+	threads []kernelUse
 	kernel  memo[event.MethodID]
 
 	// The kernel thread shows the kernel frames of one thread at a time.
@@ -17,8 +19,8 @@ type KernelThread struct {
 	wall, cpu uint64
 }
 
-// kernelStay is a thread's dealings with the kernel.
-type kernelStay struct {
+// kernelUse is a thread's open kernel frames, its clock, and how much of that was spent in the kernel.
+type kernelUse struct {
 	stack      []event.MethodID
 	cpu, spent uint64
 }
@@ -53,7 +55,7 @@ func (k *KernelThread) Write(batch []event.Event) error {
 		} else {
 			t.stack = t.stack[:len(t.stack)-1]
 		}
-		k.emit(e.Method, e.Action)
+		k.emit(e.Method, e.Action, e.Rule)
 	}
 	return k.out.Err()
 }
@@ -65,29 +67,31 @@ func (k *KernelThread) isKernel(id event.MethodID) bool {
 // adopt changes the kernel thread's stack to that of a thread, keeping the outer
 // frames that they have in common.
 func (k *KernelThread) adopt(thread event.ThreadID, wall uint64) {
-	if k.wall = max(k.wall, wall); k.owner == thread {
+	k.wall = max(k.wall, wall)
+	if k.owner == thread {
 		return
 	}
 	k.owner = thread
-	wanted, common := k.threads[thread].stack, 0
+	wanted := k.threads[thread].stack
+	common := 0
 	for common < min(len(wanted), len(k.stack)) && wanted[common] == k.stack[common] {
 		common++
 	}
 	for len(k.stack) > common {
-		k.emit(k.stack[len(k.stack)-1], event.Exit)
+		k.emit(k.stack[len(k.stack)-1], event.Exit, ruleKernelShared)
 	}
 	for _, method := range wanted[common:] {
-		k.emit(method, event.Enter)
+		k.emit(method, event.Enter, ruleKernelShared)
 	}
 }
 
-func (k *KernelThread) emit(method event.MethodID, action event.Action) {
+func (k *KernelThread) emit(method event.MethodID, action event.Action, rule event.Rule) {
 	if action == event.Enter {
 		k.stack = append(k.stack, method)
 	} else {
 		k.stack = k.stack[:len(k.stack)-1]
 	}
-	*k.out.Add() = event.Event{Wall: k.wall, CPU: k.cpu, Method: method, Thread: k.id, Action: action}
+	*k.out.Add() = event.Event{Wall: k.wall, CPU: k.cpu, Method: method, Thread: k.id, Action: action, Rule: rule}
 }
 
 func (k *KernelThread) Close() error { return k.out.Close() }

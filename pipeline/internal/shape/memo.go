@@ -26,7 +26,8 @@ func (m *memo[ID]) get(id ID, ask func(ID) bool) bool {
 
 func (m *memo[ID]) learn(id ID, isYes bool) {
 	m.asked++
-	if *event.At(&m.answers, id) = no; isYes {
+	*event.At(&m.answers, id) = no
+	if isYes {
 		m.answers[id] = yes
 	}
 }

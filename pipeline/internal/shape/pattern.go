@@ -1,11 +1,11 @@
-// Package shape has the filters between a source and an output. Each is an
-// event.Sink in front of another, and keeps the stream balanced.
+// Package shape has the filters between a source and an output. Each is an event.Sink
+// in front of another, and turns a valid stream into a valid stream. An event that passes
+// keeps its rule, and one that a filter adds has a rule that says why.
 package shape
 
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -31,15 +31,16 @@ type Pattern struct {
 func ParsePattern(text string) (*Pattern, error) {
 	p := &Pattern{text: text}
 	threadName, isThread := strings.CutPrefix(text, "thread:")
-	pid, notPID := strconv.ParseInt(text, 10, 64)
+	pid, err := strconv.ParseInt(text, 10, 64)
 	switch {
 	case text == KernelGroup:
 		p.method = func(m *event.Method) bool { return m.Kind == event.Kernel }
 	case text == LibraryGroup:
 		p.method = func(m *event.Method) bool { return m.Library }
 	case text == "" || text[0] == ':' || isThread && threadName == "":
-		return nil, fmt.Errorf("%q selects nothing: want a pid, thread:NAME, %s, %s or a function's name", text, KernelGroup, LibraryGroup)
-	case notPID == nil:
+		return nil, fmt.Errorf("%q selects nothing: want a pid, thread:NAME, %s, %s or a function's name",
+			text, KernelGroup, LibraryGroup)
+	case err == nil:
 		p.thread = func(t event.Thread) bool { return t.PID == pid }
 	case isThread:
 		matches := glob(threadName)
@@ -56,7 +57,8 @@ func MethodMatcher(name string) func(*event.Method) bool {
 	matches := glob(name)
 	return func(m *event.Method) bool {
 		bare, qualified := m.BareName(), m.Class+"."+m.Name
-		return slices.ContainsFunc([]string{m.FullName(), bare, strings.TrimSuffix(bare, m.Signature), qualified, qualified + m.Signature}, matches)
+		return matches(m.FullName()) || matches(bare) || matches(strings.TrimSuffix(bare, m.Signature)) ||
+			matches(qualified) || matches(qualified+m.Signature)
 	}
 }
 

@@ -31,37 +31,34 @@ func (s *Select) WantsSwitches() bool { return event.WantsSwitches(s.Next) }
 
 func (s *Select) Write(batch []event.Event) error {
 	return s.Next.Write(slices.DeleteFunc(batch, func(e event.Event) bool {
-		if e.Action == event.Switch {
-			return !s.threads.get(e.Thread, s.keepsThread)
-		}
-		thread, method := s.threads.get(e.Thread, s.keepsThread), s.methods.get(e.Method, s.keepsMethod)
-		return !thread || !method
+		// Both are asked, so that a pattern counts as used even if the other sort removes the event.
+		keepsThread := s.threads.get(e.Thread, s.keepsThread)
+		keepsMethod := e.Action == event.Switch || s.methods.get(e.Method, s.keepsMethod)
+		return !keepsThread || !keepsMethod
 	}))
 }
 
 func (s *Select) keepsThread(id event.ThreadID) bool {
-	return s.keeps(func(p *Pattern) (applies, matches bool) {
-		return p.thread != nil, p.thread != nil && p.thread(s.Table.Thread(id))
-	})
+	return keeps(s, s.Table.Thread(id), func(p *Pattern) func(event.Thread) bool { return p.thread })
 }
 
 func (s *Select) keepsMethod(id event.MethodID) bool {
-	return s.keeps(func(p *Pattern) (applies, matches bool) {
-		return p.method != nil, p.method != nil && p.method(s.Table.Method(id))
-	})
+	return keeps(s, s.Table.Method(id), func(p *Pattern) func(*event.Method) bool { return p.method })
 }
 
-func (s *Select) keeps(test func(*Pattern) (applies, matches bool)) bool {
-	try := func(patterns []*Pattern) (anyApplies, anyMatches bool) {
+// keeps judges a thread or a method. matcherOf returns nil for a pattern of the other sort.
+func keeps[T event.Thread | *event.Method](s *Select, subject T, matcherOf func(*Pattern) func(T) bool) bool {
+	anyMatches := func(patterns []*Pattern) (found bool) {
 		for _, p := range patterns {
-			applies, matches := test(p)
-			p.used = p.used || matches
-			anyApplies, anyMatches = anyApplies || applies, anyMatches || matches
+			if matches := matcherOf(p); matches != nil && matches(subject) {
+				p.used = true
+				found = true
+			}
 		}
-		return anyApplies, anyMatches
+		return found
 	}
-	restricted, included := try(s.Include)
-	_, excluded := try(s.Exclude)
+	included, excluded := anyMatches(s.Include), anyMatches(s.Exclude)
+	restricted := slices.ContainsFunc(s.Include, func(p *Pattern) bool { return matcherOf(p) != nil })
 	return !excluded && (included || !restricted)
 }
 

@@ -31,7 +31,8 @@ func patterns(t *testing.T, texts ...string) (parsed []*Pattern) {
 }
 
 func TestSelect(t *testing.T) {
-	const input = "7 1 0 +main; 7 2 1 +lib_sort; 7 3 2 +less; 7 4 3 -less; 7 5 4 -lib_sort; 7 6 5 -main; 8 6 0 +k_idle; 8 9 3 -k_idle"
+	const input = "7 1 0 +main; 7 2 1 +lib_sort; 7 3 2 +less; 7 4 3 -less; 7 5 4 -lib_sort; " +
+		"7 6 5 -main; 8 6 0 +k_idle; 8 9 3 -k_idle"
 	for name, c := range map[string]struct {
 		include, exclude []string
 		want             string
@@ -46,7 +47,8 @@ func TestSelect(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			check(t, func(next event.Sink, table *event.Table) event.Sink {
-				return &Select{Next: next, Table: table, Include: patterns(t, c.include...), Exclude: patterns(t, c.exclude...)}
+				include, exclude := patterns(t, c.include...), patterns(t, c.exclude...)
+				return &Select{Next: next, Table: table, Include: include, Exclude: exclude}
 			}, input, c.want)
 		})
 	}
@@ -71,13 +73,16 @@ func TestLumpMergesCallsWithinTheGroup(t *testing.T) {
 
 func TestKernelThreadTakesKernelTimeOffOtherClocks(t *testing.T) {
 	check(t, func(next event.Sink, table *event.Table) event.Sink { return NewKernelThread(next, table) },
-		"7 0 0 +main; 7 10 10 +k_read; 7 30 30 -k_read; 7 35 35 -main; 8 35 0 +k_fork; 8 40 5 -k_fork; 8 40 5 +child; 8 42 7 -child",
-		"7 0 0 +main; -1 10 0 +k_read; -1 30 20 -k_read; 7 35 15 -main; -1 35 20 +k_fork; -1 40 25 -k_fork; 8 40 0 +child; 8 42 2 -child")
+		"7 0 0 +main; 7 10 10 +k_read; 7 30 30 -k_read; 7 35 35 -main; "+
+			"8 35 0 +k_fork; 8 40 5 -k_fork; 8 40 5 +child; 8 42 7 -child",
+		"7 0 0 +main; -1 10 0 +k_read; -1 30 20 -k_read; 7 35 15 -main; "+
+			"-1 35 20 +k_fork; -1 40 25 -k_fork; 8 40 0 +child; 8 42 2 -child")
 }
 
 func TestWindowCutsCallsAtItsEdges(t *testing.T) {
 	check(t, func(next event.Sink, table *event.Table) event.Sink { return NewWindow(next, table, 20, 50) },
-		"7 0 0 +main; 7 5 5 +early; 7 20 20 -early; 7 30 30 +sleep; 8 35 0 +other; 8 70 35 -other; 7 70 35 -sleep; 7 80 45 -main",
+		"7 0 0 +main; 7 5 5 +early; 7 20 20 -early; 7 30 30 +sleep; "+
+			"8 35 0 +other; 8 70 35 -other; 7 70 35 -sleep; 7 80 45 -main",
 		"7 20 0 +main; 7 30 10 +sleep; 8 35 0 +other; 8 50 15 -other; 7 50 15 -sleep; 7 50 15 -main")
 }
 

@@ -8,7 +8,12 @@ import (
 	"emutrace/pipeline/internal/words"
 )
 
-// Window keeps the wall times from From up to To. Calls that cross an edge are
+var (
+	ruleWindowStart = event.NewRule("already open at the window's start")
+	ruleWindowEnd   = event.NewRule("cut at the window's end")
+)
+
+// Window keeps the events between two wall times. Calls that cross an edge are
 // cut there, and each thread's clock starts again from 0.
 //
 // It takes switches, and passes none on. With them a thread has either run or
@@ -20,23 +25,24 @@ type Window struct {
 	from, to edge
 	threads  []windowThread
 
-	// Where there is one CPU, a stretch that one thread ran throughout is taken: no other ran in it.
-	taken, takenUntil uint64
+	// On one CPU, no other thread can have run in a stretch that one thread ran throughout.
+	// busy is the sum of such stretches, and busyUntil is the end of the last.
+	busy, busyUntil uint64
 
-	kept, doubt uint64 // the thread time inside calls, and how far off that may be
+	kept, maxError uint64 // the thread time inside calls, and how far off that may be
 }
 
 type edge struct {
-	wall  uint64
-	taken uint64 // how much of the time before it is taken
+	wall uint64
+	busy uint64 // how much of the time before it is known to be busy
 }
 
 type windowThread struct {
-	stack           []event.MethodID
-	last            event.Event
-	taken           uint64 // the window's, at the last event
-	firstCPU        uint64
-	opened, cutShut bool
+	stack          []event.MethodID
+	last           event.Event
+	busy           uint64 // the window's, at the last event
+	firstCPU       uint64
+	started, ended bool
 }
 
 // NewWindow returns the filter.
@@ -56,13 +62,13 @@ func (w *Window) Write(batch []event.Event) error {
 	}
 	for _, e := range batch {
 		t := event.At(&w.threads, e.Thread)
-		if !t.opened && e.Wall > w.from.wall {
-			w.open(t, e)
+		if !t.started && e.Wall > w.from.wall {
+			w.start(t, e)
 		}
-		if !t.cutShut && (e.Wall > w.to.wall || e.Wall == w.to.wall && e.Action == event.Enter) {
-			w.cutShut(t, e)
+		if !t.ended && (e.Wall > w.to.wall || e.Wall == w.to.wall && e.Action == event.Enter) {
+			w.end(t, e)
 		}
-		if t.opened && !t.cutShut {
+		if t.started && !t.ended {
 			w.pass(t, e)
 		}
 		w.follow(t, e)
@@ -70,21 +76,22 @@ func (w *Window) Write(batch []event.Event) error {
 	return w.out.Err()
 }
 
-// open enters the calls that a thread is in at the first edge.
-func (w *Window) open(t *windowThread, next event.Event) {
-	t.opened = true
+// start enters the calls that a thread is in at the first edge.
+func (w *Window) start(t *windowThread, next event.Event) {
+	t.started = true
 	t.firstCPU = w.cpuAt(w.from, t, next)
 	for _, method := range t.stack {
-		*w.out.Add() = event.Event{Wall: w.from.wall, Method: method, Thread: next.Thread}
+		*w.out.Add() = event.Event{Wall: w.from.wall, Method: method, Thread: next.Thread, Rule: ruleWindowStart}
 	}
 }
 
-// cutShut leaves the calls that a thread is in at the second edge.
-func (w *Window) cutShut(t *windowThread, next event.Event) {
-	t.cutShut = true
+// end leaves the calls that a thread is in at the second edge.
+func (w *Window) end(t *windowThread, next event.Event) {
+	t.ended = true
 	cpu := max(w.cpuAt(w.to, t, next), t.firstCPU)
 	w.count(t, cpu)
 	exit := event.Event{Wall: w.to.wall, CPU: cpu - t.firstCPU, Thread: next.Thread, Action: event.Exit}
+	exit.Rule = ruleWindowEnd
 	for _, method := range slices.Backward(t.stack) {
 		exit.Method = method
 		*w.out.Add() = exit
@@ -111,14 +118,14 @@ func (w *Window) count(t *windowThread, cpu uint64) {
 func (w *Window) follow(t *windowThread, e event.Event) {
 	start := t.last.Wall
 	ranThroughout := len(t.stack) > 0 && e.CPU-t.last.CPU >= e.Wall-start
-	if ranThroughout && start >= w.takenUntil && w.table.Unit.IsWork() {
-		w.taken += e.Wall - start
-		w.takenUntil = e.Wall
-		w.from.taken += excess(min(e.Wall, w.from.wall), start)
-		w.to.taken += excess(min(e.Wall, w.to.wall), start)
+	if ranThroughout && start >= w.busyUntil && w.table.Unit.IsWork() {
+		w.busy += e.Wall - start
+		w.busyUntil = e.Wall
+		w.from.busy += excess(min(e.Wall, w.from.wall), start)
+		w.to.busy += excess(min(e.Wall, w.to.wall), start)
 	}
 	t.last = e
-	t.taken = w.taken
+	t.busy = w.busy
 	switch e.Action {
 	case event.Enter:
 		t.stack = append(t.stack, e.Method)
@@ -137,17 +144,17 @@ func (w *Window) cpuAt(at edge, t *windowThread, next event.Event) uint64 {
 	ran := next.CPU - t.last.CPU
 	before, after := at.wall-t.last.Wall, next.Wall-at.wall
 	if w.table.Clocks == event.ThreadOnly {
-		// Such a wall clock is made by counting the time just before the event that reports it.
+		// This wall clock sums thread time, so the thread ran right up to its next event.
 		return next.CPU - min(ran, after)
 	}
-	freeBefore := excess(before, excess(at.taken, t.taken))
-	freeAfter := excess(after, w.taken-at.taken)
-	if next.Wall >= w.takenUntil && freeBefore+freeAfter >= ran {
+	freeBefore := excess(before, excess(at.busy, t.busy))
+	freeAfter := excess(after, w.busy-at.busy)
+	if next.Wall >= w.busyUntil && freeBefore+freeAfter >= ran {
 		before, after = freeBefore, freeAfter
 	}
 	estimate := event.Rate{Cycles: before + after, Per: before}.Ticks(ran)
 	if least, most := excess(ran, after), min(ran, before); least < most {
-		w.doubt += max(estimate-least, most-estimate)
+		w.maxError += max(estimate-least, most-estimate)
 	}
 	return t.last.CPU + estimate
 }
@@ -157,10 +164,10 @@ func excess(a, b uint64) uint64 { return a - min(a, b) }
 
 func (w *Window) Close() error {
 	w.table.End = w.clip(w.table.End)
-	if w.doubt > w.kept/100 {
+	if w.maxError > w.kept/100 {
 		w.table.Warn(fmt.Sprintf(
 			"the trace does not say which threads ran at the window's edges, so the %s %s in it may be off by up to %s",
-			words.Number(w.kept), w.table.Unit, words.Number(w.doubt)))
+			words.Number(w.kept), w.table.Unit, words.Number(w.maxError)))
 	}
 	return w.out.Close()
 }

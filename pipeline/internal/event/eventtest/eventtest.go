@@ -3,7 +3,9 @@ package eventtest
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -11,50 +13,82 @@ import (
 )
 
 // Validator is a sink that keeps a stream, and refuses one that breaks the
-// guarantees of package event.
+// promises of package event. It does not ask for switches.
 type Validator struct {
 	Table  *event.Table
 	Events []event.Event
 	Broken bool // it has refused the stream
 
-	stacks [][]event.MethodID
-	last   []event.Event
+	threads        []thread
+	closed         bool
+	knownMethodIDs int
+}
+
+type thread struct {
+	stack []event.MethodID
+	last  event.Event
 }
 
 func (v *Validator) Write(batch []event.Event) error {
 	for _, e := range batch {
-		stack, last := event.At(&v.stacks, e.Thread), event.At(&v.last, e.Thread)
-		switch n := len(*stack); {
-		case e.Wall < last.Wall || e.CPU < last.CPU:
-			return v.refuse(fmt.Errorf("time runs backwards from %+v to %+v", *last, e))
-		case e.Action == event.Enter:
-			*stack = append(*stack, e.Method)
-		case n == 0 || (*stack)[n-1] != e.Method:
-			return v.refuse(fmt.Errorf("%+v does not close the innermost of %v", e, *stack))
-		default:
-			*stack = (*stack)[:n-1]
+		if err := v.check(e); err != nil {
+			return v.refuse("%+v %w", e, err)
 		}
-		*last = e
 	}
 	v.Events = append(v.Events, batch...)
 	return nil
 }
 
+func (v *Validator) check(e event.Event) error {
+	// The table is copied only for an id that it lacked when it was last asked.
+	if int(e.Method) >= v.knownMethodIDs {
+		v.knownMethodIDs = len(v.Table.Methods())
+	}
+	if int(e.Thread) >= len(v.threads) && int(e.Thread) >= len(v.Table.Threads()) {
+		return errors.New("names a thread that the table lacks")
+	}
+	t := event.At(&v.threads, e.Thread)
+	switch depth := len(t.stack); {
+	case v.closed:
+		return errors.New("comes after Close")
+	case e.Action > event.Unwind:
+		return errors.New("is no entry, exit or unwind")
+	case int(e.Method) >= v.knownMethodIDs:
+		return errors.New("names a method that the table lacks")
+	case e.Wall < t.last.Wall || e.CPU < t.last.CPU:
+		return fmt.Errorf("makes time run backwards from %+v", t.last)
+	case e.Action == event.Enter && depth == event.MaxDepth:
+		return errors.New("makes the stack too deep")
+	case e.Action == event.Enter:
+		t.stack = append(t.stack, e.Method)
+	case depth == 0 || t.stack[depth-1] != e.Method:
+		return fmt.Errorf("does not close the innermost of %v", t.stack)
+	default:
+		t.stack = t.stack[:depth-1]
+	}
+	t.last = e
+	return nil
+}
+
 func (v *Validator) Close() error {
-	for thread, stack := range v.stacks {
-		if len(stack) > 0 {
-			return v.refuse(fmt.Errorf("thread %d ends with %v open", thread, stack))
+	if v.closed {
+		return v.refuse("the stream is closed twice")
+	}
+	v.closed = true
+	for id, t := range v.threads {
+		if len(t.stack) > 0 {
+			return v.refuse("thread %d ends with %v open", id, t.stack)
 		}
-		if end := v.last[thread].Wall; end > v.Table.End {
-			return v.refuse(fmt.Errorf("thread %d has an event at %d, after the end at %d", thread, end, v.Table.End))
+		if t.last.Wall > v.Table.End {
+			return v.refuse("thread %d has an event at %d, after the end at %d", id, t.last.Wall, v.Table.End)
 		}
 	}
 	return nil
 }
 
-func (v *Validator) refuse(err error) error {
+func (v *Validator) refuse(format string, args ...any) error {
 	v.Broken = true
-	return err
+	return fmt.Errorf(format, args...)
 }
 
 const signs = "+-!" // by action
@@ -68,43 +102,62 @@ func Spell(table *event.Table, e event.Event) string {
 func (v *Validator) Text() string {
 	var lines []string
 	for _, e := range v.Events {
-		lines = append(lines, fmt.Sprintf("%d %d %d %s", v.Table.Thread(e.Thread).PID, e.Wall, e.CPU, Spell(v.Table, e)))
+		pid := v.Table.Thread(e.Thread).PID
+		lines = append(lines, fmt.Sprintf("%d %d %d %s", pid, e.Wall, e.CPU, Spell(v.Table, e)))
 	}
 	return strings.Join(lines, "; ")
 }
 
+var eventText = regexp.MustCompile(`^-?\d+ \d+ \d+ [-+!][^-+!;\s][^;\s]*$`)
+
 // Feed writes events like "7 100 40 +main; 7 110 50 -main" (pid, wall time,
 // thread time, event) to a sink and closes it. Names that start with "k_" are
-// in the kernel, and with "lib_" in a library.
+// in the kernel, and with "lib_" in a library. It fails the test if the text has
+// any other form, or if its events do not make a valid stream.
 func Feed(t testing.TB, table *event.Table, sink event.Sink, text string) {
 	t.Helper()
+	events, err := parse(table, text)
+	if err != nil {
+		t.Fatal(err)
+	}
 	out := event.NewEmitter(sink)
-	table.Unit = cmp.Or(table.Unit, event.Cycles)
-	threads, methods := map[int64]event.ThreadID{}, map[string]event.MethodID{}
-	for line := range strings.SplitSeq(text, "; ") {
-		var pid int64
-		var e event.Event
-		var spelled string
-		_, err := fmt.Sscan(line, &pid, &e.Wall, &e.CPU, &spelled)
-		if err != nil {
-			t.Fatalf("%q: %v", line, err)
-		}
-		name := spelled[1:]
-		if _, known := threads[pid]; !known {
-			threads[pid], err = table.AddThread(event.Thread{PID: pid, Process: pid, Name: fmt.Sprint("thread-", pid)})
-			out.Fail(err)
-		}
-		if _, known := methods[name]; !known {
-			methods[name], err = table.AddMethod(methodNamed(name))
-			out.Fail(err)
-		}
-		e.Thread, e.Method, e.Action = threads[pid], methods[name], event.Action(strings.Index(signs, spelled[:1]))
-		table.Start, table.End = cmp.Or(table.Start, e.Wall), max(table.End, e.Wall)
+	for _, e := range events {
 		*out.Add() = e
 	}
 	if err := out.Close(); err != nil {
 		t.Fatal(err)
 	}
+}
+
+func parse(table *event.Table, text string) ([]event.Event, error) {
+	table.Unit = cmp.Or(table.Unit, event.Cycles)
+	threads := map[int64]event.ThreadID{}
+	methods := map[string]event.MethodID{}
+	valid := &Validator{Table: table}
+	for line := range strings.SplitSeq(text, "; ") {
+		var pid int64
+		var e event.Event
+		var word string
+		_, err := fmt.Sscanf(line, "%d %d %d %s", &pid, &e.Wall, &e.CPU, &word)
+		if err != nil || !eventText.MatchString(line) {
+			return nil, fmt.Errorf("%q is not a pid, two times, and +name, -name or !name", line)
+		}
+		name := word[1:]
+		if _, known := threads[pid]; !known {
+			threads[pid], err = table.AddThread(event.Thread{PID: pid, Process: pid, Name: fmt.Sprint("thread-", pid)})
+		}
+		if _, known := methods[name]; !known && err == nil {
+			methods[name], err = table.AddMethod(methodNamed(name))
+		}
+		e.Thread = threads[pid]
+		e.Method = methods[name]
+		e.Action = event.Action(strings.IndexByte(signs, word[0]))
+		table.Start, table.End = cmp.Or(table.Start, e.Wall), max(table.End, e.Wall)
+		if err := cmp.Or(err, valid.Write([]event.Event{e})); err != nil {
+			return nil, fmt.Errorf("%q: %w", line, err)
+		}
+	}
+	return valid.Events, valid.Close()
 }
 
 func methodNamed(name string) event.Method {
