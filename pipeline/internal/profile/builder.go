@@ -2,11 +2,11 @@ package profile
 
 import "emutrace/pipeline/internal/event"
 
-// Builder is the sink that makes a profile. That is whole once it is closed.
+// Builder is the sink that makes a profile. The profile is complete once it is closed.
 type Builder struct {
 	Profile
 	threads []cursor
-	// recent holds the last call made at each slot's paths, and spares most lookups.
+	// recent is a direct-mapped cache in front of nodeOf.
 	recent  [1 << 14]NodeID
 	nodeOf  map[call]NodeID
 	merged  []event.MethodID // by method, one more than the id that stands for it
@@ -51,11 +51,13 @@ func (b *Builder) Add(e *event.Event) (in NodeID, spent uint64) {
 		t.at = b.addNode(Node{Method: NoMethod, Thread: e.Thread})
 	}
 	n := &b.Nodes[t.at]
-	if in = t.at; n.Method != NoMethod {
+	in = t.at
+	if n.Method != NoMethod {
 		spent = e.CPU - t.cpu
 		n.Self += spent
 	}
-	if t.cpu = e.CPU; e.Action != event.Enter {
+	t.cpu = e.CPU
+	if e.Action != event.Enter {
 		t.at = n.Parent
 		return in, spent
 	}
@@ -74,14 +76,15 @@ func (b *Builder) nodeFor(c call, thread event.ThreadID) NodeID {
 	if n := &b.Nodes[*slot]; n.Parent == c.from && n.Method == c.method {
 		return *slot
 	}
-	if *slot = b.nodeOf[c]; *slot == Root {
+	*slot = b.nodeOf[c]
+	if *slot == Root {
 		*slot = b.addNode(Node{Parent: c.from, Method: c.method, Thread: thread})
 		b.nodeOf[c] = *slot
 	}
 	return *slot
 }
 
-// merge makes one function of methods that no reader could tell apart.
+// merge returns the first method that has the same name and kind.
 func (b *Builder) merge(id event.MethodID) event.MethodID {
 	merged := event.At(&b.merged, id)
 	if *merged == 0 {

@@ -16,7 +16,8 @@ func (c *Cost) add(n *Node, path []NodeID) {
 	c.Self += n.Self
 	if nested := c.outermost != Root && c.depth < len(path) && path[c.depth] == c.outermost; !nested {
 		c.Total += n.Total
-		c.depth, c.outermost = len(path)-1, path[len(path)-1]
+		c.depth = len(path) - 1
+		c.outermost = path[c.depth]
 	}
 }
 
@@ -34,28 +35,28 @@ type Edge struct {
 
 // Functions sums the calls at and below a node, in order of first visit.
 func (p *Profile) Functions(start NodeID) (functions []Function, edges []Edge) {
-	functionAt, edgeAt := map[event.MethodID]int{}, map[[2]event.MethodID]int{}
+	functionAt := map[event.MethodID]int{}
+	edgeAt := map[[2]event.MethodID]int{}
 	for path := range p.Paths(start) {
 		n := &p.Nodes[path[len(path)-1]]
 		if n.Method == NoMethod {
 			continue
 		}
-		i, known := functionAt[n.Method]
-		if !known {
-			i, functions = len(functions), append(functions, Function{Method: n.Method})
-			functionAt[n.Method] = i
+		if _, known := functionAt[n.Method]; !known {
+			functionAt[n.Method] = len(functions)
+			functions = append(functions, Function{Method: n.Method})
 		}
-		functions[i].add(n, path)
+		functions[functionAt[n.Method]].add(n, path)
 
 		pair := [2]event.MethodID{p.Nodes[n.Parent].Method, n.Method}
 		if pair[0] == NoMethod {
 			continue
 		}
-		if i, known = edgeAt[pair]; !known {
-			i, edges = len(edges), append(edges, Edge{Caller: pair[0], Callee: pair[1]})
-			edgeAt[pair] = i
+		if _, known := edgeAt[pair]; !known {
+			edgeAt[pair] = len(edges)
+			edges = append(edges, Edge{Caller: pair[0], Callee: pair[1]})
 		}
-		edges[i].add(n, path)
+		edges[edgeAt[pair]].add(n, path)
 	}
 	return functions, edges
 }

@@ -54,7 +54,8 @@ func (p *Profile) Thread(id NodeID) event.Thread { return p.Table.Thread(p.Nodes
 // the node visited, and is valid only until the next.
 func (p *Profile) Paths(start NodeID) iter.Seq[[]NodeID] {
 	return func(yield func([]NodeID) bool) {
-		path, unvisited := []NodeID{}, [][]NodeID{{start}}
+		var path []NodeID
+		unvisited := [][]NodeID{{start}} // by depth
 		for depth := 0; depth >= 0; {
 			if len(unvisited[depth]) == 0 {
 				depth--
@@ -62,7 +63,8 @@ func (p *Profile) Paths(start NodeID) iter.Seq[[]NodeID] {
 			}
 			id := unvisited[depth][0]
 			unvisited[depth] = unvisited[depth][1:]
-			if path = append(path[:depth], id); !yield(path) {
+			path = append(path[:depth], id)
+			if !yield(path) {
 				return
 			}
 			depth++
@@ -81,16 +83,19 @@ func (p *Profile) Stacks(start NodeID) iter.Seq2[*Node, []event.MethodID] {
 			n := &p.Nodes[path[len(path)-1]]
 			if n.Method == NoMethod {
 				threadDepth = len(path)
-			} else if stack = append(stack[:len(path)-threadDepth-1], n.Method); !yield(n, stack) {
+				continue
+			}
+			stack = append(stack[:len(path)-threadDepth-1], n.Method)
+			if !yield(n, stack) {
 				return
 			}
 		}
 	}
 }
 
-// CheckStacks refuses a profile that is too large for a format that spells out each
-// stack, whose size goes with the square of the depth. That keeps so many frames of
-// each, and only of those with time of their own unless it counts calls.
+// CheckStacks refuses a profile that is too large for a format that lists each stack in full,
+// and so grows with the square of the depth. The format keeps at most depth frames of a stack.
+// Unless it counts calls, it leaves out the stacks that have no time of their own.
 func (p *Profile) CheckStacks(depth int, countsCalls bool) error {
 	const maxFrames = 1 << 27
 	frames := 0
@@ -99,7 +104,8 @@ func (p *Profile) CheckStacks(depth int, countsCalls bool) error {
 			frames += min(len(stack), depth)
 		}
 		if frames > maxFrames {
-			return diag.OverLimit("the stacks hold too many frames", maxFrames, "", "use --format html or --min-duration")
+			return diag.OverLimit("the stacks hold too many frames", maxFrames, "",
+				"use --format html or --min-duration")
 		}
 	}
 	return nil
@@ -116,7 +122,9 @@ func (p *Profile) Heaviest(count int, weight func(*Node) float64) []bool {
 	for i := range ranking {
 		ranking[i] = ranked{NodeID(i + 1), weight(&p.Nodes[i+1])}
 	}
-	slices.SortFunc(ranking, func(a, b ranked) int { return cmp.Or(cmp.Compare(b.weight, a.weight), cmp.Compare(a.id, b.id)) })
+	slices.SortFunc(ranking, func(a, b ranked) int {
+		return cmp.Or(cmp.Compare(b.weight, a.weight), cmp.Compare(a.id, b.id))
+	})
 	marked := make([]bool, len(p.Nodes))
 	marked[Root] = true
 	for _, r := range ranking[:min(count, len(ranking))] {
@@ -143,7 +151,8 @@ func (p *Profile) complete() {
 		*place--
 		p.children[*place] = NodeID(id)
 	}
+	longestFirst := func(a, b NodeID) int { return cmp.Compare(p.Nodes[b].Total, p.Nodes[a].Total) }
 	for id := range p.Nodes {
-		slices.SortStableFunc(p.Children(NodeID(id)), func(a, b NodeID) int { return cmp.Compare(p.Nodes[b].Total, p.Nodes[a].Total) })
+		slices.SortStableFunc(p.Children(NodeID(id)), longestFirst)
 	}
 }

@@ -18,16 +18,19 @@ func build(t *testing.T, events string) *Profile {
 }
 
 func TestMutualRecursionCountsItsTimeOnce(t *testing.T) {
-	p := build(t, "1 1 0 +even; 1 2 1 +odd; 1 4 3 +even; 1 8 7 +odd; 1 16 15 -odd; 1 16 15 -even; 1 16 15 -odd; 1 16 15 -even; 1 20 19 +odd; 1 30 29 -odd")
+	p := build(t, "1 1 0 +even; 1 2 1 +odd; 1 4 3 +even; 1 8 7 +odd; "+
+		"1 16 15 -odd; 1 16 15 -even; 1 16 15 -odd; 1 16 15 -even; 1 20 19 +odd; 1 30 29 -odd")
 	functions, edges := p.Functions(Root)
 	var got []string
 	for _, f := range functions {
 		got = append(got, fmt.Sprint(p.Table.Method(f.Method).Name, " ", f.Calls, f.Self, f.Total))
 	}
 	for _, e := range edges {
-		got = append(got, fmt.Sprint(p.Table.Method(e.Caller).Name, ">", p.Table.Method(e.Callee).Name, " ", e.Calls, e.Self, e.Total))
+		caller, callee := p.Table.Method(e.Caller), p.Table.Method(e.Callee)
+		got = append(got, fmt.Sprint(caller.Name, ">", callee.Name, " ", e.Calls, e.Self, e.Total))
 	}
-	if want := []string{"even 2 5 15", "odd 3 20 24", "even>odd 2 10 14", "odd>even 1 4 12"}; !slices.Equal(got, want) || p.Time() != 25 {
+	want := []string{"even 2 5 15", "odd 3 20 24", "even>odd 2 10 14", "odd>even 1 4 12"}
+	if !slices.Equal(got, want) || p.Time() != 25 {
 		t.Errorf("got %q in %d, want %q", got, p.Time(), want)
 	}
 }

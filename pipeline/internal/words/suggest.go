@@ -18,14 +18,16 @@ func Suggest[T ~string](typed T, choices []T) string {
 // Resemblance asks whether a mistyped word was meant as the closest choice. If
 // none is close, it returns "".
 func Resemblance(typed string, choices []string) string {
-	question, closest := "", len(typed)/3+2
+	question := ""
+	closest := len(typed)/3 + 2
 	for _, choice := range choices {
 		distance := editDistance(strings.ToLower(typed), strings.ToLower(choice))
 		if len(typed) > 2 && strings.Contains(choice, typed) {
 			distance = min(distance, 2)
 		}
 		if distance < closest {
-			question, closest = fmt.Sprintf("did you mean %q?", choice), distance
+			question = fmt.Sprintf("did you mean %q?", choice)
+			closest = distance
 		}
 	}
 	return question
@@ -45,7 +47,8 @@ func editDistance(a, b string) int {
 			if a[i] != b[j] {
 				changed++
 			}
-			diagonal, row[j+1] = row[j+1], min(changed, row[j]+1, row[j+1]+1)
+			diagonal = row[j+1]
+			row[j+1] = min(changed, row[j]+1, row[j+1]+1)
 		}
 	}
 	return row[len(b)]

@@ -1,4 +1,5 @@
-// Package words puts numbers and lists into messages.
+// Package words formats what people read: numbers, lists, tables and suggestions.
+// Tables and JSON escape control characters, so they are safe to fill from a trace.
 package words
 
 import (

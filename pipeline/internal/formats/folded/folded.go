@@ -22,15 +22,16 @@ func Write(w io.Writer, p *profile.Profile) error {
 	out := bufio.NewWriterSize(w, 1<<16)
 	var names []string
 	for _, thread := range p.Children(profile.Root) {
-		line, ends := []byte(frame(p.Thread(thread).Caption())), []int{}
-		ends = append(ends, len(line))
+		line := []byte(frame(p.Thread(thread).Caption()))
+		ends := []int{len(line)} // by depth, where that frame ends in line
 		for n, stack := range p.Stacks(thread) {
 			name := event.At(&names, n.Method)
 			if *name == "" {
 				*name = ";" + frame(p.Table.Method(n.Method).FullName())
 			}
 			line = append(line[:ends[len(stack)-1]], *name...)
-			if ends = append(ends[:len(stack)], len(line)); n.Self == 0 {
+			ends = append(ends[:len(stack)], len(line))
+			if n.Self == 0 {
 				continue
 			}
 			line = append(strconv.AppendUint(append(line, ' '), n.Self, 10), '\n')
@@ -45,7 +46,7 @@ func Write(w io.Writer, p *profile.Profile) error {
 // Readers take a last word that is a number for a second count, and "#" for a comment.
 var misleading = regexp.MustCompile(`^#| +([\d.]*)$`)
 
-// frame has to replace, as the format has no way to escape.
+// frame replaces the characters that would mislead a reader, as the format cannot escape them.
 func frame(name string) string {
 	return misleading.ReplaceAllString(strings.ReplaceAll(words.Printable(name), ";", ":"), "_$1")
 }

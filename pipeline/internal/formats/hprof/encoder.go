@@ -3,7 +3,6 @@ package hprof
 import (
 	"cmp"
 	"io"
-	"time"
 
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/profile"
@@ -26,12 +25,12 @@ func Write(out io.Writer, p *profile.Profile, depth int) error {
 }
 
 // Encoder writes the records of a profile, each after whatever it needs and never
-// twice. Its first error sticks, and Flush returns it.
+// twice. It keeps its first error, and Flush returns it.
 type Encoder struct {
 	writer
 	table     *event.Table
 	spellings map[event.MethodID]spelling
-	serials   []uint32 // by thread
+	serials   []int64 // by thread
 	objects   map[uint32]ID
 	// dump's ids are left free, so that its records can be mixed in.
 	dump        *File
@@ -52,19 +51,15 @@ type Encoder struct {
 // NewEncoder writes the header and the settings. dump is the binary file that the
 // profile was read from, or nil.
 func NewEncoder(out io.Writer, p *profile.Profile, dump *File, depth int) *Encoder {
-	header := Header{Version: Version, IDSize: 4, Date: time.Unix(0, 0)}
-	if p.Table.HasDate() {
-		header.Date = p.Table.Date
+	if dump == nil {
+		dump = newFile(Header{IDSize: 4})
 	}
-	if dump = cmp.Or(dump, newFile(header)); dump.Version > Version {
-		header.Version = dump.Version
-	}
-	header.IDSize = dump.IDSize
+	header := Header{Version: max(Version, dump.Version), IDSize: dump.IDSize, Date: dateOf(p.Table)}
 	e := &Encoder{
 		writer: newWriter(out, header), table: p.Table, dump: dump, lastTrace: firstTrace - 1,
-		spellings: spellings(p), serials: threadSerials(p.Table.Threads()), objects: map[uint32]ID{},
-		strings: map[string]ID{}, classes: map[string]uint32{}, frames: map[event.MethodID]ID{}, traces: map[stackKey]uint32{},
-		started: map[event.ThreadID]bool{}, ended: map[event.ThreadID]bool{},
+		spellings: spellings(p), serials: threadSerials(p.Table), objects: map[uint32]ID{},
+		strings: map[string]ID{}, classes: map[string]uint32{}, frames: map[event.MethodID]ID{},
+		traces: map[stackKey]uint32{}, started: map[event.ThreadID]bool{}, ended: map[event.ThreadID]bool{},
 	}
 	for _, t := range dump.threads {
 		e.objects[t.serial] = cmp.Or(e.objects[t.serial], t.object)
@@ -80,25 +75,29 @@ func NewEncoder(out io.Writer, p *profile.Profile, dump *File, depth int) *Encod
 // IDSize returns the bytes in an id.
 func (e *Encoder) IDSize() int { return e.idSize }
 
+func (e *Encoder) serial(id event.ThreadID) uint32 { return uint32(e.serials[id]) }
+
 // ThreadObject returns the id by which a front end knows a thread.
 func (e *Encoder) ThreadObject(id event.ThreadID) ID {
-	return cmp.Or(e.objects[e.serials[id]], ID(e.serials[id]))
+	return cmp.Or(e.objects[e.serial(id)], ID(e.serial(id)))
 }
 
 // StartThread announces a thread.
 func (e *Encoder) StartThread(id event.ThreadID) {
 	if !e.started[id] {
 		e.started[id] = true
-		name, group := e.intern(valid(e.table.Thread(id).TitleAs(int64(e.serials[id])))), e.intern("main")
-		e.record(StartThread, e.ids(e.ids(body{}.u4(e.serials[id]), e.ThreadObject(id)).u4(0), name, group, e.intern("system")))
+		name := e.intern(valid(e.table.Thread(id).TitleAs(e.serials[id])))
+		thread := e.ids(body{}.u4(e.serial(id)), e.ThreadObject(id)).u4(0)
+		e.record(StartThread, e.ids(thread, name, e.intern("main"), e.intern("system")))
 	}
 }
 
 // EndThread announces the end of a thread.
 func (e *Encoder) EndThread(id event.ThreadID) {
-	if e.StartThread(id); !e.ended[id] {
+	e.StartThread(id)
+	if !e.ended[id] {
 		e.ended[id] = true
-		e.record(EndThread, body{}.u4(e.serials[id]))
+		e.record(EndThread, body{}.u4(e.serial(id)))
 	}
 }
 
@@ -115,7 +114,7 @@ func (e *Encoder) Samples(stacks []Stack, total uint64) {
 func (e *Encoder) Trace(s Stack) uint32 {
 	if e.traces[s.key] == 0 {
 		e.StartThread(s.Thread)
-		t := trace{thread: e.serials[s.Thread], frames: e.traceFrames[:0]}
+		t := trace{thread: e.serial(s.Thread), frames: e.traceFrames[:0]}
 		for method := range s.methods() {
 			t.frames = append(t.frames, e.frame(method))
 		}
@@ -134,7 +133,8 @@ func (e *Encoder) frame(id event.MethodID) ID {
 			e.class(class{serial: e.lastClass, name: e.intern(s.class)})
 		}
 		e.frames[id] = unused(&e.lastFrame, e.dump.frames)
-		names := e.ids(nil, e.lastFrame, e.intern(s.name), e.intern(valid(e.table.Method(id).Signature)), e.intern(s.source))
+		signature := valid(e.table.Method(id).Signature)
+		names := e.ids(nil, e.lastFrame, e.intern(s.name), e.intern(signature), e.intern(s.source))
 		e.record(Frame, names.u4(e.classes[s.class]).u4(uint32(s.line)))
 	}
 	return e.frames[id]

@@ -80,8 +80,8 @@ type thread struct {
 
 func newFile(h Header) *File {
 	return &File{
-		Header: h, Records: map[Tag]uint64{}, strings: map[ID]string{}, bySerial: map[uint32]int{}, byObject: map[ID]int{},
-		frames: map[ID]frame{}, traces: map[uint32]trace{},
+		Header: h, Records: map[Tag]uint64{}, strings: map[ID]string{},
+		bySerial: map[uint32]int{}, byObject: map[ID]int{}, frames: map[ID]frame{}, traces: map[uint32]trace{},
 		heap: heap{usage: map[ID]*Usage{}, wantedTraces: map[uint32]bool{}},
 	}
 }
@@ -95,7 +95,8 @@ func Read(in io.Reader) (*File, error) {
 	f := newFile(r.Header)
 	for r.next() {
 		f.read(r)
-		if r.skip(r.left()); r.err == nil {
+		r.skip(r.left())
+		if r.err == nil {
 			f.Records[r.tag]++
 		}
 	}
@@ -105,19 +106,24 @@ func Read(in io.Reader) (*File, error) {
 func (f *File) read(r *records) {
 	switch r.tag {
 	case UTF8:
-		if id, text := r.id(), r.rest(maxStringBytes); r.err == nil {
+		id := r.id()
+		text := r.rest(maxStringBytes)
+		if r.err == nil {
 			f.addString(id, string(text))
 		}
 	case LoadClass:
-		if c := (class{serial: r.u4(), object: r.id(), trace: r.u4(), name: r.id()}); r.err == nil {
+		c := class{serial: r.u4(), object: r.id(), trace: r.u4(), name: r.id()}
+		if r.err == nil {
 			f.addClass(c)
 		}
 	case Frame:
 		id := r.id()
 		at := r.offset
-		f.addFrame(id, frame{name: r.id(), signature: r.id(), source: r.id(), class: r.u4(), line: int32(r.u4()), at: at})
+		fr := frame{at: at, name: r.id(), signature: r.id(), source: r.id(), class: r.u4(), line: int32(r.u4())}
+		f.addFrame(id, fr)
 	case Trace:
-		serial, t := r.u4(), trace{thread: r.u4()}
+		serial := r.u4()
+		t := trace{thread: r.u4()}
 		for n := r.u4(); n > 0 && r.err == nil; n-- {
 			t.frames = append(t.frames, r.id())
 		}
@@ -138,13 +144,9 @@ func (f *File) read(r *records) {
 			f.Samples = samples
 		}
 	case HeapSummary:
-		if body := r.rest(maxKeptBytes); r.err == nil {
-			f.summary = body
-		}
+		f.summary = r.restOr(f.summary)
 	case AllocSites:
-		if body := r.rest(maxKeptBytes); r.err == nil {
-			f.sites = body
-		}
+		f.sites = r.restOr(f.sites)
 	case HeapDump, HeapDumpSegment:
 		f.readHeap(r)
 	default:
@@ -167,7 +169,8 @@ func (f *File) notePartial(text string) {
 }
 
 func (f *File) addClass(c class) {
-	f.bySerial[c.serial], f.byObject[c.object] = len(f.classes), len(f.classes)
+	f.bySerial[c.serial] = len(f.classes)
+	f.byObject[c.object] = len(f.classes)
 	f.classes = append(f.classes, c)
 }
 

@@ -9,7 +9,7 @@ import (
 	"emutrace/pipeline/internal/diag"
 )
 
-// The tags in a heap dump that are more than a size.
+// The tags in a heap dump whose content is read, and not just skipped.
 const (
 	threadObjectRoot = 0x08
 	classDump        = 0x20
@@ -58,7 +58,10 @@ type Usage struct {
 	Objects, Bytes uint64
 }
 
-func (u *Usage) add(bytes int64) { u.Objects, u.Bytes = u.Objects+1, u.Bytes+uint64(bytes) }
+func (u *Usage) add(bytes int64) {
+	u.Objects++
+	u.Bytes += uint64(bytes)
+}
 
 func (f *File) readHeap(r *records) {
 	for r.left() > 0 && r.err == nil {
@@ -71,14 +74,15 @@ func (f *File) readHeap(r *records) {
 			f.readClass(r, f.readObject(r))
 		case instanceDump:
 			f.readObject(r)
-			f.use(r, r.id(), int64(r.u4()))
+			f.countObject(r, r.id(), int64(r.u4()))
 		case objectArrayDump:
 			f.readObject(r)
 			length := int64(r.u4())
-			f.use(r, r.id(), length*int64(r.IDSize))
+			f.countObject(r, r.id(), length*int64(r.IDSize))
 		case valueArrayDump, emptiedArrayDump:
 			f.readObject(r)
-			length, code := int64(r.u4()), r.valueType()
+			length := int64(r.u4())
+			code := r.valueType()
 			bytes := length * valueTypes[code].in(r.IDSize)
 			if tag == valueArrayDump {
 				r.skip(bytes)
@@ -120,13 +124,18 @@ func (h *heap) wantTrace(r *records) {
 	if uint64(serial)+1 == h.lastWanted || r.err != nil {
 		return
 	}
-	if h.wantedTraces[serial], h.lastWanted = true, uint64(serial)+1; len(h.wantedTraces) > maxWantedTraces {
-		r.fail(diag.OverLimit("its objects refer to too many stack traces", maxWantedTraces, "", "dump the heap with a smaller depth"))
+	h.wantedTraces[serial] = true
+	h.lastWanted = uint64(serial) + 1
+	if len(h.wantedTraces) > maxWantedTraces {
+		r.fail(diag.OverLimit("its objects refer to too many stack traces", maxWantedTraces, "",
+			"dump the heap with a smaller depth"))
 	}
 }
 
-func (h *heap) use(r *records, class ID, bytes int64) {
-	if r.skip(bytes); r.err != nil {
+// countObject skips the content of an object, and adds it to its class.
+func (h *heap) countObject(r *records, class ID, bytes int64) {
+	r.skip(bytes)
+	if r.err != nil {
 		return
 	}
 	if h.usage[class] == nil {
@@ -144,8 +153,10 @@ func (h *heap) readClass(r *records, class ID) {
 	for _, static := range []bool{true, false} {
 		for n := r.u2(); n > 0 && r.err == nil; n-- {
 			at := r.offset
-			name, t := r.id(), valueTypes[r.valueType()]
-			if h.fields = append(h.fields, field{class, name, t.letter, at}); static {
+			name := r.id()
+			t := valueTypes[r.valueType()]
+			h.fields = append(h.fields, field{class, name, t.letter, at})
+			if static {
 				r.skip(t.in(r.IDSize))
 			}
 		}
@@ -195,8 +206,8 @@ func (f *File) Usage(rename func(string) string) (classes []Usage) {
 func sourceSpelling(class string) string {
 	element := strings.TrimLeft(class, "[")
 	brackets := strings.Repeat("[]", len(class)-len(element))
-	if inner, isClass := strings.CutPrefix(element, "L"); brackets != "" && isClass && strings.HasSuffix(inner, ";") {
-		class = strings.TrimSuffix(inner, ";") + brackets
+	if brackets != "" && strings.HasPrefix(element, "L") && strings.HasSuffix(element, ";") {
+		class = element[1:len(element)-1] + brackets
 	}
 	for _, t := range valueTypes {
 		if brackets != "" && element == string(t.letter) {

@@ -69,15 +69,15 @@ type size struct{ ids, bytes int64 }
 
 func (s size) in(idSize int) int64 { return s.ids*int64(idSize) + s.bytes }
 
-// rule is the size of a record's body: its fixed part, then any number of items.
+// layout is the size of a record's body: its fixed part, then any number of items.
 // If the items are counted, the count ends the fixed part.
-type rule struct {
+type layout struct {
 	name        string
 	fixed, item size
 	counted     bool
 }
 
-var rules = map[Tag]rule{
+var layouts = map[Tag]layout{
 	UTF8:            {name: "UTF8", fixed: size{1, 0}, item: size{0, 1}},
 	LoadClass:       {name: "LOAD_CLASS", fixed: size{2, 8}},
 	UnloadClass:     {name: "UNLOAD_CLASS", fixed: size{0, 4}},
@@ -102,8 +102,8 @@ const (
 )
 
 func (t Tag) String() string {
-	if r, known := rules[t]; known {
-		return r.name
+	if l, known := layouts[t]; known {
+		return l.name
 	}
 	return fmt.Sprintf("0x%02x", byte(t))
 }
@@ -120,7 +120,7 @@ const (
 	CPUSampling      = 2
 )
 
-// Lines of frames that have none.
+// The line numbers of frames that have no source line.
 const (
 	unknownLine = -1
 	nativeLine  = -3

@@ -61,7 +61,8 @@ func TestOverloadsWithNoLinesGetFramesThatDiffer(t *testing.T) {
 	for i, signature := range []string{"(I)V", "(J)V"} {
 		id, err := b.Table.AddMethod(event.Method{Label: event.Label{Class: "A", Name: "m", Signature: signature}})
 		must(t, err)
-		must(t, b.Write([]event.Event{{CPU: uint64(i), Method: id}, {CPU: uint64(i + 1), Method: id, Action: event.Exit}}))
+		exit := event.Event{CPU: uint64(i + 1), Method: id, Action: event.Exit}
+		must(t, b.Write([]event.Event{{CPU: uint64(i), Method: id}, exit}))
 	}
 	if frames := spellings(&b.Profile); frames[0].name != "m(I)V" || frames[1].name != "m(J)V" {
 		t.Errorf("got %+v", frames)
@@ -85,7 +86,8 @@ func TestRecordSizesAreChecked(t *testing.T) {
 }
 
 func TestUnknownTagsAreSkippedAndTheLatestSamplesCount(t *testing.T) {
-	f, err := Read(bytes.NewReader(file("0d 00000009 00000000", "77 'anything", "0c 05 00000001 66 'anything", "0d 00000002 00000000")))
+	f, err := Read(bytes.NewReader(file("0d 00000009 00000000", "77 'anything",
+		"0c 05 00000001 66 'anything", "0d 00000002 00000000")))
 	if must(t, err); f.Samples.Total != 2 || f.Records[0x77] != 1 || f.HeapRecords[5] != 1 || f.Unparsed != 1 {
 		t.Errorf("got %+v", f)
 	}
@@ -104,10 +106,12 @@ var sharedNames = file(
 
 func renamed(t testing.TB, f *File, content []byte) []byte {
 	t.Helper()
-	mapping, err := proguard.Open(strings.NewReader("shop.Cart -> a:\n int total -> a\nshop.Item -> b:\n boolean sold -> a\n void addTo(shop.Cart) -> a\n"))
+	mapping, err := proguard.Open(strings.NewReader("shop.Cart -> a:\n int total -> a\n" +
+		"shop.Item -> b:\n boolean sold -> a\n void addTo(shop.Cart) -> a\n"))
 	must(t, err)
 	var out bytes.Buffer
-	must(t, f.Rename(mapping, Listener{func(_, _ string) {}, func(string, []string) {}}).Write(&out, bytes.NewReader(content)))
+	silent := Listener{func(_, _ string) {}, func(string, []string) {}}
+	must(t, f.Rename(mapping, silent).Write(&out, bytes.NewReader(content)))
 	return out.Bytes()
 }
 
@@ -117,8 +121,10 @@ func TestOneObfuscatedStringBecomesManyNames(t *testing.T) {
 	content := renamed(t, f, sharedNames)
 	f, err = Read(bytes.NewReader(content))
 	must(t, err)
-	got := []string{f.classBySerial(1), f.classBySerial(2), f.text(f.fields[0].name), f.text(f.fields[1].name), f.text(f.frames[1].name), f.text(f.frames[1].signature)}
-	if want := []string{"shop.Cart", "shop.Item", "total", "sold", "addTo", "(Lshop/Cart;)V"}; !slices.Equal(got, want) || !f.Renamed {
+	got := []string{f.classBySerial(1), f.classBySerial(2), f.text(f.fields[0].name), f.text(f.fields[1].name),
+		f.text(f.frames[1].name), f.text(f.frames[1].signature)}
+	want := []string{"shop.Cart", "shop.Item", "total", "sold", "addTo", "(Lshop/Cart;)V"}
+	if !slices.Equal(got, want) || !f.Renamed {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	var order []Tag
@@ -130,10 +136,12 @@ func TestOneObfuscatedStringBecomesManyNames(t *testing.T) {
 	}
 }
 
-const libcoreText = "THREAD START (obj=1, id = 200001, name=\"main\", group=\"main\")\r\nTRACE 300001: (thread=200001)\r\n" +
+const libcoreText = "THREAD START (obj=1, id = 200001, name=\"main\", group=\"main\")\r\n" +
+	"TRACE 300001: (thread=200001)\r\n" +
 	"\tp.A.inner(Native Method)\r\n\tp.A.outer(A.java:12)\r\nTRACE 300002:\r\n\t<empty>\r\n" +
 	"CPU SAMPLES BEGIN (total = 3) Thu Jan 01 00:00:00 1970\r\nrank   self  accum   count trace method\r\n" +
-	"   1 66,67% 66,67%       2 300001 p.A.inner\r\n   2 33,33%100,00%       1 300002 <empty trace>\r\nCPU SAMPLES END\r\n"
+	"   1 66,67% 66,67%       2 300001 p.A.inner\r\n" +
+	"   2 33,33%100,00%       1 300002 <empty trace>\r\nCPU SAMPLES END\r\n"
 
 func spelled(f *File) (*eventtest.Validator, error) {
 	v := &eventtest.Validator{Table: new(event.Table)}
@@ -144,7 +152,8 @@ func TestTextWithNoPreambleAndDecimalCommas(t *testing.T) {
 	f, err := ReadText(strings.NewReader(libcoreText))
 	must(t, err)
 	v, err := spelled(f)
-	want := "200001 0 0 +outer; 200001 0 0 +inner; 200001 2 2 -inner; 200001 2 2 -outer; -1 2 0 +<empty trace>; -1 3 1 -<empty trace>"
+	want := "200001 0 0 +outer; 200001 0 0 +inner; 200001 2 2 -inner; 200001 2 2 -outer; " +
+		"-1 2 0 +<empty trace>; -1 3 1 -<empty trace>"
 	if err != nil || v.Text() != want || !RecognizeText([]byte(libcoreText)) {
 		t.Errorf("got %s, %v", v.Text(), err)
 	}
@@ -165,8 +174,10 @@ func FuzzBinary(f *testing.F) {
 		}
 		before.Usage(strings.ToUpper)
 		e := NewEncoder(io.Discard, &profile.Profile{Table: v.Table}, before, 1)
-		must(t, e.AllocSites(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(content)), nil }, 0, 0.1))
-		if after, err := Read(bytes.NewReader(renamed(t, before, content))); err != nil || after.HeapRecords != before.HeapRecords {
+		open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(content)), nil }
+		must(t, e.AllocSites(open, 0, 0.1))
+		after, err := Read(bytes.NewReader(renamed(t, before, content)))
+		if err != nil || after.HeapRecords != before.HeapRecords {
 			t.Errorf("renaming changed the heap: %v", err)
 		}
 	})

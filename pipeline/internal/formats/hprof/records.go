@@ -11,7 +11,7 @@ import (
 	"emutrace/pipeline/internal/diag"
 )
 
-// records steps through a binary file. Its first error sticks, and from then on
+// records steps through a binary file. It keeps its first error, and from then on
 // every field is zero.
 type records struct {
 	Header
@@ -27,9 +27,10 @@ type records struct {
 func openRecords(in io.Reader) (*records, error) {
 	const longestText = 64
 	r := &records{in: bufio.NewReaderSize(in, 1<<16)}
-	head, _ := r.in.Peek(longestText) // taking it meets any error
+	head, _ := r.in.Peek(longestText) // an error recurs when the bytes are read
 	text, _, _ := bytes.Cut(head, []byte{0})
-	r.Version, r.end = string(bytes.TrimPrefix(text, []byte(magic))), int64(len(text))+1+4+8
+	r.Version = string(bytes.TrimPrefix(text, []byte(magic)))
+	r.end = int64(len(text)) + 1 + 4 + 8
 	r.skip(int64(len(text)) + 1)
 	r.IDSize = int(r.u4())
 	r.Date = time.UnixMilli(int64(be.Uint64(r.take(8)))).UTC()
@@ -51,25 +52,26 @@ func (r *records) next() bool {
 		return false
 	}
 	r.start, r.end = r.offset, r.offset+recordHeaderBytes
-	r.tag, r.micros = Tag(r.u1()), r.u4()
+	r.tag = Tag(r.u1())
+	r.micros = r.u4()
 	length := int64(r.u4())
 	r.end += length
-	rule, known := rules[r.tag]
-	fixed, item := rule.fixed.in(r.IDSize), rule.item.in(r.IDSize)
+	layout, known := layouts[r.tag]
+	fixed, item := layout.fixed.in(r.IDSize), layout.item.in(r.IDSize)
 	if r.tag == 0 {
 		r.corrupt("a record has tag 0")
 	} else if !known {
 		return r.err == nil
 	}
 	want := fixed
-	if rule.counted {
+	if layout.counted {
 		if head, err := r.in.Peek(int(fixed)); err != nil {
 			r.stop(err)
 		} else {
 			want += item * int64(be.Uint32(head[fixed-4:]))
 		}
 	}
-	if isFree := item > 0 && !rule.counted; length < want || length > want && !isFree {
+	if openEnded := item > 0 && !layout.counted; length < want || length > want && !openEnded {
 		r.corrupt(fmt.Sprintf("a %v record has %d bytes, not %d", r.tag, length, want))
 	}
 	return r.err == nil
@@ -104,7 +106,9 @@ func (r *records) has(n int64) bool {
 func (r *records) skip(n int64) {
 	for r.has(n) && n > 0 {
 		skipped, err := r.in.Discard(int(min(n, 1<<30)))
-		if r.offset, n = r.offset+int64(skipped), n-int64(skipped); err != nil {
+		r.offset += int64(skipped)
+		n -= int64(skipped)
+		if err != nil {
 			r.stop(err)
 		}
 	}
@@ -116,7 +120,8 @@ func (r *records) take(n int) []byte {
 	if err != nil {
 		r.stop(err)
 	}
-	if r.skip(int64(n)); r.err != nil {
+	r.skip(int64(n))
+	if r.err != nil {
 		return make([]byte, n)
 	}
 	return field
@@ -139,15 +144,17 @@ func (r *records) copyTo(w io.Writer, n int64) {
 		return
 	}
 	copied, err := io.CopyN(w, r.in, n)
-	if r.offset += copied; err != nil {
+	r.offset += copied
+	if err != nil {
 		r.stop(err)
 	}
 }
 
-// rest returns what is left of the record. Memory follows what is really there.
+// rest returns what is left of the record. It allocates for the bytes that arrive, not the declared length.
 func (r *records) rest(limit int64) []byte {
 	if r.left() > limit {
-		r.fail(fmt.Errorf("the %v record at byte %d is too long; the limit is %d bytes; the file is likely corrupt, so make it again", r.tag, r.start, limit))
+		what := fmt.Sprintf("the %v record at byte %d is too long", r.tag, r.start)
+		r.fail(diag.OverLimit(what, limit, "bytes", "the file is likely corrupt, so make it again"))
 	}
 	if n := r.left(); n <= int64(r.in.Buffered()) {
 		body, _ := r.in.Peek(int(n)) // it is all there
@@ -157,6 +164,15 @@ func (r *records) rest(limit int64) []byte {
 	var body bytes.Buffer
 	r.copyTo(&body, r.left())
 	return body.Bytes()
+}
+
+// restOr returns what is left of the record, or fallback if that cannot be read.
+func (r *records) restOr(fallback []byte) []byte {
+	body := r.rest(maxKeptBytes)
+	if r.err != nil {
+		return fallback
+	}
+	return body
 }
 
 // ErrNoSamples is the refusal to make a profile of a file that has none.

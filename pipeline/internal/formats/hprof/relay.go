@@ -37,18 +37,23 @@ func (e *Encoder) HeapSummary() {
 // AllocSites writes the dump's sites that have at least a share of the bytes, if it has any.
 func (e *Encoder) AllocSites(open Opener, flags uint16, cutoff float32) error {
 	const byAllocation = 2
-	totals, sites := make([]byte, heapSummaryBytes), [][]byte{}
+	totals := make([]byte, heapSummaryBytes)
+	var sites [][]byte
 	if all := e.dump.sites; all != nil {
 		if err := e.defineDump(open); err != nil {
 			return err
 		}
-		totals, sites = all[2+4:][:heapSummaryBytes], slices.Collect(slices.Chunk(all[sitesHeaderBytes:], siteBytes))
+		copy(totals, all[2+4:])
+		sites = slices.Collect(slices.Chunk(all[sitesHeaderBytes:], siteBytes))
 	}
-	total, bytesOf := float64(be.Uint32(totals)), func(site []byte) uint32 { return be.Uint32(site[9:]) }
+	total := float64(be.Uint32(totals))
+	bytesAt := 9 // where a site has its live bytes
 	if flags&byAllocation != 0 {
-		total, bytesOf = float64(be.Uint64(totals[8:])), func(site []byte) uint32 { return be.Uint32(site[17:]) }
+		total = float64(be.Uint64(totals[8:]))
+		bytesAt = 17
 	}
-	sites = slices.DeleteFunc(sites, func(site []byte) bool { return float64(bytesOf(site)) < float64(cutoff)*total })
+	bytesOf := func(site []byte) float64 { return float64(be.Uint32(site[bytesAt:])) }
+	sites = slices.DeleteFunc(sites, func(site []byte) bool { return bytesOf(site) < float64(cutoff)*total })
 	slices.SortStableFunc(sites, func(a, b []byte) int { return cmp.Compare(bytesOf(b), bytesOf(a)) })
 	head := body(be.AppendUint16(nil, flags)).u4(math.Float32bits(cutoff))
 	e.record(AllocSites, slices.Concat(append(head, totals...).u4(uint32(len(sites))), slices.Concat(sites...)))

@@ -15,7 +15,7 @@ import (
 // applied to names that it has already restored.
 const renamedMark = "emutrace-renamed=1"
 
-// Listener hears what becomes of each name, whether or not it changes.
+// Listener is told what becomes of each name, whether or not it changes.
 type Listener struct {
 	Named     func(before, after string)
 	Ambiguous func(name string, candidates []string)
@@ -45,7 +45,7 @@ func (f *File) Rename(mapping *proguard.Mapping, listener Listener) *Renaming {
 	if mapping == nil {
 		mapping, _ = proguard.Open(strings.NewReader("")) // an empty one is valid
 	}
-	r := &Renaming{file: f, mapping: mapping, Listener: listener, classes: slices.Clone(f.classes), stringIDs: map[string]ID{}}
+	r := &Renaming{file: f, mapping: mapping, Listener: listener, stringIDs: map[string]ID{}}
 	r.renameClasses()
 	r.renameFrames()
 	r.renameFields()
@@ -56,16 +56,17 @@ func (f *File) Rename(mapping *proguard.Mapping, listener Listener) *Renaming {
 	return r
 }
 
-// Changed reports whether any name has.
+// Changed reports whether any name has changed.
 func (r *Renaming) Changed() bool { return len(r.newStrings) > 0 }
 
-// idOf returns a string with a text, which is the old one if that has it.
+// idOf returns the id of a string with the text: old if that has it, and else one that is added.
 func (r *Renaming) idOf(text string, old ID) ID {
 	if text == r.file.text(old) {
 		return old
 	}
 	if r.stringIDs[text] == 0 {
-		r.stringIDs[text], r.newStrings = unused(&r.lastString, r.file.strings), append(r.newStrings, text)
+		r.stringIDs[text] = unused(&r.lastString, r.file.strings)
+		r.newStrings = append(r.newStrings, text)
 	}
 	return r.stringIDs[text]
 }
@@ -78,34 +79,41 @@ func (r *Renaming) patch(at int64, text string, old ID) {
 
 func (r *Renaming) renameClasses() {
 	// A class in no package does not show how its file spells packages.
-	slashed := slices.ContainsFunc(r.classes, func(c class) bool { return strings.HasPrefix(r.file.strings[c.name], "java/") })
-	for i, c := range r.classes {
+	showsSlash := func(c class) bool { return strings.HasPrefix(r.file.strings[c.name], "java/") }
+	slashed := slices.ContainsFunc(r.file.classes, showsSlash)
+	for i, c := range r.file.classes {
 		before := r.file.text(c.name)
 		after := r.mapping.Class(before)
 		if slashed && after != before {
 			after = strings.ReplaceAll(after, ".", "/")
 		}
-		if r.classes[i].name = r.idOf(after, c.name); r.file.bySerial[c.serial] == i {
+		c.name = r.idOf(after, c.name)
+		r.classes = append(r.classes, c)
+		if r.file.bySerial[c.serial] == i {
 			r.Named(sourceSpelling(before), sourceSpelling(after))
 		}
 	}
 }
 
 func (r *Renaming) renameFrames() {
-	f, heard, idSize := r.file, map[symbols.Name]bool{}, int64(r.file.IDSize)
+	f := r.file
+	idSize := int64(f.IDSize)
+	reported := map[symbols.Name]bool{}
 	for _, id := range f.frameOrder {
 		fr := f.frames[id]
-		before := symbols.Name{Class: sourceSpelling(f.classBySerial(fr.class)), Method: f.text(fr.name), Signature: f.text(fr.signature)}
+		class := sourceSpelling(f.classBySerial(fr.class))
+		before := symbols.Name{Class: class, Method: f.text(fr.name), Signature: f.text(fr.signature)}
 		overloadMark := ""
 		if name, marked := strings.CutSuffix(before.Method, before.Signature); marked && before.Signature != "" {
-			before.Method, overloadMark = name, r.mapping.Descriptor(before.Signature)
+			before.Method = name
+			overloadMark = r.mapping.Descriptor(before.Signature)
 		}
 		after := r.mapping.Method(before)
 		r.patch(fr.at, after.Method+overloadMark, fr.name)
 		r.patch(fr.at+idSize, after.Signature, fr.signature)
 		r.patch(fr.at+2*idSize, cmp.Or(after.Source, f.text(fr.source)), fr.source)
-		if !heard[before] {
-			heard[before] = true
+		if !reported[before] {
+			reported[before] = true
 			r.Named(before.Class+"."+before.Method+before.Signature, after.Class+"."+after.Method+after.Signature)
 		}
 		if after.Candidates != nil {
@@ -116,7 +124,8 @@ func (r *Renaming) renameFrames() {
 
 func (r *Renaming) renameFields() {
 	for _, field := range r.file.fields {
-		class, before := sourceSpelling(r.file.classByObject(field.class)), r.file.text(field.name)
+		class := sourceSpelling(r.file.classByObject(field.class))
+		before := r.file.text(field.name)
 		after := before
 		if candidates := r.mapping.Field(class, before, field.letter); len(candidates) == 1 {
 			after = candidates[0]
@@ -135,7 +144,8 @@ func (r *Renaming) Write(out io.Writer, again io.Reader) error {
 	if err != nil {
 		return err
 	}
-	f, w := r.file, newWriter(out, in.Header)
+	f := r.file
+	w := newWriter(out, in.Header)
 	for _, id := range f.stringOrder {
 		w.text(id, f.strings[id])
 	}
@@ -150,7 +160,8 @@ func (r *Renaming) Write(out io.Writer, again io.Reader) error {
 			w.trace(serial, trace{})
 		}
 	}
-	for patches := r.patches; in.next(); {
+	patches := r.patches
+	for in.next() {
 		if in.tag == UTF8 || in.tag == LoadClass {
 			continue
 		}

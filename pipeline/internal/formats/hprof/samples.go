@@ -13,13 +13,15 @@ import (
 // emptyTrace is the agent's name for a stack with no frames.
 const emptyTrace = "<empty trace>"
 
+var ruleSampled = event.NewRule("a frame of a sampled stack")
+
 // Spell writes the file's samples to sink as a stream, and closes it, so that
 // the filters apply to them too. rename may change each method.
 func (f *File) Spell(table *event.Table, sink event.Sink, rename func(*event.Method)) error {
 	table.Timing = event.Timing{Unit: event.Samples, Clocks: event.ThreadOnly, Date: f.Date}
 	s := speller{
-		File: f, table: table, out: event.NewEmitter(sink), rename: rename,
-		threadIDs: map[uint32]event.ThreadID{}, byFrame: map[ID]event.MethodID{}, byLabel: map[event.Label]event.MethodID{},
+		File: f, table: table, out: event.NewEmitter(sink), rename: rename, threadIDs: map[uint32]event.ThreadID{},
+		byFrame: map[ID]event.MethodID{}, byLabel: map[event.Label]event.MethodID{},
 	}
 	for _, t := range f.threads {
 		s.thread(t.serial, f.text(t.name))
@@ -27,28 +29,31 @@ func (f *File) Spell(table *event.Table, sink event.Sink, rename func(*event.Met
 	if f.Samples == nil || f.Samples.Sum() == 0 {
 		return cmp.Or(s.out.Err(), ErrNoSamples)
 	}
-	// Each trace is spelled once, however often it is listed.
+	// Each trace is written once, however often it is listed.
 	counts := map[uint32]uint64{}
 	for _, c := range f.Samples.Counts {
 		counts[c.Trace] += c.Count
 	}
 	for _, c := range f.Samples.Counts {
 		t, known := f.traces[c.Trace]
-		if c.Count, counts[c.Trace] = counts[c.Trace], 0; !known {
+		if !known {
 			s.out.Fail(fmt.Errorf("corrupt: samples are given for trace %d, which it does not define", c.Trace))
 		} else if len(t.frames) > event.MaxDepth {
 			s.out.Fail(event.ErrTooDeep)
 		}
-		if s.out.Err() == nil && c.Count > 0 {
-			s.spell(t, c.Count)
+		if s.out.Err() == nil && counts[c.Trace] > 0 {
+			s.spell(t, counts[c.Trace])
+			delete(counts, c.Trace)
 		}
 	}
 	if total, listed := f.Samples.Total, f.Samples.Sum(); total > listed {
-		table.Warn(fmt.Sprintf("the profiler cut off %s of its %s, and shares are of the rest", words.Number(total-listed), words.Count(total, "sample")))
+		table.Warn(fmt.Sprintf("the profiler cut off %s of its %s, and shares are of the rest",
+			words.Number(total-listed), words.Count(total, "sample")))
 	}
 	return s.out.Close()
 }
 
+// speller writes each sampled stack as its entries and then its exits.
 type speller struct {
 	*File
 	table     *event.Table
@@ -77,12 +82,18 @@ func (s *speller) spell(t trace, count uint64) {
 		return
 	}
 	clock := event.At(&s.clocks, thread)
-	for _, method := range slices.Backward(stack) {
-		*s.out.Add() = event.Event{Wall: s.table.End, CPU: *clock, Method: method, Thread: thread}
+	emit := func(method event.MethodID, action event.Action) {
+		*s.out.Add() = event.Event{
+			Wall: s.table.End, CPU: *clock, Method: method, Thread: thread, Action: action, Rule: ruleSampled,
+		}
 	}
-	s.table.End, *clock = s.table.End+count, *clock+count
+	for _, method := range slices.Backward(stack) {
+		emit(method, event.Enter)
+	}
+	s.table.End += count
+	*clock += count
 	for _, method := range stack {
-		*s.out.Add() = event.Event{Wall: s.table.End, CPU: *clock, Method: method, Thread: thread, Action: event.Exit}
+		emit(method, event.Exit)
 	}
 }
 
@@ -106,10 +117,10 @@ func (s *speller) frameMethod(id ID) event.MethodID {
 	if !defined {
 		s.out.Fail(fmt.Errorf("corrupt: a trace holds frame %#x, which it does not define", uint64(id)))
 	}
-	m := event.Method{Label: event.Label{Class: s.classBySerial(fr.class), Signature: s.text(fr.signature), Source: s.text(fr.source)}}
+	m := event.Method{Label: event.Label{Signature: s.text(fr.signature), Source: s.text(fr.source)}}
 	m.Name = cmp.Or(strings.TrimSuffix(s.text(fr.name), m.Signature), "(unknown)")
-	if m.Class == noClass {
-		m.Class = ""
+	if class := s.classBySerial(fr.class); class != noClass {
+		m.Class = class
 	}
 	switch {
 	case fr.line != nativeLine || !isGuestFile(m.Source):

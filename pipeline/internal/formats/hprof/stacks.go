@@ -9,7 +9,9 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
+	"emutrace/pipeline/internal/diag"
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/profile"
 )
@@ -72,7 +74,8 @@ func Stacks(p *profile.Profile, depth int, countOf func(profile.NodeID) uint64) 
 // CheckSize refuses a profile that is too large, or whose counts Java would read as negative.
 func CheckSize(p *profile.Profile, depth int) error {
 	if p.Time() > math.MaxInt32 {
-		return fmt.Errorf("%d samples are too many for hprof; the limit is %d; raise --sample-interval", p.Time(), math.MaxInt32)
+		what := fmt.Sprintf("%d samples are too many for hprof", p.Time())
+		return diag.OverLimit(what, math.MaxInt32, "", "raise --sample-interval")
 	}
 	return p.CheckStacks(depth, false)
 }
@@ -86,10 +89,13 @@ type spelling struct {
 // spellings gives each method of a profile a frame that equals no other's. An
 // overload that nothing else tells apart has its signature in its name.
 func spellings(p *profile.Profile) map[event.MethodID]spelling {
-	frames, uses, order := map[event.MethodID]spelling{}, map[spelling]int{}, []event.MethodID{}
+	frames := map[event.MethodID]spelling{}
+	uses := map[spelling]int{}
+	var order []event.MethodID
 	for _, n := range p.Nodes {
 		if _, known := frames[n.Method]; !known && n.Method != profile.NoMethod {
-			frames[n.Method], order = spell(p.Table.Method(n.Method)), append(order, n.Method)
+			frames[n.Method] = spell(p.Table.Method(n.Method))
+			order = append(order, n.Method)
 			uses[frames[n.Method]]++
 		}
 	}
@@ -102,7 +108,8 @@ func spellings(p *profile.Profile) map[event.MethodID]spelling {
 		for taken[s] {
 			s.name += "'"
 		}
-		frames[id], taken[s] = s, true
+		frames[id] = s
+		taken[s] = true
 	}
 	return frames
 }
@@ -110,7 +117,9 @@ func spellings(p *profile.Profile) map[event.MethodID]spelling {
 func spell(m *event.Method) spelling {
 	s := spelling{valid(cmp.Or(m.Class, noClass)), valid(m.Name), valid(m.Source), unknownLine}
 	if m.Kind != event.Java {
-		if s.source, s.line = valid(m.Origin.File), nativeLine; !isGuestFile(s.source) {
+		s.source = valid(m.Origin.File)
+		s.line = nativeLine
+		if !isGuestFile(s.source) {
 			s.source = "[" + strings.Trim(s.class, "[]") + "]"
 		}
 	} else if m.Line > 0 {
@@ -122,12 +131,16 @@ func spell(m *event.Method) spelling {
 func valid(text string) string { return strings.ToValidUTF8(text, "\ufffd") }
 
 // threadSerials gives each thread its pid where that is unique and above 0.
-func threadSerials(threads []event.Thread) []uint32 {
-	serials := make([]uint32, len(threads))
-	for id, number := range event.UniquePIDs(threads, 1, 999_999_999) {
-		serials[id] = uint32(number)
+func threadSerials(table *event.Table) []int64 {
+	return event.UniquePIDs(table.Threads(), 1, 999_999_999)
+}
+
+// dateOf returns when recording began, or the epoch if that is not known.
+func dateOf(table *event.Table) time.Time {
+	if table.HasDate() {
+		return table.Date
 	}
-	return serials
+	return time.Unix(0, 0)
 }
 
 // firstTrace is where the agent, too, begins to number traces.

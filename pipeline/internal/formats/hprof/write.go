@@ -5,7 +5,7 @@ import (
 	"io"
 )
 
-// writer writes records. Its first error sticks, and Flush returns it.
+// writer writes records. It keeps its first error, and Flush returns it.
 type writer struct {
 	*bufio.Writer
 	idSize int
@@ -47,7 +47,7 @@ func (w writer) trace(serial uint32, t trace) {
 	// A stack can be long, so its frames go straight to the output's buffer.
 	for _, id := range t.frames {
 		if w.Available() < w.idSize {
-			_ = w.Flush() // the error sticks
+			_ = w.Flush() // the last Flush returns the error
 		}
 		w.put(w.ids(w.AvailableBuffer(), id))
 	}

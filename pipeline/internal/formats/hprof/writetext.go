@@ -18,20 +18,19 @@ func WriteText(w io.Writer, p *profile.Profile, depth int) error {
 	if err := CheckSize(p, depth); err != nil {
 		return err
 	}
-	out, date := bufio.NewWriterSize(w, 1<<16), time.Unix(0, 0)
-	if p.Table.HasDate() {
-		date = p.Table.Date
-	}
-	created := date.UTC().Format(time.ANSIC)
+	out := bufio.NewWriterSize(w, 1<<16)
+	created := dateOf(p.Table).UTC().Format(time.ANSIC)
 	fmt.Fprintf(out, "%s1.0.1, created %s\n\nCPU samples from emutrace.\n", magic, created)
 	if reason := p.Table.Partial(); reason != "" {
 		fmt.Fprintln(out, event.PartialMark+words.Printable(reason))
 	}
 	fmt.Fprint(out, "\n--------\n\n")
-	serials, frames := threadSerials(p.Table.Threads()), spellings(p)
+	serials := threadSerials(p.Table)
+	frames := spellings(p)
 	for _, id := range p.Children(profile.Root) {
 		serial := serials[p.Nodes[id].Thread]
-		fmt.Fprintf(out, "THREAD START (obj=%x, id = %d, name=\"%s\", group=\"main\")\n", serial, serial, words.Printable(p.Thread(id).TitleAs(int64(serial))))
+		name := words.Printable(p.Thread(id).TitleAs(serial))
+		fmt.Fprintf(out, "THREAD START (obj=%x, id = %d, name=\"%s\", group=\"main\")\n", serial, serial, name)
 	}
 	for _, id := range p.Children(profile.Root) {
 		fmt.Fprintf(out, "THREAD END (id = %d)\n", serials[p.Nodes[id].Thread])
@@ -61,7 +60,7 @@ func WriteText(w io.Writer, p *profile.Profile, depth int) error {
 
 func (s spelling) method() string { return words.Printable(s.class + "." + s.name) }
 
-// place has no parentheses, as readers look for the last.
+// place returns the source and line. It has no parentheses, as readers take the last pair to enclose it.
 func (s spelling) place() string {
 	source := words.Printable(strings.NewReplacer("(", "[", ")", "]").Replace(cmp.Or(s.source, "Unknown Source")))
 	if s.line > 0 {

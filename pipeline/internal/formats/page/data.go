@@ -43,8 +43,10 @@ type thread struct {
 
 func newData(p *profile.Profile) *data {
 	t := p.Table
-	d := &data{Unit: string(t.Unit), Duration: t.End - t.Start, table: t, Warnings: []string{}, Functions: [][3]string{}, Threads: []thread{}}
-	d.Partial = words.Printable(t.Partial())
+	d := &data{
+		Unit: string(t.Unit), Duration: t.End - t.Start, Partial: words.Printable(t.Partial()), table: t,
+		Warnings: []string{}, Functions: [][3]string{}, Threads: []thread{},
+	}
 	if t.HasDate() {
 		d.Date = t.Date.UTC().Format(time.DateTime) + " UTC"
 	}
@@ -69,7 +71,10 @@ func newData(p *profile.Profile) *data {
 }
 
 func (d *data) threadOf(p *profile.Profile, id profile.NodeID, drawn []bool) thread {
-	t := thread{Name: words.Printable(p.Thread(id).Caption()), Time: p.Nodes[id].Total, Frames: []uint64{}, Costs: []uint64{}, Edges: []uint64{}}
+	t := thread{
+		Name: words.Printable(p.Thread(id).Caption()), Time: p.Nodes[id].Total,
+		Frames: []uint64{}, Costs: []uint64{}, Edges: []uint64{},
+	}
 	functions, edges := p.Functions(id)
 	for _, f := range functions {
 		t.Costs = append(t.Costs, d.number(f.Method), f.Calls, f.Total, f.Self)
@@ -94,7 +99,8 @@ func (d *data) number(id event.MethodID) uint64 {
 		if m.Kind != event.Java {
 			file = m.Class
 		}
-		d.Functions = append(d.Functions, [3]string{words.Printable(m.BareName()), words.Printable(file), m.Kind.String()})
+		row := [3]string{words.Printable(m.BareName()), words.Printable(file), m.Kind.String()}
+		d.Functions = append(d.Functions, row)
 		*number = uint64(len(d.Functions))
 	}
 	return *number - 1

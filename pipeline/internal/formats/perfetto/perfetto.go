@@ -4,15 +4,25 @@ package perfetto
 
 import (
 	"cmp"
-	"errors"
+	"fmt"
 	"io"
 	"math"
 	"os"
 
+	"emutrace/pipeline/internal/diag"
 	"emutrace/pipeline/internal/event"
 )
 
 const sequence = 1
+
+// errTooLate wraps a limit without printing it, as 2^63 reads better than its digits.
+var errTooLate = fmt.Errorf("%s; the limit is 2^63 nanoseconds; %s%.0w", tooLate, tooLateWayOut,
+	diag.OverLimit(tooLate, math.MaxInt64, "nanoseconds", tooLateWayOut))
+
+const (
+	tooLate       = "a time is too late for Perfetto"
+	tooLateWayOut = "give a higher --cpu-mhz, or use another format"
+)
 
 // Each thread has three track ids: for its slices, its clock, and its process if
 // it is the first of that.
@@ -45,11 +55,13 @@ func (w *Writer) Write(batch []event.Event) error {
 	for _, e := range batch {
 		wall, cpu := rate.Ticks(e.Wall), rate.Ticks(e.CPU)
 		if max(wall, cpu) > math.MaxInt64 {
-			return errors.New("a time is too late for Perfetto; the limit is 2^63 nanoseconds; give a higher --cpu-mhz, or use another format")
+			return errTooLate
 		}
 		*event.At(&w.threadUsed, e.Thread) = true
-		if w.event = w.event[:0].Number(eventTrackUUID, sliceTrack(e.Thread)); e.Action == event.Enter {
-			w.event = w.event.Number(eventType, sliceBegin).Number(eventNameIID, uint64(e.Method)+1).Number(eventCategoryIIDs, w.category(e.Method))
+		w.event = w.event[:0].Number(eventTrackUUID, sliceTrack(e.Thread))
+		if e.Action == event.Enter {
+			w.event = w.event.Number(eventType, sliceBegin).Number(eventNameIID, uint64(e.Method)+1).
+				Number(eventCategoryIIDs, w.category(e.Method))
 		} else {
 			w.event = w.event.Number(eventType, sliceEnd)
 		}
@@ -86,30 +98,38 @@ func (w *Writer) Finish(out io.Writer) error {
 	return err
 }
 
+// names returns the packet that defines the categories and the methods' names.
 func (w *Writer) names() message {
+	entry := func(id int, name string) message {
+		return message{}.Number(entryIID, uint64(id)+1).Text(entryName, name)
+	}
 	var interned message
 	for _, kind := range []event.Kind{event.Java, event.Native, event.Kernel} {
-		interned = interned.Nest(internedCategories, message{}.Number(entryIID, uint64(kind)+1).Text(entryName, kind.String()))
+		interned = interned.Nest(internedCategories, entry(int(kind), kind.String()))
 	}
 	for id, category := range w.categories {
 		if category != 0 {
-			interned = interned.Nest(internedNames, message{}.Number(entryIID, uint64(id)+1).Text(entryName, w.table.Method(event.MethodID(id)).FullName()))
+			interned = interned.Nest(internedNames, entry(id, w.table.Method(event.MethodID(id)).FullName()))
 		}
 	}
-	return message{}.Nest(tracePacket, message{}.Number(packetSequenceID, sequence).Number(packetSequenceFlags, stateCleared).Nest(packetInternedData, interned))
+	packet := message{}.Number(packetSequenceID, sequence).Number(packetSequenceFlags, stateCleared)
+	return message{}.Nest(tracePacket, packet.Nest(packetInternedData, interned))
 }
 
+// tracks returns the packets that describe the threads and their processes.
 func (w *Writer) tracks() (packets message) {
 	describe := func(track message) {
-		packets = packets.Nest(tracePacket, message{}.Number(packetSequenceID, sequence).Nest(packetTrackDescriptor, track))
+		packet := message{}.Number(packetSequenceID, sequence).Nest(packetTrackDescriptor, track)
+		packets = packets.Nest(tracePacket, packet)
 	}
 	threads := w.table.Threads()
-	leaders, described := event.Leaders(threads), map[event.ThreadID]bool{}
-	for i, used := range w.threadUsed {
-		if !used {
+	described := map[event.ThreadID]bool{}
+	for i, leader := range event.Leaders(threads)[:len(w.threadUsed)] {
+		if !w.threadUsed[i] {
 			continue
 		}
-		id, t, leader := event.ThreadID(i), threads[i], leaders[i]
+		id := event.ThreadID(i)
+		t := threads[id]
 		track := message{}.Number(trackUUID, sliceTrack(id))
 		if min(t.PID, t.Process) < 1 || max(t.PID, t.Process) > math.MaxInt32 {
 			// Perfetto hides pid 0 as the idle thread, so such threads get a plain track.
@@ -117,14 +137,16 @@ func (w *Writer) tracks() (packets message) {
 		} else {
 			if !described[leader] {
 				described[leader] = true
-				describe(message{}.Number(trackUUID, processTrack(leader)).Nest(trackProcess,
-					message{}.Number(processPID, uint64(t.Process)).Text(processName, cmp.Or(threads[leader].Name, t.Name))))
+				name := cmp.Or(threads[leader].Name, t.Name)
+				process := message{}.Number(processPID, uint64(t.Process)).Text(processName, name)
+				describe(message{}.Number(trackUUID, processTrack(leader)).Nest(trackProcess, process))
 			}
-			describe(track.Number(trackParent, processTrack(leader)).Nest(trackThread,
-				message{}.Number(threadPID, uint64(t.Process)).Number(threadTID, uint64(t.PID)).Text(threadName, t.Title())))
+			ids := message{}.Number(threadPID, uint64(t.Process)).Number(threadTID, uint64(t.PID))
+			describe(track.Number(trackParent, processTrack(leader)).Nest(trackThread, ids.Text(threadName, t.Title())))
 		}
 		if w.hasThreadTime() {
-			describe(message{}.Number(trackUUID, clockTrack(id)).Number(trackParent, sliceTrack(id)).Nest(trackCounter, message{}.Number(counterType, threadTime)))
+			clock := message{}.Number(trackUUID, clockTrack(id)).Number(trackParent, sliceTrack(id))
+			describe(clock.Nest(trackCounter, message{}.Number(counterType, threadTime)))
 		}
 	}
 	return packets

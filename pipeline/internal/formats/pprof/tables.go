@@ -17,9 +17,10 @@ type tables struct {
 	methods     *event.Table
 	definitions protobuf.Message
 
-	stringIndexes              map[string]uint64
-	functionIDs, locationIDs   []uint64 // by method; 0 until it is used
-	lastFunction, lastLocation uint64
+	stringIndexes map[string]uint64
+	// A method has one function and one location, which share an id.
+	ids    []uint64 // by method; 0 until it is used
+	lastID uint64
 }
 
 func newTables(methods *event.Table) *tables {
@@ -45,42 +46,25 @@ func (t *tables) stringIndex(text string) uint64 {
 	return index
 }
 
-// function returns the id of a method's function.
-func (t *tables) function(method event.MethodID) uint64 {
-	id := event.At(&t.functionIDs, method)
-	if *id == 0 {
-		*id = t.addFunction(t.methods.Method(method))
+// location returns the id of the location at a method's first line.
+func (t *tables) location(method event.MethodID) uint64 {
+	id := event.At(&t.ids, method)
+	if *id != 0 {
+		return *id
 	}
-	return *id
-}
-
-func (t *tables) addFunction(m *event.Method) uint64 {
-	t.lastFunction++
+	t.lastID++
+	*id = t.lastID
+	m := t.methods.Method(method)
 	// With no system name, pprof shows the name as it is.
 	function := protobuf.Message{}.
-		Number(functionID, t.lastFunction).
+		Number(functionID, *id).
 		Number(functionName, t.stringIndex(words.Printable(m.FullName()))).
 		Number(functionFilename, t.stringIndex(words.Printable(cmp.Or(m.Source, m.Origin.File)))).
 		Number(functionStartLine, uint64(m.Line))
-	t.definitions = t.definitions.Nest(profileFunction, function)
-	return t.lastFunction
-}
-
-// location returns the id of the location at a method's first line.
-func (t *tables) location(method event.MethodID) uint64 {
-	id := event.At(&t.locationIDs, method)
-	if *id == 0 {
-		*id = t.addLocation(t.function(method), t.methods.Method(method).Line)
-	}
-	return *id
-}
-
-func (t *tables) addLocation(function uint64, line int) uint64 {
-	t.lastLocation++
 	location := protobuf.Message{}.
-		Number(locationID, t.lastLocation).
+		Number(locationID, *id).
 		Number(locationMappingID, onlyMapping).
-		Nest(locationLine, protobuf.Message{}.Number(lineFunctionID, function).Number(lineNumber, uint64(line)))
-	t.definitions = t.definitions.Nest(profileLocation, location)
-	return t.lastLocation
+		Nest(locationLine, protobuf.Message{}.Number(lineFunctionID, *id).Number(lineNumber, uint64(m.Line)))
+	t.definitions = t.definitions.Nest(profileFunction, function).Nest(profileLocation, location)
+	return *id
 }

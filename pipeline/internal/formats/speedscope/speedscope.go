@@ -18,6 +18,8 @@ import (
 	"emutrace/pipeline/internal/words"
 )
 
+const schema = "https://www.speedscope.app/file-format-schema.json"
+
 type frame struct {
 	Name string `json:"name"`
 	File string `json:"file,omitempty"`
@@ -41,10 +43,10 @@ func (f *frames) number(id event.MethodID) int64 {
 	return int64(*number - 1)
 }
 
-// writeFile writes what surrounds the profiles. Errors in writing stick to out.
+// writeFile writes what surrounds the profiles. out keeps its first error, so only the flush is checked.
 func writeFile(w io.Writer, f *frames, threads int, writeThread func(out *bufio.Writer, i int) error) error {
 	out := bufio.NewWriterSize(w, 1<<16)
-	fmt.Fprint(out, `{"$schema":"https://www.speedscope.app/file-format-schema.json","exporter":"emutrace","profiles":[`)
+	fmt.Fprintf(out, `{"$schema":%q,"exporter":"emutrace","profiles":[`, schema)
 	for i := range threads {
 		if i > 0 {
 			fmt.Fprint(out, ",")
@@ -61,7 +63,8 @@ func writeFile(w io.Writer, f *frames, threads int, writeThread func(out *bufio.
 
 func beginProfile(out io.Writer, kind string, thread event.Thread, unit string, start, end uint64) {
 	name, _ := json.Marshal(words.Printable(thread.Caption())) // no string fails
-	fmt.Fprintf(out, "\n"+`{"type":%q,"name":%s,"unit":%q,"startValue":%d,"endValue":%d,`, kind, name, unit, start, end)
+	fmt.Fprintf(out, "\n"+`{"type":%q,"name":%s,"unit":%q,"startValue":%d,"endValue":%d,`,
+		kind, name, unit, start, end)
 }
 
 // Writer turns a stream into timelines.
@@ -98,13 +101,15 @@ func (w *Writer) clock() (rate event.Rate, unit string) {
 func (w *Writer) Write(batch []event.Event) error {
 	rate, _ := w.clock()
 	for _, e := range batch {
-		t, text := event.At(&w.threads, e.Thread), w.text[:0]
-		if t.end = rate.Ticks(e.CPU); t.begun {
+		t := event.At(&w.threads, e.Thread)
+		t.end = rate.Ticks(e.CPU)
+		text := w.text[:0]
+		if t.begun {
 			text = append(text, ",\n"...)
 		} else {
-			t.id, t.begun, t.start = e.Thread, true, t.end
+			*t = span{id: e.Thread, begun: true, start: t.end, end: t.end}
 		}
-		text = append(append(text, `{"type":"`...), "OCC"[e.Action])
+		text = append(append(text, `{"type":"`...), "OCC"[e.Action]) // open, or close
 		text = strconv.AppendInt(append(text, `","frame":`...), w.number(e.Method), 10)
 		w.text = append(strconv.AppendUint(append(text, `,"at":`...), t.end, 10), '}')
 		if err := w.lanes.Append(int(e.Thread), w.text); err != nil {
@@ -134,7 +139,8 @@ func (w *Writer) Finish(to io.Writer) error {
 
 // WriteSampled writes a profile that has no timeline.
 func WriteSampled(w io.Writer, p *profile.Profile) error {
-	f, threads := &frames{table: p.Table}, p.Children(profile.Root)
+	f := &frames{table: p.Table}
+	threads := p.Children(profile.Root)
 	return writeFile(w, f, len(threads), func(out *bufio.Writer, i int) error {
 		beginProfile(out, "sampled", p.Thread(threads[i]), "none", 0, p.Nodes[threads[i]].Total)
 		return writeSamples(out, f, p, threads[i])

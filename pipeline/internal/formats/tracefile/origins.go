@@ -78,26 +78,31 @@ func traits(m *event.Method) string {
 // originOptions returns the keys for the methods of some lines.
 func originOptions(lines []dmtrace.Method, methods []event.Method, withPlaces bool) []dmtrace.Option {
 	var files, options []dmtrace.Option
-	numbers := map[[2]string]string{}
-	for i := range methods {
-		m, id := &methods[i], fmt.Sprintf("%#x", lines[i].ID)
-		if file := [2]string{m.Origin.File, m.Origin.BuildID}; withPlaces && m.Origin.File != "" {
+	option := func(name string, fields ...string) dmtrace.Option {
+		return dmtrace.Option{Name: name, Value: joinFields(fields...)}
+	}
+	numbers := map[string]string{} // by a file's path and build id
+	for i, m := range methods {
+		id := fmt.Sprintf("%#x", lines[i].ID)
+		if withPlaces && m.Origin.File != "" {
+			file := strings.TrimSuffix(joinFields(m.Origin.File, m.Origin.BuildID), ",")
 			if numbers[file] == "" {
 				numbers[file] = strconv.Itoa(len(numbers) + 1)
-				files = append(files, dmtrace.Option{Name: fileKey + numbers[file], Value: strings.TrimSuffix(joinFields(file[:]...), ",")})
+				files = append(files, dmtrace.Option{Name: fileKey + numbers[file], Value: file})
 			}
-			options = append(options, dmtrace.Option{Name: methodKey + id, Value: joinFields(traits(m), numbers[file], fmt.Sprintf("%#x", m.Origin.Offset))})
+			offset := fmt.Sprintf("%#x", m.Origin.Offset)
+			options = append(options, option(methodKey+id, traits(&m), numbers[file], offset))
 		} else if withPlaces && m.Kind != event.Java {
-			options = append(options, dmtrace.Option{Name: methodKey + id, Value: traits(m)})
+			options = append(options, option(methodKey+id, traits(&m)))
 		}
 		if was := m.Obfuscated; was != (event.Label{}) {
-			options = append(options, dmtrace.Option{Name: obfuscatedKey + id, Value: joinFields(was.Class, was.Name, was.Signature, was.Source)})
+			options = append(options, option(obfuscatedKey+id, was.Class, was.Name, was.Signature, was.Source))
 		}
 	}
 	if len(options) == 0 {
 		return nil
 	}
-	return slices.Concat([]dmtrace.Option{{Name: originsKey, Value: originsVersion}}, files, options)
+	return slices.Concat([]dmtrace.Option{option(originsKey, originsVersion)}, files, options)
 }
 
 // origins is a key's options, by name.
@@ -105,7 +110,8 @@ type origins map[string]string
 
 func readOrigins(key *dmtrace.Key) (origins, error) {
 	if version := key.Option(originsKey); version != "" && version != originsVersion {
-		return nil, fmt.Errorf("its origins have version %.20q, from a later emutrace; this one reads version %s", version, originsVersion)
+		return nil, fmt.Errorf("its origins have version %.20q, from a later emutrace; this one reads version %s",
+			version, originsVersion)
 	}
 	o := origins{}
 	for _, option := range key.Options {
@@ -137,7 +143,8 @@ func (o origins) restorePlace(m *event.Method, value string) bool {
 		return false
 	}
 	has := func(trait string) bool { return strings.Contains(fields[0], trait) }
-	m.Kind, m.Library, m.Unnamed = event.Kind(kind), has(libraryTrait), has(unnamedTrait)
+	m.Kind = event.Kind(kind)
+	m.Library, m.Unnamed = has(libraryTrait), has(unnamedTrait)
 	if has(plainTrait) {
 		m.Signature = ""
 	}

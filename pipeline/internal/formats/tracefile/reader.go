@@ -11,13 +11,15 @@ import (
 	"strings"
 
 	"emutrace/dmtrace"
+	"emutrace/pipeline/internal/diag"
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/words"
 )
 
 // Recognize reports whether a file starts as a .trace file, or half of one, does.
 func Recognize(head []byte) bool {
-	return bytes.HasPrefix(head, []byte("*version")) || bytes.HasPrefix(head, []byte("SLOW")) && len(head) > 5 && head[5] == 0
+	isData := bytes.HasPrefix(head, []byte("SLOW")) && len(head) > 5 && head[5] == 0
+	return isData || bytes.HasPrefix(head, []byte("*version"))
 }
 
 // Source is a .trace file whose key has been read.
@@ -25,6 +27,24 @@ type Source struct {
 	Key     dmtrace.Key
 	Header  dmtrace.Header
 	Methods []event.Method // for each line of the key
+	// Forgive, if set, is given the damage that ends the records. If it returns nil, the calls before are kept.
+	Forgive func(error) error
+}
+
+// ReadSource reads a file's key. If a streaming file is corrupt, the error is a
+// [diag.Damage], and the Source has the names that came before.
+func ReadSource(file io.Reader) (Source, error) {
+	key, header, err := dmtrace.ReadKey(file)
+	methods, originsErr := Methods(&key)
+	return Source{Key: key, Header: header, Methods: methods}, cmp.Or(originsErr, markCorrupt(err))
+}
+
+// markCorrupt makes damage of a corrupt record, and returns other errors as they are.
+func markCorrupt(err error) error {
+	if _, isCorrupt := errors.AsType[dmtrace.CorruptError](err); isCorrupt {
+		return diag.Damaged(err)
+	}
+	return err
 }
 
 type reading struct {
@@ -43,11 +63,12 @@ type reading struct {
 
 // threadClock follows a thread's 32-bit times across their wrapping.
 type threadClock struct {
-	id               event.ThreadID
-	started          bool
-	time, wall, born uint64
+	id                event.ThreadID
+	started           bool
+	time, wall, first uint64
 }
 
+// unwrap extends a 32-bit time to 64 bits, given the time before it.
 func unwrap(last uint64, next uint32) uint64 {
 	if last < 1<<31 && uint64(next) >= last {
 		return uint64(next)
@@ -65,20 +86,29 @@ func (s Source) Read(file io.Reader, table *event.Table, sink event.Sink) error 
 	if err != nil {
 		return err
 	}
-	r := &reading{Source: s, table: table, methodIDs: map[uint32]event.MethodID{}, lines: map[uint32]int{}, threads: make([]*threadClock, 1<<16)}
+	r := &reading{
+		Source: s, table: table, threads: make([]*threadClock, 1<<16),
+		methodIDs: map[uint32]event.MethodID{}, lines: map[uint32]int{},
+	}
 	if err := r.begin(records.Header); err != nil {
 		return err
 	}
 	s.MarkIfPartial(table)
 	out := event.NewBalancer(table, sink)
-	err = r.readRecords(records, out)
-	if errors.Is(err, dmtrace.ErrCutShort) {
+	err = markCorrupt(r.readRecords(records, out))
+	switch {
+	case errors.Is(err, io.EOF):
+	case errors.Is(err, dmtrace.ErrCutShort):
 		table.WarnOfDamage("the file is "+err.Error(), "the calls before that are kept")
-	} else if !errors.Is(err, io.EOF) {
+	case s.Forgive == nil || !diag.IsDamage(err):
 		return err
+	default:
+		if err := s.Forgive(err); err != nil {
+			return err
+		}
 	}
 	if r.undeclared > 0 {
-		table.Warn(fmt.Sprintf("the file's own table lacks %s, which are shown by id", words.Count(r.undeclared, "method")))
+		table.Warn("the file's own table lacks " + words.Count(r.undeclared, "method") + ", which are shown by id")
 	}
 	s.markIfShort(table, r.entries, r.exits)
 	return out.Close(table.LeastEnd)
@@ -110,7 +140,8 @@ func (r *reading) readRecords(records *dmtrace.Reader, out *event.Balancer) erro
 }
 
 func (r *reading) begin(header dmtrace.Header) error {
-	key, timing := &r.Key, event.Timing{Unit: event.Microseconds, Date: header.Start}
+	key := &r.Key
+	timing := event.Timing{Unit: event.Microseconds, Date: header.Start}
 	if unit := event.Unit(key.Option(unitKey)); unit == event.Cycles || unit == event.Instructions {
 		timing.Unit = unit
 	} else if unit == "" && header.Emulated && key.Option(tickKey(event.Microseconds)) == "" {
@@ -129,7 +160,8 @@ func (r *reading) begin(header dmtrace.Header) error {
 		return fmt.Errorf("its %s is not a usable number", tickKey(timing.Unit))
 	}
 	r.wallOrigin, _ = strconv.ParseUint(cmp.Or(key.Option(wallOriginKey), "0"), 10, 63)
-	if elapsed, err := strconv.ParseUint(key.Option("elapsed-time-usec"), 10, 40); err == nil && timing.Clocks != event.ThreadOnly {
+	elapsed, err := strconv.ParseUint(key.Option("elapsed-time-usec"), 10, 40)
+	if err == nil && timing.Clocks != event.ThreadOnly {
 		timing.LeastEnd = r.wallOrigin + r.scale(elapsed)
 	}
 	r.table.Timing = timing
@@ -172,20 +204,23 @@ func (r *reading) scale(ticks uint64) uint64 {
 
 func (r *reading) eventOf(record dmtrace.Record) (e event.Event, err error) {
 	if r.threads[record.Thread] == nil {
-		if err := r.addThread(record.Thread, event.Thread{PID: int64(record.Thread), Process: int64(record.Thread)}); err != nil {
+		pid := int64(record.Thread)
+		if err := r.addThread(record.Thread, event.Thread{PID: pid, Process: pid}); err != nil {
 			return e, err
 		}
 	}
 	t := r.threads[record.Thread]
 	if !t.started {
-		t.started, t.time, t.born = true, uint64(record.Time), uint64(record.Time)
+		t.started = true
+		t.first = uint64(record.Time)
+		t.time = t.first
 	}
 	before := t.time
 	t.time = unwrap(t.time, record.Time)
 	e = event.Event{Thread: t.id, Action: event.Action(record.Action), CPU: r.scale(t.time)}
 	switch r.table.Clocks {
 	case event.WallOnly:
-		e.Wall, e.CPU = e.CPU, e.CPU-r.scale(t.born)
+		e.Wall, e.CPU = e.CPU, e.CPU-r.scale(t.first)
 	case event.ThreadOnly:
 		r.now += t.time - before
 		e.Wall = r.scale(r.now)

@@ -29,7 +29,8 @@ func methodOf(line dmtrace.Method) event.Method {
 		}
 		return field
 	}
-	m := event.Method{Label: event.Label{Class: known(line.Class), Name: line.Name, Signature: line.Signature, Source: known(line.Source)}}
+	m := event.Method{Label: event.Label{Name: line.Name, Signature: line.Signature}}
+	m.Class, m.Source = known(line.Class), known(line.Source)
 	if number, err := strconv.Atoi(line.Line); err == nil && number != -1 {
 		m.Line = number
 	}
@@ -37,8 +38,10 @@ func methodOf(line dmtrace.Method) event.Method {
 	switch name, inKernel := strings.CutSuffix(m.Name, " "+event.KernelFile); {
 	case line.Class == "" && line.Signature == "":
 		m.Kind = event.Native
-		if m.Name, m.Signature = symbols.SplitFunction(name); inKernel {
-			m.Class, m.Kind = event.KernelFile, event.Kernel
+		m.Name, m.Signature = symbols.SplitFunction(name)
+		if inKernel {
+			m.Class = event.KernelFile
+			m.Kind = event.Kernel
 		}
 	case m.Class == event.KernelFile:
 		m.Kind = event.Kernel
@@ -54,7 +57,7 @@ func methodOf(line dmtrace.Method) event.Method {
 // Revise returns a key in which the methods that [Methods] gave have changed.
 // Lines keep their form, and those of unchanged methods stay as they are.
 func Revise(key dmtrace.Key, before, after []event.Method) dmtrace.Key {
-	slashed := slices.ContainsFunc(key.Methods, func(line dmtrace.Method) bool { return strings.Contains(line.Class, "/") })
+	slashed := slices.ContainsFunc(key.Methods, func(m dmtrace.Method) bool { return strings.Contains(m.Class, "/") })
 	key.Methods = slices.Clone(key.Methods)
 	for i, old := range key.Methods {
 		if before[i].Label == after[i].Label && before[i].Line == after[i].Line {
@@ -76,7 +79,10 @@ func Revise(key dmtrace.Key, before, after []event.Method) dmtrace.Key {
 		}
 		key.Methods[i] = line
 	}
-	withPlaces := slices.ContainsFunc(key.Options, func(o dmtrace.Option) bool { return strings.HasPrefix(o.Name, methodKey) })
-	key.Options = append(slices.DeleteFunc(slices.Clone(key.Options), isOriginKey), originOptions(key.Methods, after, withPlaces)...)
+	withPlaces := slices.ContainsFunc(key.Options, func(o dmtrace.Option) bool {
+		return strings.HasPrefix(o.Name, methodKey)
+	})
+	key.Options = slices.DeleteFunc(slices.Clone(key.Options), isOriginKey)
+	key.Options = append(key.Options, originOptions(key.Methods, after, withPlaces)...)
 	return key
 }

@@ -1,15 +1,15 @@
 package tracefile
 
 import (
-	"fmt"
-
+	"emutrace/pipeline/internal/diag"
 	"emutrace/pipeline/internal/event"
 )
 
 // Viewers read a thread's id as a signed 16-bit number, and treat 0 specially.
 const maxThreadID = 1<<15 - 1
 
-var errTooManyThreads = fmt.Errorf("too many threads for a .trace file; the limit is %d; choose threads with -i, or use --format perfetto", maxThreadID)
+var errTooManyThreads = diag.OverLimit("too many threads for a .trace file", maxThreadID, "",
+	"choose threads with -i, or use --format perfetto")
 
 // threadIDs gives each thread its pid as its id where it can, and otherwise the
 // lowest id that no pid uses.
@@ -33,10 +33,12 @@ func newThreadIDs(known []event.Thread) *threadIDs {
 func (ids *threadIDs) assign(t event.Thread) (uint16, error) {
 	id := int(t.PID)
 	if !fitsAsID(t.PID) || ids.taken[id] {
-		for id = ids.lowestSpare; id <= maxThreadID && (ids.isPID[id] || ids.taken[id]); {
+		id = ids.lowestSpare
+		for id <= maxThreadID && (ids.isPID[id] || ids.taken[id]) {
 			id++
 		}
-		if ids.lowestSpare = id; id > maxThreadID {
+		ids.lowestSpare = id
+		if id > maxThreadID {
 			return 0, errTooManyThreads
 		}
 	}

@@ -25,7 +25,7 @@ func (t tick) isOne() bool { return t == tick{event.Rate{Cycles: 1, Per: 1}, 1} 
 // count returns the whole ticks in a time. Dividing by the scale last makes it
 // equal to rescaling counts that were made with a smaller one.
 func (t tick) count(time uint64) uint64 {
-	if t.rate.Cycles != t.rate.Per {
+	if t.rate.Cycles != t.rate.Per { // spares the hot loop a call
 		time = t.rate.Ticks(time)
 	}
 	if t.scale == 1 {
@@ -43,6 +43,7 @@ func (t *tick) fit(time uint64) (factor uint64) {
 }
 
 func (t tick) String() string {
-	length := new(big.Rat).Mul(big.NewRat(int64(t.rate.Cycles), int64(t.rate.Per)), new(big.Rat).SetUint64(t.scale))
+	length := big.NewRat(int64(t.rate.Cycles), int64(t.rate.Per))
+	length.Mul(length, new(big.Rat).SetUint64(t.scale))
 	return strings.TrimSuffix(strings.TrimRight(length.FloatString(6), "0"), ".")
 }

@@ -1,4 +1,6 @@
-// Package tracefile joins the event stream to .trace files.
+// Package tracefile converts between event streams and .trace files, whose bytes package
+// dmtrace handles. What the format has no field for, such as the unit of time and where a
+// method's code lives, goes into keys of the *version section, and reading restores it.
 package tracefile
 
 import (
@@ -78,9 +80,12 @@ func (w *Writer) Write(batch []event.Event) error {
 			*event.At(&w.threadIDs, e.Thread) = id
 		}
 		r := &w.records[i]
-		r.Thread, r.Method, r.Time = w.threadIDs[e.Thread], w.methodIDs[e.Method], uint32(w.tick.count(e.CPU))
+		r.Thread = w.threadIDs[e.Thread]
+		r.Method = w.methodIDs[e.Method]
+		r.Time = uint32(w.tick.count(e.CPU))
 		if w.layout == dmtrace.Version3 {
-			r.Action, r.Wall = dmtrace.Action(e.Action), uint32(w.tick.count(e.Wall-w.wallOrigin))
+			r.Action = dmtrace.Action(e.Action)
+			r.Wall = uint32(w.tick.count(e.Wall - w.wallOrigin))
 		} else {
 			r.Action = min(dmtrace.Action(e.Action), dmtrace.Exit)
 		}
@@ -131,14 +136,17 @@ func (w *Writer) Close() error {
 // settleThreadIDs assigns ids again, now that all pids are known. They differ
 // only if the source met a pid after a spare id had been given out.
 func (w *Writer) settleThreadIDs() error {
-	ids, final, changed := newThreadIDs(w.table.Threads()), make([]uint16, maxThreadID+1), false
+	ids := newThreadIDs(w.table.Threads())
+	final := make([]uint16, maxThreadID+1) // by the id in the spool
+	changed := false
 	for _, thread := range w.threads {
 		id, err := ids.assign(w.table.Thread(thread))
 		if err != nil {
 			return err
 		}
 		changed = changed || id != w.threadIDs[thread]
-		final[w.threadIDs[thread]], w.threadIDs[thread] = id, id
+		final[w.threadIDs[thread]] = id
+		w.threadIDs[thread] = id
 	}
 	if !changed {
 		return nil
@@ -153,12 +161,14 @@ func (w *Writer) settleThreadIDs() error {
 func (w *Writer) Finish(out io.Writer) error {
 	const viewerLimit = 1 << 31
 	if w.file.Size() >= viewerLimit {
-		w.table.Warn("the file is over 2 GiB, which traceview and Android Studio cannot open; narrow it with --from, --to, -e or --min-duration")
+		w.table.Warn("the file is over 2 GiB, which traceview and Android Studio cannot open; " +
+			"narrow it with --from, --to, -e or --min-duration")
 	}
 	key := dmtrace.Key{Options: w.options()}
 	var withoutPID []dmtrace.Thread
 	for _, thread := range w.threads {
-		t, id := w.table.Thread(thread), w.threadIDs[thread]
+		t := w.table.Thread(thread)
+		id := w.threadIDs[thread]
 		line := dmtrace.Thread{ID: int(id), Name: t.TitleAs(int64(id))}
 		if t.PID == event.NoPID {
 			withoutPID = append(withoutPID, line)
@@ -166,7 +176,8 @@ func (w *Writer) Finish(out io.Writer) error {
 			key.Threads = append(key.Threads, line)
 		}
 		if w.layout == dmtrace.Version3 && (t.PID != int64(id) || t.Process != t.PID) {
-			key.Options = append(key.Options, dmtrace.Option{Name: threadKey + strconv.Itoa(int(id)), Value: fmt.Sprintf("%d,%d", t.PID, t.Process)})
+			pids := fmt.Sprintf("%d,%d", t.PID, t.Process)
+			key.Options = append(key.Options, dmtrace.Option{Name: threadKey + strconv.Itoa(line.ID), Value: pids})
 		}
 	}
 	// q2dm lists the kernel's thread first.

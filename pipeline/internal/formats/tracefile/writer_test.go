@@ -56,14 +56,23 @@ func TestTicks(t *testing.T) {
 		megahertz          float64
 		events, tick, want string
 	}{
-		"the last time that fits": {dmtrace.Version3, 0, "7 1 0 +f; 7 2147483647 9 !f", "", "7 1 0 0; 7 2147483647 9 2"},
+		"the last time that fits": {
+			dmtrace.Version3, 0, "7 1 0 +f; 7 2147483647 9 !f", "", "7 1 0 0; 7 2147483647 9 2",
+		},
 		"rescaled twice": {
-			dmtrace.Version3, 0, "7 1999 999 +f; 7 2147483648 5000 +g; 7 30000000000 7000 -g; 7 30000000000 7000 -f", "100",
+			dmtrace.Version3, 0,
+			"7 1999 999 +f; 7 2147483648 5000 +g; 7 30000000000 7000 -g; 7 30000000000 7000 -f", "100",
 			"7 19 9 0; 7 21474836 50 0; 7 300000000 70 1; 7 300000000 70 1",
 		},
-		"version 2 has only thread time": {dmtrace.Version2, 0, "7 1 0 +f; 7 9000000000 50 !f", "", "7 0 0 0; 7 0 50 1"},
-		"microseconds":                   {dmtrace.Version3, 66.5, "7 133 0 +f; 7 665 132 -f", "66.5", "7 2 0 0; 7 10 1 1"},
-		"a late start keeps its tick":    {dmtrace.Version3, 0, "7 9000000000 0 +f; 7 9000000005 5 -f", "", "7 1 0 0; 7 6 5 1"},
+		"version 2 has only thread time": {
+			dmtrace.Version2, 0, "7 1 0 +f; 7 9000000000 50 !f", "", "7 0 0 0; 7 0 50 1",
+		},
+		"microseconds": {
+			dmtrace.Version3, 66.5, "7 133 0 +f; 7 665 132 -f", "66.5", "7 2 0 0; 7 10 1 1",
+		},
+		"a late start keeps its tick": {
+			dmtrace.Version3, 0, "7 9000000000 0 +f; 7 9000000005 5 -f", "", "7 1 0 0; 7 6 5 1",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			table := new(event.Table)
@@ -90,7 +99,8 @@ func TestPIDsThatCannotBeIDs(t *testing.T) {
 		t.Fatal(err)
 	}
 	key, records := finish(t, w)
-	const want = "[{2 sh (pid 0)} {5 sh} {3 sh (pid 5)} {4 sh (pid 40000)} {1 sh}] 2 0 0 0; 5 0 0 0; 3 0 0 0; 4 0 0 0; 1 0 0 0"
+	const want = "[{2 sh (pid 0)} {5 sh} {3 sh (pid 5)} {4 sh (pid 40000)} {1 sh}] " +
+		"2 0 0 0; 5 0 0 0; 3 0 0 0; 4 0 0 0; 1 0 0 0"
 	if got := fmt.Sprint(key.Threads, " ", records); got != want {
 		t.Errorf("got %s", got)
 	}

@@ -11,16 +11,15 @@ import (
 	"math"
 	"net"
 	"slices"
+	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/formats/hprof"
 	"emutrace/pipeline/internal/profile"
 )
 
-// Agent is what a front end is told.
+// Agent holds the trace and the settings from which a front end is answered.
 type Agent struct {
 	Tape  *Tape
 	Depth int
@@ -43,21 +42,20 @@ type session struct {
 // Serve answers commands until the front end says to exit or leaves. It closes conn.
 func (a Agent) Serve(ctx context.Context, conn net.Conn) error {
 	p := a.Tape.Profile()
-	s := &session{Agent: a, out: hprof.NewEncoder(conn, p, a.Dump, a.Depth), began: time.Now(), counts: make([]uint64, len(p.Nodes))}
+	out := hprof.NewEncoder(conn, p, a.Dump, a.Depth)
+	s := &session{Agent: a, out: out, began: time.Now(), counts: make([]uint64, len(p.Nodes))}
 	serving, stop := context.WithCancel(ctx)
 	commands := make(chan command)
-	var helpers errgroup.Group
-	helpers.Go(func() error {
-		readCommands(serving, &commandReader{conn: conn, in: bufio.NewReader(conn), idSize: s.out.IDSize()}, commands)
-		return nil
-	})
-	helpers.Go(func() error {
+	reader := &commandReader{conn: conn, in: bufio.NewReader(conn), idSize: out.IDSize()}
+	var goroutines sync.WaitGroup
+	goroutines.Go(func() { readCommands(serving, reader, commands) })
+	goroutines.Go(func() {
 		<-serving.Done()
-		return conn.Close()
+		_ = conn.Close() // the answers have been flushed, or serving has failed
 	})
 	err := s.run(serving, commands)
 	stop()
-	_ = helpers.Wait() // all that matters was sent
+	goroutines.Wait()
 	if _, frontEndLeft := errors.AsType[*net.OpError](err); frontEndLeft || errors.Is(err, io.ErrClosedPipe) {
 		err = nil
 	}
@@ -85,8 +83,9 @@ func (s *session) run(ctx context.Context, commands <-chan command) error {
 	ticker := time.NewTicker(pace)
 	defer ticker.Stop()
 	s.announceThreads()
-	for runningOn := false; ; {
-		if runningOn && s.played {
+	commandsEnded := false
+	for {
+		if commandsEnded && s.played {
 			s.sendSamples(0) // as a VM does when its program ends
 			return s.out.Flush()
 		}
@@ -106,14 +105,14 @@ func (s *session) run(ctx context.Context, commands <-chan command) error {
 		case c.err != nil:
 			return c.err
 		}
-		runningOn = runningOn || c.tag == endOfCommands
+		commandsEnded = commandsEnded || c.tag == endOfCommands
 		if err := cmp.Or(s.play(c), s.answer(c)); err != nil {
 			return err
 		}
 	}
 }
 
-// announceThreads tells of the threads that need not wait for their time.
+// announceThreads starts the threads at once, unless they are to appear as the trace is played.
 func (s *session) announceThreads() {
 	for id := range s.Tape.Profile().Table.Threads() {
 		if s.Dump != nil || s.Speed == 0 && id < len(s.Tape.tracks) && s.Tape.tracks[id].used {
@@ -124,12 +123,13 @@ func (s *session) announceThreads() {
 
 // play brings the samples up to date before a command.
 func (s *session) play(c command) error {
-	table, until := s.Tape.Profile().Table, uint64(math.MaxUint64)
+	table := s.Tape.Profile().Table
+	until := uint64(math.MaxUint64)
 	if s.Speed > 0 {
 		if elapsed := time.Since(s.began).Seconds() * s.Speed; elapsed < float64(table.End-table.Start) {
 			until = table.Start + uint64(elapsed)
 		}
-	} else if c.tag != cpuSamples && c.tag != dumpTraces && c.tag != endOfCommands && (c.tag != control || c.word != clearSamples) {
+	} else if !c.needsSamples() {
 		return nil
 	}
 	s.played = until == math.MaxUint64
@@ -138,7 +138,8 @@ func (s *session) play(c command) error {
 		if !t.used || until < t.first {
 			continue
 		}
-		if s.out.StartThread(event.ThreadID(id)); until >= t.last {
+		s.out.StartThread(event.ThreadID(id))
+		if until >= t.last {
 			s.out.EndThread(event.ThreadID(id))
 		}
 		if err := t.play(until, s.counts); err != nil {
@@ -181,7 +182,8 @@ func (s *session) control(c command) {
 			found := false
 			for id := range s.Tape.tracks {
 				if object == 0 || s.out.ThreadObject(event.ThreadID(id)) == object {
-					s.Tape.tracks[id].muted, found = c.word == samplingOff, true
+					s.Tape.tracks[id].muted = c.word == samplingOff
+					found = true
 				}
 			}
 			if found {
@@ -197,5 +199,6 @@ func (s *session) stacks() ([]hprof.Stack, uint64) {
 
 func (s *session) sendSamples(cutoff float32) {
 	stacks, total := s.stacks()
-	s.out.Samples(slices.DeleteFunc(stacks, func(stack hprof.Stack) bool { return float32(float64(stack.Count)/float64(total)) < cutoff }), total)
+	isRare := func(stack hprof.Stack) bool { return float32(float64(stack.Count)/float64(total)) < cutoff }
+	s.out.Samples(slices.DeleteFunc(stacks, isRare), total)
 }

@@ -82,7 +82,7 @@ func TestAfterTheLastCommandTheTraceRunsOnToItsEnd(t *testing.T) {
 func TestACommandThatStallsHalfwayEndsIt(t *testing.T) {
 	_, err := converse(t, func(say func(string)) {
 		say(askForSamples[:7])
-		time.Sleep(patience + time.Millisecond)
+		time.Sleep(commandTimeout + time.Millisecond)
 		say(askForSamples[7:])
 	})
 	if err == nil {

@@ -45,8 +45,13 @@ type command struct {
 	err    error // io.EOF if the front end has left between commands
 }
 
-// patience is how long the rest of a command may take after its first byte.
-const patience = 2 * time.Second
+func (c command) needsSamples() bool {
+	clears := c.tag == control && c.word == clearSamples
+	return clears || c.tag == cpuSamples || c.tag == dumpTraces || c.tag == endOfCommands
+}
+
+// commandTimeout is how long the rest of a command may take after its first byte.
+const commandTimeout = 2 * time.Second
 
 // commandReader takes a command's length from its tag alone, as the agent does.
 type commandReader struct {
@@ -67,7 +72,8 @@ func (r *commandReader) take(n int) []byte {
 func (r *commandReader) next() (c command) {
 	const serialAndLength = 8
 	_ = r.conn.SetReadDeadline(time.Time{}) // reading reports a closed connection
-	if c.tag = tag(r.take(1)[0]); r.err != nil {
+	c.tag = tag(r.take(1)[0])
+	if r.err != nil {
 		return command{err: io.EOF}
 	}
 	if c.tag == endOfCommands {
@@ -76,7 +82,7 @@ func (r *commandReader) next() (c command) {
 	if c.tag < collectGarbage || c.tag > control {
 		return command{err: fmt.Errorf("the front end sent the unknown command %#02x", byte(c.tag))}
 	}
-	_ = r.conn.SetReadDeadline(time.Now().Add(patience))
+	_ = r.conn.SetReadDeadline(time.Now().Add(commandTimeout))
 	r.take(serialAndLength)
 	if c.tag == allocSites || c.tag == cpuSamples || c.tag == control {
 		c.word = binary.BigEndian.Uint16(r.take(2))
@@ -88,7 +94,8 @@ func (r *commandReader) next() (c command) {
 		c.depth = binary.BigEndian.Uint16(r.take(2))
 	case c.tag == control && (c.word == samplingOn || c.word == samplingOff):
 		for i, b := range r.take(r.idSize) {
-			c.thread[0], c.thread[1] = c.thread[0]<<8|hprof.ID(b), c.thread[1]|hprof.ID(b)<<(8*i)
+			c.thread[0] = c.thread[0]<<8 | hprof.ID(b)
+			c.thread[1] |= hprof.ID(b) << (8 * i)
 		}
 	}
 	if r.err != nil {

@@ -44,9 +44,11 @@ func (t *Tape) Write(batch []event.Event) error {
 		e := &batch[i]
 		track := event.At(&t.tracks, e.Thread)
 		if !track.used {
-			track.used, track.first = true, e.Wall
+			track.used = true
+			track.first = e.Wall
 		}
-		if node, count := t.builder.Add(e); count > 0 {
+		node, count := t.builder.Add(e)
+		if count > 0 {
 			if err := t.lanes.AppendNumbers(int(e.Thread), track.last, e.Wall, uint64(node), count); err != nil {
 				return err
 			}
@@ -70,20 +72,24 @@ func (t *Tape) Profile() *profile.Profile { return &t.builder.Profile }
 
 // play adds to counts, by node, the samples up to a wall time.
 func (t *track) play(until uint64, counts []uint64) error {
-	for b := &t.current; t.rest != nil; t.played = 0 {
+	b := &t.current
+	for t.rest != nil {
 		due := b.count
 		if until < b.end {
-			due = uint64(float64(b.count) * float64(max(until, b.start)-b.start) / float64(max(b.end-b.start, 1)))
+			elapsed := max(until, b.start) - b.start
+			due = uint64(float64(b.count) * float64(elapsed) / float64(max(b.end-b.start, 1)))
 		}
 		if !t.muted {
 			counts[b.node] += due - t.played
 		}
-		if t.played = due; due < b.count {
+		t.played = due
+		if due < b.count {
 			break
 		}
-		if err := spool.ReadNumbers(t.rest, &b.start, &b.end, &b.node, &b.count); errors.Is(err, io.EOF) {
+		t.played = 0
+		err := spool.ReadNumbers(t.rest, &b.start, &b.end, &b.node, &b.count)
+		if errors.Is(err, io.EOF) {
 			t.rest = nil
-			return nil
 		} else if err != nil {
 			return err
 		}
