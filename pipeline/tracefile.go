@@ -25,10 +25,9 @@ func (s *source) readKey() (tracefile.Source, error) {
 		return file, err
 	}
 	defer r.Close()
-	if file.Key, file.Header, err = dmtrace.ReadKey(r); err == nil {
-		file.Methods, err = tracefile.Methods(&file.Key)
-	}
-	return file, err
+	file, err = tracefile.ReadSource(r)
+	file.Forgive = s.forgive
+	return file, s.forgive(err)
 }
 
 func readTraceFile(ctx context.Context, s *source, sink event.Sink) error {
