@@ -10,8 +10,12 @@ import (
 	"strings"
 	"testing"
 
+	"emutrace/pipeline/internal/archive"
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/event/eventtest"
+	"emutrace/pipeline/internal/naming"
+	"emutrace/pipeline/internal/source"
+	reader "emutrace/pipeline/internal/source/eventlog"
 )
 
 // spooled returns a closed Writer that holds events in the form of eventtest.Feed.
@@ -49,6 +53,25 @@ func timeSliced(seed uint64, threads int) (events string, ran map[int64]uint64) 
 	return strings.Join(rows, "; "), ran
 }
 
+func readBack(t *testing.T, log string) *eventtest.Validator {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "log.csv")
+	if err := os.WriteFile(path, []byte(log), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	library, err := naming.Open(t.Context(), naming.Sources{}, naming.Sharing{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	v := &eventtest.Validator{Table: new(event.Table)}
+	in := &source.Input{Library: library, Table: v.Table, Progress: func(float64) {}}
+	in.File = archive.OnDisk(t.Context(), path)
+	if err := reader.Kind.Open(in).Read(t.Context(), v); err != nil {
+		t.Fatal(err)
+	}
+	return v
+}
+
 func TestThreadsThatSharedACPUKeepTheirTime(t *testing.T) {
 	for seed := range uint64(50) {
 		events, want := timeSliced(seed, 1+int(seed)*5)
@@ -57,10 +80,7 @@ func TestThreadsThatSharedACPUKeepTheirTime(t *testing.T) {
 		if err := w.Finish(&log); err != nil {
 			t.Fatal(err)
 		}
-		back, err := read(log.String())
-		if err != nil {
-			t.Fatal(err)
-		}
+		back := readBack(t, log.String())
 		got := map[int64]uint64{}
 		for _, e := range back.Events {
 			got[back.Table.Thread(e.Thread).PID] = e.CPU

@@ -1,3 +1,5 @@
+// Package eventlog writes a stream as a CSV log with one entry or exit on each line,
+// in order of time. docs/formats.md describes it.
 package eventlog
 
 import (
@@ -246,6 +248,9 @@ func (m *merger) methodName(id event.MethodID) string {
 	}
 	return *name
 }
+
+// formulaStarts make a spreadsheet run a cell. An apostrophe before them keeps it text.
+const formulaStarts = "=+-@'"
 
 // cell quotes text for CSV, and keeps a spreadsheet from taking it for a formula.
 func cell(text string) string {

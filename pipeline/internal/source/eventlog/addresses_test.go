@@ -46,15 +46,15 @@ func TestAllAddressesDecideTheirBase(t *testing.T) {
 		"both are proven":              {"ab 18446744073709551615", "", "not in base 16", 1},
 	} {
 		log := callsAt(c.addresses)
-		readings := 1
-		s := source(log)
-		s.AtAddress = everyPage
-		s.Reopen = func() (io.ReadCloser, error) {
+		readings := 0
+		s := logOf(log)
+		s.atAddress = everyPage
+		s.open = func() (io.ReadCloser, error) {
 			readings++
 			return io.NopCloser(strings.NewReader(log)), nil
 		}
 		v := &eventtest.Validator{Table: new(event.Table)}
-		err := s.Read(v.Table, v)
+		err := s.newReader(v.Table, v).openAndRead()
 		said := strings.Join(v.Table.Warnings(), "\n")
 		if err != nil {
 			said = err.Error()
@@ -68,8 +68,8 @@ func TestAllAddressesDecideTheirBase(t *testing.T) {
 		if strings.Join(entered, " ") != c.want || !strings.Contains(said, c.message) || (said == "") != (c.message == "") {
 			t.Errorf("%s: got %v, and %q", name, entered, said)
 		}
-		if readings != c.readings || NeedsReopening([]byte(log)) != (c.readings > 1) {
-			t.Errorf("%s: read %d times, foreseen %v", name, readings, NeedsReopening([]byte(log)))
+		if readings != c.readings || needsReopening([]byte(log)) != (c.readings > 1) {
+			t.Errorf("%s: read %d times, foreseen %v", name, readings, needsReopening([]byte(log)))
 		}
 	}
 }

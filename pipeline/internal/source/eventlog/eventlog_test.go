@@ -13,12 +13,11 @@ import (
 	"emutrace/pipeline/internal/event/eventtest"
 )
 
-// source has the functions f and g, at 0x1000 and 0x1100.
-func source(log string) Source {
-	return Source{
-		In: strings.NewReader(log), Improve: func(*event.Method) {}, Forgive: func(err error) error { return err },
-		Reopen: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(log)), nil },
-		AtAddress: func(address uint64) event.Method {
+// logOf has the functions f and g, at 0x1000 and 0x1100.
+func logOf(content string) log {
+	return log{
+		open: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(content)), nil },
+		atAddress: func(address uint64) event.Method {
 			if name := map[uint64]string{0x10: "f", 0x11: "g"}[address>>8]; name != "" {
 				return event.Method{Label: event.Label{Name: name}, Origin: event.Origin{Offset: address &^ 0xff}}
 			}
@@ -29,7 +28,7 @@ func source(log string) Source {
 
 func read(log string) (*eventtest.Validator, error) {
 	v := &eventtest.Validator{Table: new(event.Table)}
-	return v, source(log).Read(v.Table, v)
+	return v, logOf(log).newReader(v.Table, v).openAndRead()
 }
 
 // describe spells all that a log amounts to.
@@ -55,7 +54,10 @@ var plainLog = `cycle,pid,event,name
 
 // saved writes the rows of plainLog by a format, whose verbs are time, pid, event and name.
 func saved(header, format string) string {
-	for _, row := range [][4]string{{"100", "7", "thread", "main"}, {"100", "7", "enter", java}, {"110", "8", "enter", cpp}, {"1130", "8", "exit", ""}, {"1200", "7", "exit", java}} {
+	for _, row := range [][4]string{
+		{"100", "7", "thread", "main"}, {"100", "7", "enter", java}, {"110", "8", "enter", cpp},
+		{"1130", "8", "exit", ""}, {"1200", "7", "exit", java},
+	} {
 		header += fmt.Sprintf(format, row[0], row[1], row[2], row[3]) + "\n"
 	}
 	return header
@@ -104,7 +106,8 @@ var ordinaryForms = map[string]string{
 
 func TestThreadClocksRunToTheNextEventOfAnyThread(t *testing.T) {
 	v, err := read(plainLog)
-	want := `7 100 0 +m; 8 110 0 +f; 8 1130 1020 -f; 7 1200 10 -m [{7 7 main} {8 8 }] {"a.B" "m" "(Ljava/lang/String;I)Lé;" ""} {"" "f" "(int, char)" ""}`
+	want := `7 100 0 +m; 8 110 0 +f; 8 1130 1020 -f; 7 1200 10 -m [{7 7 main} {8 8 }] ` +
+		`{"a.B" "m" "(Ljava/lang/String;I)Lé;" ""} {"" "f" "(int, char)" ""}`
 	if err != nil || describe(v) != want {
 		t.Errorf("got %s, %v\nwant %s", describe(v), err, want)
 	}
@@ -114,8 +117,8 @@ func TestEveryOrdinaryFormGivesTheSameResult(t *testing.T) {
 	want, _ := read(plainLog)
 	for name, log := range ordinaryForms {
 		got, err := read(log)
-		if err != nil || describe(got) != describe(want) || !Recognize([]byte(log)) {
-			t.Errorf("%s: recognized %v, got %s, %v", name, Recognize([]byte(log)), describe(got), err)
+		if err != nil || describe(got) != describe(want) || !recognize([]byte(log)) {
+			t.Errorf("%s: recognized %v, got %s, %v", name, recognize([]byte(log)), describe(got), err)
 		}
 	}
 }
@@ -161,7 +164,7 @@ func TestFaultsAreToldWithTheirLine(t *testing.T) {
 		"line 2: it has a pid, and the first event":    `{"cycle":1,"event":"exit"}` + "\n" + `{"cycle":2,"pid":3,"event":"exit"}`,
 		`line 3: the address "10zb" is not a 64-bit`:   "cycle event address\n1 enter 4096\n2 enter 10zb",
 	} {
-		if _, err := read(log); err == nil || !strings.HasPrefix(err.Error(), want) || !Recognize([]byte(log)) {
+		if _, err := read(log); err == nil || !strings.HasPrefix(err.Error(), want) || !recognize([]byte(log)) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
@@ -169,11 +172,11 @@ func TestFaultsAreToldWithTheirLine(t *testing.T) {
 
 func TestOtherTablesAreNotEventLogs(t *testing.T) {
 	for _, text := range []string{"", "name,age\nAda,36\n", "The time of the event has no name.\n", `{"name": "package", "version": 1}`} {
-		if Recognize([]byte(text)) {
+		if recognize([]byte(text)) {
 			t.Errorf("recognized %q", text)
 		}
 	}
-	if HasEvents([]byte("name,type,time\nboot,cold,31\n")) || !HasEvents([]byte(plainLog)) {
+	if hasEvents([]byte("name,type,time\nboot,cold,31\n")) || !hasEvents([]byte(plainLog)) {
 		t.Error("a header alone decides whether a table has events")
 	}
 }
@@ -184,7 +187,7 @@ func FuzzEventLog(f *testing.F) {
 	}
 	f.Add("cycle event address\n1 enter 1100\n2 exit 0x110c")
 	f.Fuzz(func(t *testing.T, log string) {
-		Recognize([]byte(log))
+		recognize([]byte(log))
 		if v, err := read(log); v.Broken {
 			t.Error(err)
 		}
@@ -200,13 +203,14 @@ func BenchmarkRead(b *testing.B) {
 	} {
 		log := bytes.NewBufferString(form[0])
 		for i := range 400_000 {
-			fmt.Fprintf(log, form[1], 1_000_000+37*i, 7+i/1000%4, [2]string{"enter", "exit"}[i%2], fmt.Sprintf("java.util.LinkedList.size%d()I", i/2%500))
+			method := fmt.Sprintf("java.util.LinkedList.size%d()I", i/2%500)
+			fmt.Fprintf(log, form[1], 1_000_000+37*i, 7+i/1000%4, [2]string{"enter", "exit"}[i%2], method)
 		}
 		b.Run(name, func(b *testing.B) {
 			b.SetBytes(int64(log.Len()))
 			b.ReportAllocs()
 			for text := log.String(); b.Loop(); {
-				if err := source(text).Read(new(event.Table), event.Discard{}); err != nil {
+				if err := logOf(text).newReader(new(event.Table), event.Discard{}).openAndRead(); err != nil {
 					b.Fatal(err)
 				}
 			}

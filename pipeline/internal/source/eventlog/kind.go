@@ -1,0 +1,74 @@
+// Package eventlog reads logs with one entry or exit on each line, as CSV, TSV,
+// blank-separated text or JSON Lines. A log has one clock, whose time belongs to the
+// thread of the latest line. docs/formats.md describes the forms that are taken.
+package eventlog
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+
+	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/source"
+)
+
+// Kind is the event log.
+var Kind = source.Kind{
+	Name:      "events",
+	Recognize: recognize,
+	IsSure:    hasEvents,
+	Open:      func(in *source.Input) source.Source { return opened{in} },
+}
+
+// recognize reports whether a file starts as an event log does, even a faulty one.
+func recognize(head []byte) bool {
+	_, _, err := findHeader(newLines(bytes.NewReader(head)))
+	return !errors.Is(err, errNoLog)
+}
+
+func hasEvents(head []byte) bool {
+	var table event.Table
+	_ = readHead(head, &table) // its last line is likely cut
+	return len(table.Threads()) > 0
+}
+
+// needsReopening reports whether the start of a log has an address that could be hex or decimal.
+func needsReopening(head []byte) bool {
+	return errors.Is(readHead(head, new(event.Table)), errNoBase)
+}
+
+// readHead reads the start of a log, with no symbols.
+func readHead(head []byte, table *event.Table) error {
+	l := log{
+		open:      func() (io.ReadCloser, error) { return nil, errors.ErrUnsupported },
+		atAddress: func(uint64) event.Method { return event.Method{} },
+	}
+	return l.newReader(table, event.Discard{}).read(bytes.NewReader(head))
+}
+
+type opened struct{ *source.Input }
+
+func (in opened) Read(ctx context.Context, sink event.Sink) error {
+	l := log{
+		open:      func() (io.ReadCloser, error) { return in.Open(ctx) },
+		atAddress: in.Library.AtAddress,
+		improve:   in.Library.Improve,
+		forgive:   in.Forgive,
+	}
+	if in.EarlyThreadNames || needsReopening(in.Head) {
+		if err := in.Keep(); err != nil {
+			return err
+		}
+	}
+	if in.EarlyThreadNames {
+		// A log may name a thread after its first events.
+		var dryRun event.Table
+		if err := l.newReader(&dryRun, event.Discard{}).openAndRead(); err != nil {
+			return err
+		}
+		l.threads = dryRun.Threads()
+	}
+	defer in.Library.WarnOfTrouble(in.Table)
+	return l.newReader(in.Table, sink).openAndRead()
+}
