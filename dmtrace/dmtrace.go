@@ -26,7 +26,7 @@ const actionMask = 3
 // Record is one entry or exit.
 type Record struct {
 	Method uint32 // a multiple of 4
-	Time   uint32 // on the file's only clock; of two, the thread's own
+	Time   uint32 // on the file's only clock, or on the thread's own if it has two
 	Wall   uint32 // only in a file with two clocks
 	Thread uint16
 	Action Action
@@ -34,6 +34,7 @@ type Record struct {
 
 // Sizes in bytes.
 const (
+	bufferBytes    = 1 << 20
 	shortHeader    = 16
 	longHeader     = 32
 	oneClockRecord = 10
@@ -51,7 +52,8 @@ func putRecord(b []byte, r *Record) {
 
 func parseRecord(b []byte) Record {
 	word := le.Uint32(b[2:])
-	r := Record{Thread: le.Uint16(b), Method: word &^ actionMask, Action: Action(word & actionMask), Time: le.Uint32(b[6:])}
+	r := Record{Thread: le.Uint16(b), Method: word &^ actionMask, Action: Action(word & actionMask)}
+	r.Time = le.Uint32(b[6:])
 	if len(b) >= twoClockRecord {
 		r.Wall = le.Uint32(b[10:])
 	}

@@ -1,60 +1,85 @@
 package dmtrace
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
 	"strconv"
 	"strings"
+
+	"emutrace/symbols/text"
 )
 
 // Limits on a key, far above real use.
 const (
-	maxLineBytes = 1 << 20
-	maxKeyBytes  = 1 << 27
-	maxKeyLines  = 1 << 20
+	maxKeyBytes = 1 << 27
+	maxKeyLines = 1 << 20
 )
 
-var errKeyTooLong = fmt.Errorf("the key is too long; the limits are %d lines and %d bytes; trace fewer methods", maxKeyLines, maxKeyBytes)
+func checkKeySize(lines int, size int64) error {
+	switch {
+	case lines > maxKeyLines:
+		return text.OverLimit("the key is too long", maxKeyLines, "lines", "trace fewer methods")
+	case size > maxKeyBytes:
+		return text.OverLimit("the key is too long", maxKeyBytes, "bytes", "trace fewer methods")
+	}
+	return nil
+}
 
-// parseKey reads up to and including the "*end" line, and says how many bytes that was.
-func parseKey(r *bufio.Reader) (key Key, size int64, err error) {
-	section := ""
-	for number := 1; section != "*end"; number++ {
-		raw, err := r.ReadSlice('\n')
-		size += int64(len(raw))
-		line := strings.TrimRight(string(raw), "\r\n")
+// parseKey reads up to and including the "*end" line.
+func parseKey(lines *text.Reader) (Key, error) {
+	var key Key
+	for section := ""; section != "*end"; {
+		line, err := nextKeyLine(lines)
 		switch {
-		case errors.Is(err, bufio.ErrBufferFull):
-			err = fmt.Errorf("it is too long; the limit is %d bytes; check that the file was copied as binary", maxLineBytes)
-		case errors.Is(err, io.EOF) && line != "*end":
-			err = errors.New("the file ends before *end, and so before its records")
-		case err != nil && !errors.Is(err, io.EOF):
-		case size > maxKeyBytes || number > maxKeyLines:
-			err = errKeyTooLong
+		case err != nil:
 		case line == "*version" || section != "" && (line == "*threads" || line == "*methods" || line == "*end"):
-			section, err = line, nil
+			section = line
 		case line != "":
 			err = key.addLine(section, line)
 		}
 		if err != nil {
-			return Key{}, 0, fmt.Errorf("line %d of the key: %w", number, err)
+			return Key{}, fmt.Errorf("line %d of the key: %w", lines.Number(), err)
 		}
 	}
 	if key.Version == 0 {
-		return Key{}, 0, errors.New("the key has no version number")
+		return Key{}, errors.New("the key has no version number")
 	}
-	return key, size, nil
+	return key, nil
 }
 
-func (k *Key) addLine(section, line string) (err error) {
+// nextKeyLine reads past a lone CR, as a VM writes the one in a thread's name as it is.
+func nextKeyLine(lines *text.Reader) (string, error) {
+	var joined []byte
+	for {
+		part, err := lines.Next()
+		if err != nil && err != io.EOF {
+			return "", err
+		}
+		if err := checkKeySize(lines.Number(), lines.Offset()); err != nil {
+			return "", err
+		}
+		joined = append(append(joined, part...), '\r')
+		if err == nil && lines.End() == "\r" {
+			continue
+		}
+		line := strings.TrimRight(string(joined), "\r")
+		if (err != nil || lines.End() == "") && line != "*end" {
+			return "", errors.New("the file ends before *end, and so before its records")
+		}
+		return line, nil
+	}
+}
+
+func (k *Key) addLine(section, line string) error {
 	switch section {
 	case "*version":
 		if k.Version == 0 {
-			if k.Version, err = strconv.Atoi(strings.TrimSpace(line)); err != nil || k.Version < 1 {
+			version, err := strconv.Atoi(strings.TrimSpace(line))
+			if err != nil || version < 1 {
 				return fmt.Errorf("want a version number, got %.40q", line)
 			}
+			k.Version = version
 			return nil
 		}
 		name, value, _ := strings.Cut(line, "=")

@@ -3,10 +3,13 @@ package dmtrace
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"time"
+
+	"emutrace/symbols/text"
 )
 
 const streamingFlag = 0xF0
@@ -44,12 +47,16 @@ type Reader struct {
 // NewReader reads the key, if it comes first, and the header. For a split pair,
 // give it the .key file and then the .data file as one.
 func NewReader(in io.Reader) (*Reader, error) {
-	r := &Reader{in: bufio.NewReaderSize(in, maxLineBytes), defined: map[uint32]bool{}, threadAt: map[int]int{}}
+	r := &Reader{in: bufio.NewReaderSize(in, bufferBytes), defined: map[uint32]bool{}, threadAt: map[int]int{}}
 	if start, _ := r.in.Peek(len(magic)); string(start) != magic {
-		var err error
-		if r.Key, r.keyBytes, err = parseKey(r.in); err != nil {
+		lines := text.NewUTF8Reader(r.in)
+		key, err := parseKey(lines)
+		if err != nil {
 			return nil, err
 		}
+		r.Key = key
+		r.in = bufio.NewReaderSize(lines.Rest(), bufferBytes)
+		r.keyBytes = lines.Offset()
 		r.offset = r.keyBytes
 	}
 	return r, r.readHeader()
@@ -76,14 +83,18 @@ func (r *Reader) readHeader() error {
 	if err != nil {
 		return err
 	}
-	version, length, start := int(le.Uint16(b[4:])), int(le.Uint16(b[6:])), le.Uint64(b[8:])
+	version := int(le.Uint16(b[4:]))
+	length := int(le.Uint16(b[6:]))
+	start := le.Uint64(b[8:])
 	h := &r.Header
-	h.Streaming, h.Version = version&^0xF == streamingFlag, version&^streamingFlag
+	h.Streaming = version&^0xF == streamingFlag
+	h.Version = version &^ streamingFlag
 	switch {
 	case string(b[:4]) != magic:
 		return fmt.Errorf("no %s header follows the key at byte %d; was the file saved as text?", magic, r.keyBytes)
 	case h.Version == 4 || h.Version == 5:
-		return fmt.Errorf("it is in ART's compact format (version %#x), which is not supported; Perfetto and recent Android Studio open it", version)
+		return fmt.Errorf("it is in ART's compact format (version %#x), which is not supported; "+
+			"Perfetto and recent Android Studio open it", version)
 	case h.Version < 1 || h.Version > 3 || h.Streaming && h.Version == 1 || !h.Streaming && version != h.Version:
 		return fmt.Errorf("unknown .trace version %#x; 1, 2, 3, 0xf2 and 0xf3 can be read", version)
 	case !h.Streaming && r.keyBytes == 0:
@@ -91,17 +102,23 @@ func (r *Reader) readHeader() error {
 	case length < shortHeader || h.Version == 3 && length < shortHeader+2:
 		return fmt.Errorf("its header claims a length of only %d bytes", length)
 	}
-	if h.Start, h.Emulated = time.UnixMicro(int64(start)).UTC(), length == shortHeader; h.Emulated {
+	h.Start = time.UnixMicro(int64(start)).UTC()
+	h.Emulated = length == shortHeader
+	if h.Emulated {
 		h.Start = time.Unix(int64(start>>32), int64(uint32(start))*1000).UTC()
 	}
-	if b, err = r.take(length - shortHeader); err != nil {
+	b, err = r.take(length - shortHeader)
+	if err != nil {
 		return err
 	}
-	switch r.recordSize = oneClockRecord; h.Version {
+	switch h.Version {
 	case 1:
-		r.recordSize-- // its thread id is one byte
+		r.recordSize = oneClockRecord - 1 // its thread id is one byte
+	case 2:
+		r.recordSize = oneClockRecord
 	case 3:
-		if r.recordSize = int(le.Uint16(b)); r.recordSize < oneClockRecord {
+		r.recordSize = int(le.Uint16(b))
+		if r.recordSize < oneClockRecord {
 			return fmt.Errorf("its header claims records of only %d bytes", r.recordSize)
 		}
 	}
@@ -128,8 +145,8 @@ func (r *Reader) Read() (Record, error) {
 		}
 		record := parseRecord(b)
 		if record.Action > Unwind {
-			at := r.offset - int64(r.recordSize)
-			return Record{}, CorruptError(fmt.Sprintf("the record at byte %d has action 3, which no VM writes", at))
+			start := r.offset - int64(r.recordSize)
+			return Record{}, CorruptError(fmt.Sprintf("the record at byte %d has action 3, which no VM writes", start))
 		}
 		return record, nil
 	}
@@ -170,7 +187,8 @@ func (r *Reader) next() (item, error) {
 	case methodItem:
 		return r.readMethodItem(5 + int(le.Uint16(b[3:])))
 	case threadItem:
-		if b, err = r.take(prefix + int(le.Uint16(b[5:]))); err == nil {
+		b, err = r.take(prefix + int(le.Uint16(b[5:])))
+		if err == nil {
 			r.defineThread(Thread{int(le.Uint16(b[3:])), string(b[prefix:])})
 		}
 		return item{code: threadItem, bytes: b}, err
@@ -188,10 +206,8 @@ func (r *Reader) readMethodItem(size int) (item, error) {
 		return item{}, err
 	}
 	method, err := parseMethod(string(bytes.TrimRight(b[5:], "\n")))
-	if r.keyBytes += int64(size); r.keyBytes > maxKeyBytes || len(r.Key.Methods) >= maxKeyLines {
-		err = errKeyTooLong
-	}
-	if err != nil {
+	r.keyBytes += int64(size)
+	if err := cmp.Or(checkKeySize(len(r.Key.Methods)+1, r.keyBytes), err); err != nil {
 		return item{}, fmt.Errorf("the item at byte %d: %w", r.offset-int64(size), err)
 	}
 	r.defineMethod(method)
@@ -215,18 +231,21 @@ func (r *Reader) defineThread(t Thread) {
 }
 
 func (r *Reader) readSummary(size int64) error {
-	var text bytes.Buffer
-	n, err := io.CopyN(&text, r.in, min(size, maxKeyBytes+1))
-	if r.offset += n; errors.Is(err, io.EOF) {
+	var content bytes.Buffer
+	n, err := io.CopyN(&content, r.in, min(size, maxKeyBytes+1))
+	r.offset += n
+	if errors.Is(err, io.EOF) {
 		return fmt.Errorf("%w at byte %d", ErrCutShort, r.offset)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
-	summary, _, err := parseKey(bufio.NewReaderSize(&text, min(text.Len()+1, maxLineBytes)))
+	summary, err := parseKey(text.NewUTF8Reader(&content))
 	if err != nil {
 		return fmt.Errorf("the summary: %w", err)
 	}
-	r.Key.Options, r.summaryHasMethods = summary.Options, len(summary.Methods) > 0
+	r.Key.Options = summary.Options
+	r.summaryHasMethods = len(summary.Methods) > 0
 	for _, t := range summary.Threads {
 		r.defineThread(t)
 	}

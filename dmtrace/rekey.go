@@ -2,11 +2,12 @@ package dmtrace
 
 import (
 	"bufio"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"math"
+
+	"emutrace/symbols/text"
 )
 
 // ReadKey returns a file's whole key. A streaming file is read to its end for
@@ -32,39 +33,40 @@ func ReadKey(in io.Reader) (Key, Header, error) {
 // in a summary, if it had one or the key has options. If it is cut short, it
 // loses its last, partial item.
 func Rekey(out io.Writer, in io.Reader, key Key) error {
-	buffered := bufio.NewReaderSize(in, maxLineBytes)
+	buffered := bufio.NewReaderSize(in, bufferBytes)
 	if start, _ := buffered.Peek(len(magic)); string(start) == magic {
 		return rekeyStream(out, buffered, key)
 	}
-	if _, _, err := parseKey(buffered); err != nil {
+	lines := text.NewUTF8Reader(buffered)
+	if _, err := parseKey(lines); err != nil {
 		return err
 	}
 	if _, err := out.Write(key.text()); err != nil {
 		return err
 	}
 	// Between two files, the kernel does the copying.
-	_, err := buffered.WriteTo(out)
+	_, err := io.Copy(out, lines.Rest())
 	return err
 }
 
 func rekeyStream(file io.Writer, in *bufio.Reader, key Key) error {
-	out := bufio.NewWriterSize(file, maxLineBytes)
+	out := bufio.NewWriterSize(file, bufferBytes)
 	if start, err := in.Peek(shortHeader); err == nil {
 		header, _ := in.Peek(int(le.Uint16(start[6:])))
-		_, _ = out.Write(header) // its error sticks
+		_, _ = out.Write(header) // Flush reports the error
 	}
 	r, err := NewReader(in)
 	methods := map[uint32]Method{}
 	for _, m := range key.Methods {
 		methods[m.ID] = m
 	}
-	written, summarized := map[uint32]bool{}, len(key.Options) > 0
+	written := map[uint32]bool{}
+	summarized := len(key.Options) > 0
 	for err == nil {
 		var next item
-		if next, err = r.next(); err != nil {
-			break
-		}
+		next, err = r.next()
 		switch m, known := methods[next.method]; {
+		case err != nil:
 		case next.code == summaryItem:
 			summarized = true
 		case next.code == methodItem && known:
@@ -84,9 +86,8 @@ func rekeyStream(file io.Writer, in *bufio.Reader, key Key) error {
 				summary.Methods = append(summary.Methods, m)
 			}
 		}
-		text := summary.text()
-		_, err = out.Write(append(le.AppendUint32([]byte{0, 0, summaryItem}, uint32(len(text))), text...))
-		return cmp.Or(err, out.Flush())
+		content := summary.text()
+		_, _ = out.Write(append(le.AppendUint32([]byte{0, 0, summaryItem}, uint32(len(content))), content...))
 	}
 	return out.Flush()
 }
@@ -94,7 +95,8 @@ func rekeyStream(file io.Writer, in *bufio.Reader, key Key) error {
 func writeMethodItem(out io.Writer, m Method) error {
 	line := m.appendLine(nil)
 	if len(line) > math.MaxUint16 {
-		return fmt.Errorf("the name of method %#x is too long for a streaming file; the limit is %d bytes; convert the file first", m.ID, math.MaxUint16)
+		what := fmt.Sprintf("the name of method %#x is too long for a streaming file", m.ID)
+		return text.OverLimit(what, math.MaxUint16, "bytes", "convert the file first")
 	}
 	_, err := out.Write(append(le.AppendUint16([]byte{0, 0, methodItem}, uint16(len(line))), line...))
 	return err

@@ -11,49 +11,21 @@ import (
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/formats/eventlog"
 	"emutrace/pipeline/internal/formats/qemulog"
+	sources "emutrace/pipeline/internal/source"
+	events "emutrace/pipeline/internal/source/eventlog"
 )
 
 var (
-	eventLogKind = inputKind{name: "events", recognize: eventlog.Recognize, isSure: eventlog.HasEvents, read: readEventLog}
+	eventLogKind = inputKind{name: "events", recognize: events.Kind.Recognize, isSure: events.Kind.IsSure, read: readEventLog}
 	qemuLogKind  = inputKind{name: "qemu-log", recognize: qemulog.Recognize, read: readQEMULog}
 )
 
 func readEventLog(ctx context.Context, s *source, sink event.Sink) error {
-	log := eventlog.Source{AtAddress: s.library.AtAddress, Improve: s.library.Improve, Forgive: s.forgive}
-	log.Reopen = func() (io.ReadCloser, error) {
-		r, err := s.File.Open() // a cut must show, or half a line would pass for a whole one
-		if err != nil {
-			return nil, err
-		}
-		return readCloser{s.watched(ctx, r), r}, nil
-	}
-	read := func(table *event.Table, sink event.Sink) error {
-		r, err := log.Reopen()
-		if err != nil {
-			return err
-		}
-		defer r.Close()
-		log.In = r
-		return log.Read(table, sink)
-	}
-	if eventlog.NeedsReopening(s.Head) {
-		if err := s.input.Keep(s.File); err != nil {
-			return err
-		}
-	}
-	// A thread may be named after its first events, which a filter or a dump takes at once.
-	if s.namesThreadsAtOnce || slices.ContainsFunc(slices.Concat(s.options.Include, s.options.Exclude), func(p string) bool { return strings.HasPrefix(p, "thread:") }) {
-		var ahead event.Table
-		if err := s.input.Keep(s.File); err != nil {
-			return err
-		}
-		if err := read(&ahead, event.Discard{}); err != nil {
-			return err
-		}
-		log.Threads = ahead.Threads()
-	}
-	defer s.library.WarnOfTrouble(s.table)
-	return read(s.table, sink)
+	early := s.namesThreadsAtOnce || slices.ContainsFunc(slices.Concat(s.options.Include, s.options.Exclude), func(p string) bool { return strings.HasPrefix(p, "thread:") })
+	return events.Kind.Open(&sources.Input{
+		Trace: s.Trace, Container: s.input, Library: s.library, Table: s.table,
+		Salvage: s.options.Salvage, EarlyThreadNames: early, Progress: s.options.progress,
+	}).Read(ctx, sink)
 }
 
 type readCloser struct {

@@ -2,6 +2,7 @@ package symbols
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -11,13 +12,15 @@ import (
 	"unicode/utf8"
 
 	"github.com/klauspost/compress/zip"
+
+	"emutrace/symbols/text"
 )
 
 // Limits on a dex file. The format itself allows 65,536 methods.
 const (
 	maxDexBytes   = 1 << 27
 	maxDexMethods = 1 << 17
-	// A file can point at the same bytes again and again, so decoding them is rationed.
+	// A file can point at the same bytes again and again, so the work of decoding is limited.
 	dexWorkPerByte = 16
 )
 
@@ -36,10 +39,7 @@ func ReadDex(r io.ReaderAt, size int64, member string) (Dex, error) {
 		if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
 			return nil, fmt.Errorf("not a readable jar or apk: %w", err)
 		}
-		if member == "" {
-			member = "classes.dex"
-		}
-		file, err := archive.Open(member)
+		file, err := archive.Open(cmp.Or(member, "classes.dex"))
 		if err != nil {
 			return nil, err
 		}
@@ -48,7 +48,7 @@ func ReadDex(r io.ReaderAt, size int64, member string) (Dex, error) {
 	}
 	data, err := io.ReadAll(io.LimitReader(content, maxDexBytes+1))
 	if err == nil && len(data) > maxDexBytes {
-		err = fmt.Errorf("the dex file is too large; the limit is %d bytes; give a listing of it instead", maxDexBytes)
+		err = text.OverLimit("the dex file is too large", maxDexBytes, "bytes", "give a listing of it instead")
 	}
 	if err != nil {
 		return nil, err
@@ -59,7 +59,7 @@ func ReadDex(r io.ReaderAt, size int64, member string) (Dex, error) {
 // dexParser keeps its first error and then reads zeros, so it is checked once per class.
 type dexParser struct {
 	data    []byte
-	work    int
+	work    int // how much may still be done
 	strings map[uint32]string
 	protos  map[uint32]string
 	methods Dex
@@ -79,7 +79,9 @@ var (
 
 func parseDex(data []byte) (Dex, error) {
 	const noIndex = 1<<32 - 1
-	p := &dexParser{data: data, work: dexWorkPerByte * len(data), strings: map[uint32]string{}, protos: map[uint32]string{}}
+	p := &dexParser{
+		data: data, work: dexWorkPerByte * len(data), strings: map[uint32]string{}, protos: map[uint32]string{},
+	}
 	if bytes.HasPrefix(data, []byte("dey\n")) {
 		p.data = p.from(uint64(p.word(8)))
 	}
@@ -87,7 +89,8 @@ func parseDex(data []byte) (Dex, error) {
 		return nil, errors.New("not a dex file, a Dalvik odex file, a jar or an apk")
 	}
 	for i := uint32(0); i < p.word(classTable.header) && p.err == nil; i++ {
-		class, source := p.item(classTable, i), ""
+		class := p.item(classTable, i)
+		source := ""
 		if index := p.word(class + 16); index != noIndex {
 			source = p.text(index)
 		}
@@ -104,13 +107,15 @@ func parseDex(data []byte) (Dex, error) {
 
 func (p *dexParser) fail(err error) {
 	if p.err == nil {
-		p.err, p.data = err, nil
+		p.err = err
+		p.data = nil
 	}
 }
 
 func (p *dexParser) spend(work int) {
-	if p.work -= work; p.work < 0 {
-		p.fail(fmt.Errorf("its parts overlap; the limit is %d times its size; build it again", dexWorkPerByte))
+	p.work -= work
+	if p.work < 0 {
+		p.fail(text.OverLimit("its parts overlap", dexWorkPerByte, "times its size", "build it again"))
 	}
 }
 
@@ -163,15 +168,17 @@ func DecodeJavaText(encoded []byte) string {
 		return string(encoded)
 	}
 	surrogate := func(b []byte) rune { return 0xd000 | rune(b[1]&0x3f)<<6 | rune(b[2]&0x3f) }
-	var text []byte
-	for len(encoded) > 0 {
-		if len(encoded) >= 6 && encoded[0] == 0xed && encoded[1]&0xf0 == 0xa0 && encoded[3] == 0xed && encoded[4]&0xf0 == 0xb0 {
-			text, encoded = utf8.AppendRune(text, utf16.DecodeRune(surrogate(encoded), surrogate(encoded[3:]))), encoded[6:]
+	var decoded []byte
+	for b := encoded; len(b) > 0; {
+		if len(b) >= 6 && b[0] == 0xed && b[1]&0xf0 == 0xa0 && b[3] == 0xed && b[4]&0xf0 == 0xb0 {
+			decoded = utf8.AppendRune(decoded, utf16.DecodeRune(surrogate(b), surrogate(b[3:])))
+			b = b[6:]
 		} else {
-			text, encoded = append(text, encoded[0]), encoded[1:]
+			decoded = append(decoded, b[0])
+			b = b[1:]
 		}
 	}
-	return string(text)
+	return string(decoded)
 }
 
 func (p *dexParser) descriptor(index uint32) string { return p.text(p.word(p.item(typeTable, index))) }
@@ -179,7 +186,8 @@ func (p *dexParser) descriptor(index uint32) string { return p.text(p.word(p.ite
 func (p *dexParser) signature(index uint32) string {
 	signature, known := p.protos[index]
 	if !known {
-		proto, parts := p.item(protoTable, index), []string{"("}
+		proto := p.item(protoTable, index)
+		parts := []string{"("}
 		if list := uint64(p.word(proto + 8)); list != 0 {
 			for i := uint64(0); i < uint64(p.word(list)) && p.err == nil; i++ {
 				parts = append(parts, p.descriptor(p.word(list+4+2*i)&0xffff))
@@ -205,20 +213,23 @@ func (p *dexParser) readClass(offset uint64, source string) {
 		for index := uint32(0); count > 0 && p.err == nil; count-- {
 			index += p.number(&offset)
 			p.number(&offset) // access flags
-			code, id := uint64(p.number(&offset)), p.item(methodTable, index)
+			code := uint64(p.number(&offset))
+			id := p.item(methodTable, index)
 			if code == 0 {
 				continue // native or abstract
 			}
 			if class == "" {
-				class = dotted(strings.TrimSuffix(strings.TrimPrefix(p.descriptor(p.word(id)&0xffff), "L"), ";"))
+				class = strings.TrimSuffix(strings.TrimPrefix(p.descriptor(p.word(id)&0xffff), "L"), ";")
+				class = strings.ReplaceAll(class, "/", ".")
 				p.spend(len(class))
 			}
 			p.methods = append(p.methods, JavaMethod{
-				Offset: uint32(code + codeHeaderBytes), Size: 2 * p.word(code+12), Source: source, Line: p.firstLine(uint64(p.word(code + 8))),
+				Offset: uint32(code + codeHeaderBytes), Size: 2 * p.word(code+12),
+				Source: source, Line: p.firstLine(uint64(p.word(code + 8))),
 				Name: Name{class, p.text(p.word(id + 4)), p.signature(p.word(id) >> 16)},
 			})
 			if len(p.methods) > maxDexMethods {
-				p.fail(fmt.Errorf("too many methods; the limit is %d; give a listing of it instead", maxDexMethods))
+				p.fail(text.OverLimit("too many methods", maxDexMethods, "", "give a listing of it instead"))
 			}
 		}
 	}
@@ -238,7 +249,8 @@ func (p *dexParser) firstLine(offset uint64) int {
 	for p.err == nil {
 		opcode := int(p.from(offset)[0])
 		p.spend(1)
-		switch offset++; {
+		offset++
+		switch {
 		case opcode == end:
 			return -1
 		case opcode >= firstSpecial:
@@ -255,5 +267,3 @@ func (p *dexParser) firstLine(offset uint64) int {
 	}
 	return -1
 }
-
-func dotted(class string) string { return strings.ReplaceAll(class, "/", ".") }

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"emutrace/symbols/text"
 )
 
 const maxTableBytes = 1 << 30
@@ -42,7 +44,7 @@ func withELF(r io.ReaderAt, use func(*elf.File) error) (err error) {
 	return use(file)
 }
 
-// readELF places symbols by the segments that layout gives; by address if none.
+// readELF places symbols by the segments that layout gives, or by address if that is nil.
 func readELF(r io.ReaderAt, layout func(*elf.File) []Segment) (o *Object, err error) {
 	err = withELF(r, func(file *elf.File) (err error) {
 		o, err = readObject(file, layout(file))
@@ -53,13 +55,16 @@ func readELF(r io.ReaderAt, layout func(*elf.File) []Segment) (o *Object, err er
 
 func readObject(file *elf.File, segments []Segment) (*Object, error) {
 	for _, s := range file.Sections {
-		if (s.Type == elf.SHT_SYMTAB || s.Type == elf.SHT_DYNSYM || s.Type == elf.SHT_STRTAB) && s.Size > maxTableBytes {
-			return nil, fmt.Errorf("its symbol table is too large; the limit is %d bytes; drop its local symbols with 'strip -x'", maxTableBytes)
+		isTable := s.Type == elf.SHT_SYMTAB || s.Type == elf.SHT_DYNSYM || s.Type == elf.SHT_STRTAB
+		if isTable && s.Size > maxTableBytes {
+			return nil, text.OverLimit("its symbol table is too large", maxTableBytes, "bytes",
+				"drop its local symbols with 'strip -x'")
 		}
 	}
 	o := &Object{BuildID: buildID(file), segments: segments, debugLink: readDebugLink(file)}
 	table, err := file.Symbols()
-	if o.complete = len(table) > 0; !o.complete && (err == nil || errors.Is(err, elf.ErrNoSymbols)) {
+	o.complete = len(table) > 0
+	if !o.complete && (err == nil || errors.Is(err, elf.ErrNoSymbols)) {
 		table, err = file.DynamicSymbols()
 	}
 	if err != nil && !errors.Is(err, elf.ErrNoSymbols) {
@@ -82,11 +87,13 @@ func loadSegments(file *elf.File) []Segment {
 		if p.Type != elf.PT_LOAD || p.Memsz == 0 {
 			continue
 		}
-		s := Segment{Address: p.Vaddr, Offset: p.Off, Size: p.Filesz, MemorySize: p.Memsz, Executable: p.Flags&elf.PF_X != 0}
+		s := Segment{Address: p.Vaddr, Offset: p.Off, Size: p.Filesz, MemorySize: p.Memsz}
+		s.Executable = p.Flags&elf.PF_X != 0
 		if p.Flags&elf.PF_W == 0 && p.Filesz < p.Memsz {
 			// objcopy --only-keep-debug has emptied it. Put it where the linker did:
 			// at the first free offset that agrees with its address.
-			s.Offset, s.Size = nextOffset+(p.Vaddr-nextOffset)%max(p.Align, 1), p.Memsz
+			s.Offset = nextOffset + (p.Vaddr-nextOffset)%max(p.Align, 1)
+			s.Size = p.Memsz
 		}
 		nextOffset = s.Offset + s.Size
 		segments = append(segments, s)

@@ -2,6 +2,7 @@ package symbols
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"sort"
 	"strings"
@@ -25,7 +26,7 @@ type symbol struct {
 	sized      bool
 }
 
-// span is part of a function. One that holds another has several.
+// span is part of a function. A function that has another inside it has several spans.
 type span struct {
 	start, end uint64
 	function   Function
@@ -74,7 +75,8 @@ func mergeAliases(symbols []symbol) []symbol {
 		if len(merged) == 0 || merged[len(merged)-1].start != s.start {
 			merged = append(merged, s)
 		} else if kept := &merged[len(merged)-1]; s.sized && (!kept.sized || s.end > kept.end) {
-			kept.end, kept.sized = s.end, true
+			kept.end = s.end
+			kept.sized = true
 		}
 	}
 	return merged
@@ -105,6 +107,6 @@ func newFunctionTable(symbols []symbol) functionTable {
 		coverUpTo(s.start)
 		open = append(open, s)
 	}
-	coverUpTo(^uint64(0))
+	coverUpTo(math.MaxUint64)
 	return table
 }

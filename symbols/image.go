@@ -3,10 +3,6 @@ package symbols
 import (
 	"debug/elf"
 	"io"
-	"io/fs"
-	"os"
-	"path"
-	"path/filepath"
 	"strings"
 )
 
@@ -35,7 +31,10 @@ type Segment struct {
 func ReadImage(r io.ReaderAt) (*Image, error) {
 	var image *Image
 	err := withELF(r, func(file *elf.File) error {
-		image = &Image{Machine: file.Machine, Class: file.Class, ByteOrder: file.Data, Fixed: file.Type == elf.ET_EXEC, Entry: file.Entry, Segments: loadSegments(file)}
+		image = &Image{
+			Machine: file.Machine, Class: file.Class, ByteOrder: file.Data,
+			Fixed: file.Type == elf.ET_EXEC, Entry: file.Entry, Segments: loadSegments(file),
+		}
 		for _, p := range file.Progs {
 			if p.Type == elf.PT_INTERP {
 				const longestPath = 4096
@@ -53,34 +52,4 @@ func ReadImage(r io.ReaderAt) (*Image, error) {
 		return nil
 	})
 	return image, err
-}
-
-// Open opens a guest file in the first root that has it.
-func (r *Roots) Open(guestPath string) (file *os.File, err error) {
-	err = fs.ErrNotExist
-	for i := 0; i < len(r.Dirs) && err != nil; i++ {
-		file, _, err = r.openUnder(r.Dirs[i], guestPath)
-	}
-	return file, err
-}
-
-// Files returns the guest path of every regular file under the roots, once,
-// but for separate debug files.
-func (r *Roots) Files() (guestPaths []string) {
-	seen := map[string]bool{}
-	for _, dir := range r.Dirs {
-		_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-			switch {
-			case err != nil: // what cannot be listed holds no candidates
-			case entry.IsDir() && (entry.Name() == ".build-id" || entry.Name() == ".debug"):
-				return fs.SkipDir
-			case entry.IsDir():
-				r.consult(filepath.Join(dir, filepath.FromSlash(name)))
-			case entry.Type().IsRegular() && path.Ext(name) != ".debug" && !seen[name]:
-				seen[name], guestPaths = true, append(guestPaths, "/"+name)
-			}
-			return nil
-		})
-	}
-	return guestPaths
 }

@@ -48,7 +48,9 @@ func (d Dex) sort() {
 func (d Dex) Len() int { return len(d) }
 
 func (d Dex) search(offset uint64) (int, bool) {
-	return slices.BinarySearchFunc(d, offset, func(m JavaMethod, offset uint64) int { return cmp.Compare(uint64(m.Offset), offset) })
+	return slices.BinarySearchFunc(d, offset, func(m JavaMethod, offset uint64) int {
+		return cmp.Compare(uint64(m.Offset), offset)
+	})
 }
 
 // At returns the method whose bytecode starts at offset.
@@ -63,7 +65,8 @@ func (d Dex) At(offset uint64) (JavaMethod, bool) {
 // just before it. No other method of the same build can start there.
 func (d Dex) Covers(offset uint64) bool {
 	i, _ := d.search(offset)
-	return i < len(d) && uint64(d[i].Offset) <= offset+codeHeaderBytes || i > 0 && offset < uint64(d[i-1].Offset)+uint64(d[i-1].Size)+codeHeaderBytes
+	inHeader := i < len(d) && uint64(d[i].Offset) <= offset+codeHeaderBytes
+	return inHeader || i > 0 && offset < uint64(d[i-1].Offset)+uint64(d[i-1].Size)+codeHeaderBytes
 }
 
 // Listing is the output of dexlist: methods by the host path of their jar or apk.
@@ -79,7 +82,8 @@ func (l Listing) Len() (methods int) {
 
 // ReadListing reads the output of dexlist. Lines may be in any order.
 func ReadListing(r io.Reader) (Listing, error) {
-	listing, file := Listing{}, ""
+	listing := Listing{}
+	file := ""
 	err := eachLine(r, func(line string) error {
 		if name, ok := strings.CutPrefix(line, "#"); ok {
 			file = strings.ReplaceAll(strings.TrimSpace(name), `\`, "/")
@@ -87,7 +91,8 @@ func ReadListing(r io.Reader) (Listing, error) {
 		}
 		method, ok := parseListingLine(line)
 		if !ok {
-			return fmt.Errorf("not dexlist output: want offset, size, class, name, signature, file and line, got %.60q", line)
+			return fmt.Errorf("not dexlist output: "+
+				"want offset, size, class, name, signature, file and line, got %.60q", line)
 		}
 		if file == "" {
 			return errors.New("a method comes before the #PATH line that names its jar")

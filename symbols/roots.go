@@ -18,9 +18,40 @@ import (
 // guest's own root. No guest path leads outside them, by ".." or by a symbolic link.
 type Roots struct {
 	Dirs []string
-	// Consulted, if not nil, hears of each host path before it is looked at,
+	// Consulted, if not nil, is told of each host path before it is looked at,
 	// whether or not it exists.
 	Consulted func(path string)
+}
+
+// Open opens a guest file in the first root that has it.
+func (r *Roots) Open(guestPath string) (file *os.File, err error) {
+	err = fs.ErrNotExist
+	for i := 0; i < len(r.Dirs) && err != nil; i++ {
+		file, err = r.openUnder(r.Dirs[i], guestPath)
+	}
+	return file, err
+}
+
+// Files returns the guest path of every regular file under the roots, once,
+// but for separate debug files.
+func (r *Roots) Files() (guestPaths []string) {
+	seen := map[string]bool{}
+	for _, dir := range r.Dirs {
+		_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+			switch {
+			case err != nil: // what cannot be listed holds no candidates
+			case entry.IsDir() && (entry.Name() == ".build-id" || entry.Name() == ".debug"):
+				return fs.SkipDir
+			case entry.IsDir():
+				r.consult(filepath.Join(dir, filepath.FromSlash(name)))
+			case entry.Type().IsRegular() && path.Ext(name) != ".debug" && !seen[name]:
+				seen[name] = true
+				guestPaths = append(guestPaths, "/"+name)
+			}
+			return nil
+		})
+	}
+	return guestPaths
 }
 
 // Object returns the functions of the ELF file at a guest path, following its
@@ -59,7 +90,8 @@ func (r *Roots) WithDebugFile(o *Object, guestPath string) *Object {
 		candidates = append(candidates, byID, debugDir+byID)
 	}
 	if name, dir := o.debugLink.name, path.Dir(guestPath); name != "" {
-		candidates = append(candidates, path.Join(dir, name), path.Join(dir, ".debug", name), path.Join(debugDir, dir, name), name)
+		candidates = append(candidates,
+			path.Join(dir, name), path.Join(dir, ".debug", name), path.Join(debugDir, dir, name), name)
 	}
 	for _, candidate := range candidates {
 		for _, dir := range r.Dirs {
@@ -121,26 +153,25 @@ func (r *Roots) consult(path string) {
 }
 
 func readUnder[T *Object | Dex](r *Roots, dir, guestPath string, read func(*os.File) (T, error)) (T, error) {
-	f, hostPath, err := r.openUnder(dir, guestPath)
+	f, err := r.openUnder(dir, guestPath)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
 	parsed, err := read(f)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", hostPath, err)
+		return nil, fmt.Errorf("%s: %w", filepath.Join(dir, relative(guestPath)), err)
 	}
 	return parsed, nil
 }
 
-func (r *Roots) openUnder(dir, guestPath string) (file *os.File, hostPath string, err error) {
-	name := filepath.FromSlash(path.Clean("/" + guestPath)[1:])
-	r.consult(filepath.Join(dir, name))
-	file, err = openRegular(dir, name)
-	return file, filepath.Join(dir, name), err
-}
+// relative returns where a guest file is in a root.
+func relative(guestPath string) string { return filepath.FromSlash(path.Clean("/" + guestPath)[1:]) }
 
-func openRegular(dir, name string) (*os.File, error) {
+// openUnder opens a guest file in one root, if it is a regular file.
+func (r *Roots) openUnder(dir, guestPath string) (*os.File, error) {
+	name := relative(guestPath)
+	r.consult(filepath.Join(dir, name))
 	if name == "" || strings.ContainsRune(name, 0) {
 		return nil, fs.ErrNotExist
 	}
@@ -151,7 +182,8 @@ func openRegular(dir, name string) (*os.File, error) {
 	defer root.Close()
 	// Opening a FIFO would wait for ever.
 	info, err := root.Stat(name)
-	if errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG) || err == nil && !info.Mode().IsRegular() {
+	cannotExist := errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG)
+	if cannotExist || err == nil && !info.Mode().IsRegular() {
 		return nil, fs.ErrNotExist
 	}
 	if err != nil {

@@ -55,7 +55,8 @@ func (s *Space) Map(m Mapping) {
 	if s.program == nil {
 		s.program = &m
 	}
-	m.Base, m.Program = m.Start, s.program == &m || m.Path != "" && m.Path == s.program.Path
+	m.Base = m.Start
+	m.Program = s.program == &m || m.Path != "" && m.Path == s.program.Path
 	s.Unmap(m.Start, m.End)
 	s.mappings = slices.Insert(s.mappings, s.firstEndingAfter(m.Start), &m)
 }
@@ -77,7 +78,8 @@ func (s *Space) Unmap(start, end uint64) {
 		}
 		if m.End > end {
 			tail := *m
-			tail.Start, tail.Offset = end, m.FileOffset(end)
+			tail.Start = end
+			tail.Offset = m.FileOffset(end)
 			kept = append(kept, &tail)
 		}
 	}
@@ -128,7 +130,8 @@ func (s *Space) Generated(address uint64) (Function, bool) {
 	f := Function{Name: s.generated[i].name, Start: s.generated[i].address}
 	end := uint64(math.MaxUint64)
 	if next := s.firstEndingAfter(f.Start); next < len(s.mappings) {
-		if end = s.mappings[next].Start; end <= f.Start {
+		end = s.mappings[next].Start
+		if end <= f.Start {
 			end = s.mappings[next].End
 		}
 	}

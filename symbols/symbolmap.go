@@ -70,7 +70,8 @@ func parseSymbolLine(line string) (s symbol, kind string, ok bool) {
 	kind, rest = cutField(rest)
 	if size, sizeErr := strconv.ParseUint(kind, 16, 64); sizeErr == nil && len(kind) > 1 {
 		if size > 0 {
-			s.end, s.sized = start+size, true
+			s.end = start + size
+			s.sized = true
 		}
 		kind, rest = cutField(rest)
 	}

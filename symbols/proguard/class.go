@@ -1,9 +1,12 @@
 package proguard
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 	"strings"
+
+	"emutrace/symbols/text"
 )
 
 type class struct {
@@ -29,22 +32,24 @@ type memberLine struct {
 	callSite bool
 }
 
-// parseClass returns nil if the text is that of another class.
-func parseClass(text, obfuscated string) *class {
-	header, body, _ := strings.Cut(strings.TrimPrefix(text, byteOrderMark), "\n")
-	name, newName, _ := strings.Cut(strings.TrimSpace(header), arrow)
+// parseClass takes lines that [Open] has checked. It returns nil if they are those of another class.
+func parseClass(content []byte, obfuscated string) *class {
+	lines := text.NewUTF8Reader(bytes.NewReader(content))
+	header, _ := lines.Next()
+	name, newName, _ := strings.Cut(string(bytes.TrimSpace(header)), arrow)
 	if strings.TrimSpace(strings.TrimSuffix(newName, ":")) != obfuscated {
 		return nil
 	}
-	c := &class{name: strings.Clone(strings.TrimSpace(name)), methods: map[string][]*member{}, fields: map[string][]*member{}}
+	c := &class{name: strings.TrimSpace(name), methods: map[string][]*member{}, fields: map[string][]*member{}}
 	var last memberLine
-	for line := range strings.Lines(body) {
-		line = strings.TrimSpace(line)
+	for raw, err := lines.Next(); err == nil; raw, err = lines.Next() {
+		line := string(bytes.TrimSpace(raw))
 		if comment, ok := strings.CutPrefix(line, "#"); ok {
 			c.readMetadata(comment, &last)
 		} else if next, ok := parseMember(line); ok {
 			// Lines for the same code list what was inlined, and last the method that holds it.
-			if inlined := next.callSite && next.lines != "" && next.lines == last.lines && next.obfuscated == last.obfuscated; !inlined {
+			sameCode := next.lines != "" && next.lines == last.lines && next.obfuscated == last.obfuscated
+			if !sameCode || !next.callSite {
 				c.add(last)
 			}
 			last = next
@@ -56,9 +61,12 @@ func parseClass(text, obfuscated string) *class {
 
 func (c *class) readMetadata(comment string, of *memberLine) {
 	var metadata struct{ ID, FileName, Signature string }
-	// R8 has also written these with single quotes. Anything else is a plain comment.
-	if json.Unmarshal([]byte(comment), &metadata) != nil && json.Unmarshal([]byte(strings.ReplaceAll(comment, "'", `"`)), &metadata) != nil {
-		return
+	// R8 has also written these with single quotes.
+	if !json.Valid([]byte(comment)) {
+		comment = strings.ReplaceAll(comment, "'", `"`)
+	}
+	if json.Unmarshal([]byte(comment), &metadata) != nil {
+		return // it is a plain comment
 	}
 	switch metadata.ID {
 	case "sourceFile":
@@ -93,13 +101,16 @@ func (c *class) add(line memberLine) {
 func parseMember(line string) (m memberLine, ok bool) {
 	original, obfuscated, _ := strings.Cut(line, arrow)
 	declaration := strings.TrimLeft(original, "0123456789:")
-	m.lines, m.obfuscated = original[:len(original)-len(declaration)], strings.TrimSpace(obfuscated)
+	m.lines = original[:len(original)-len(declaration)]
+	m.obfuscated = strings.TrimSpace(obfuscated)
 	result, declaration, ok := strings.Cut(declaration, " ")
 	name, rest, isMethod := strings.Cut(strings.TrimSpace(declaration), "(")
 	if dot := strings.LastIndexByte(name, '.'); dot >= 0 {
 		m.owner, name = name[:dot], name[dot+1:]
 	}
-	if m.name, m.descriptor = name, descriptor(result); isMethod {
+	m.name = name
+	m.descriptor = descriptor(result)
+	if isMethod {
 		arguments, lines, _ := strings.Cut(rest, ")")
 		first, second, isRange := strings.Cut(strings.TrimPrefix(lines, ":"), ":")
 		m.callSite = first != "" && (!isRange || first == second)
@@ -113,7 +124,8 @@ func parseMember(line string) (m memberLine, ok bool) {
 }
 
 var primitives = map[string]string{
-	"": "", "void": "V", "boolean": "Z", "byte": "B", "char": "C", "short": "S", "int": "I", "long": "J", "float": "F", "double": "D",
+	"": "", "void": "V", "boolean": "Z", "byte": "B", "char": "C",
+	"short": "S", "int": "I", "long": "J", "float": "F", "double": "D",
 }
 
 // descriptor turns "java.lang.String[]" into "[Ljava/lang/String;".

@@ -5,10 +5,8 @@
 package proguard
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"hash/maphash"
 	"io"
@@ -16,19 +14,17 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"emutrace/symbols/text"
 )
 
 // Limits on a mapping, far above real use.
 const (
-	maxLineBytes  = 1 << 20
 	maxClassBytes = 1 << 26
 	maxClasses    = 1 << 21
 )
 
-const (
-	arrow         = " -> "
-	byteOrderMark = "\ufeff"
-)
+const arrow = " -> "
 
 // Mapping is an indexed mapping file. It is safe for concurrent use.
 type Mapping struct {
@@ -50,46 +46,47 @@ type classPlace struct {
 // Open checks and indexes a mapping in UTF-8. The file must stay readable.
 func Open(file io.ReaderAt) (*Mapping, error) {
 	m := &Mapping{file: file, seed: maphash.MakeSeed(), classes: map[string]*class{}}
-	lines := bufio.NewReaderSize(io.NewSectionReader(file, 0, math.MaxInt64), maxLineBytes)
-	for offset, number := int64(0), 1; ; number++ {
-		line, err := lines.ReadSlice('\n')
-		last := errors.Is(err, io.EOF)
-		if errors.Is(err, bufio.ErrBufferFull) {
-			err = fmt.Errorf("it is too long; the limit is %d bytes; check that it is a text file with line ends", maxLineBytes)
-		} else if err == nil || last {
-			err = m.indexLine(line, offset)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("line %d: %w", number, err)
-		}
-		if offset += int64(len(line)); last {
+	lines := text.NewUTF8Reader(io.NewSectionReader(file, 0, math.MaxInt64))
+	for {
+		start := lines.Offset()
+		line, err := lines.Next()
+		if err == io.EOF {
 			break
 		}
+		if err == nil {
+			err = m.indexLine(bytes.TrimSpace(line), start, lines.Offset())
+		}
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %w", lines.Number(), err)
+		}
 	}
-	slices.SortFunc(m.index, func(a, b classPlace) int { return cmp.Or(cmp.Compare(a.hash, b.hash), cmp.Compare(a.start, b.start)) })
+	slices.SortFunc(m.index, func(a, b classPlace) int {
+		return cmp.Or(cmp.Compare(a.hash, b.hash), cmp.Compare(a.start, b.start))
+	})
 	return m, nil
 }
 
-func (m *Mapping) indexLine(line []byte, offset int64) error {
-	text := bytes.TrimSpace(bytes.TrimPrefix(line, []byte(byteOrderMark)))
-	if len(text) > 0 && text[0] != '#' {
-		_, obfuscated, isMapping := bytes.Cut(text, []byte(arrow))
+func (m *Mapping) indexLine(line []byte, start, end int64) error {
+	if len(line) > 0 && line[0] != '#' {
+		_, obfuscated, isMapping := bytes.Cut(line, []byte(arrow))
 		switch name, isClass := bytes.CutSuffix(obfuscated, []byte(":")); {
 		case !isMapping || !isClass && len(m.index) == 0:
-			return fmt.Errorf("not a ProGuard or R8 mapping: want \"original -> obfuscated:\" and then its members, got %.60q", text)
+			return fmt.Errorf("not a ProGuard or R8 mapping: "+
+				`want "original -> obfuscated:" and then its members, got %.60q`, line)
 		case isClass && len(m.index) == maxClasses:
-			return fmt.Errorf("too many classes; the limit is %d; leave out the packages that did not run", maxClasses)
+			return text.OverLimit("too many classes", maxClasses, "", "leave out the packages that did not run")
 		case isClass:
 			if len(m.index) == cap(m.index) {
 				m.index = slices.Grow(m.index, len(m.index)) // doubling leaves less garbage than append does
 			}
-			m.index = append(m.index, classPlace{hash: maphash.Bytes(m.seed, bytes.TrimSpace(name)), start: offset})
+			m.index = append(m.index, classPlace{hash: maphash.Bytes(m.seed, bytes.TrimSpace(name)), start: start})
 		}
 	}
 	if len(m.index) > 0 {
 		current := &m.index[len(m.index)-1]
-		if current.end = offset + int64(len(line)); current.end-current.start > maxClassBytes {
-			return fmt.Errorf("a class is too long; the limit is %d bytes; leave that class out", maxClassBytes)
+		current.end = end
+		if end-current.start > maxClassBytes {
+			return text.OverLimit("a class is too long", maxClassBytes, "bytes", "leave that class out")
 		}
 	}
 	return nil
@@ -121,14 +118,16 @@ func (m *Mapping) class(obfuscated string) *class {
 		return c
 	}
 	hash := maphash.String(m.seed, obfuscated)
-	i, _ := slices.BinarySearchFunc(m.index, hash, func(p classPlace, hash uint64) int { return cmp.Compare(p.hash, hash) })
+	i, _ := slices.BinarySearchFunc(m.index, hash, func(p classPlace, hash uint64) int {
+		return cmp.Compare(p.hash, hash)
+	})
 	for ; c == nil && i < len(m.index) && m.index[i].hash == hash; i++ {
-		text := make([]byte, m.index[i].end-m.index[i].start)
-		if n, err := m.file.ReadAt(text, m.index[i].start); n < len(text) {
+		content := make([]byte, m.index[i].end-m.index[i].start)
+		if n, err := m.file.ReadAt(content, m.index[i].start); n < len(content) {
 			m.err = cmp.Or(m.err, err)
 			break
 		}
-		c = parseClass(string(text), obfuscated)
+		c = parseClass(content, obfuscated)
 	}
 	m.classes[obfuscated] = c
 	return c

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"emutrace/symbols"
+
+	"emutrace/symbols/text"
 )
 
 const sample = "\ufeff# compiler: R8\r\n" + `shop.Cart -> a.a:
@@ -54,16 +56,30 @@ func TestMethods(t *testing.T) {
 	if got := m.Method(symbols.SplitName("a.a.f()V")); got.Source != "Cart.kt" || !slices.Equal(got.Candidates, []string{"left", "right"}) {
 		t.Errorf("want the source file and both candidates, got %+v", got)
 	}
-	got := slices.Concat(m.Field("a.a", "a", 'I'), m.Field("a/a", "a", 'L'), []string{m.Class("b[][]"), m.Class("[La/a;")})
+	got := slices.Concat(m.Field("a.a", "a", 'I'), m.Field("a/a", "a", 'L'))
+	got = append(got, m.Class("b[][]"), m.Class("[La/a;"))
 	if want := []string{"size", "items", "shop.Item[][]", "[Lshop/Cart;"}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
 
+func TestEveryLineEndIsRead(t *testing.T) {
+	for _, end := range []string{"\n", "\r\n", "\r"} {
+		m, err := Open(strings.NewReader("\ufeffshop.Cart -> a:" + end + " void pay() -> b" + end))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := m.Method(symbols.SplitName("a.b()V")); got.Name != symbols.SplitName("shop.Cart.pay()V") {
+			t.Errorf("%q: got %+v", end, got)
+		}
+	}
+}
+
 func TestOtherTextIsRefusedWithItsLine(t *testing.T) {
-	for _, text := range []string{"\nshop.Cart\n", "\n    int size -> a\n", "a -> b:\n" + strings.Repeat("x", maxLineBytes+1)} {
-		if _, err := Open(strings.NewReader(text)); err == nil || !strings.HasPrefix(err.Error(), "line 2: ") {
-			t.Errorf("%.20q: got %v", text, err)
+	tooLong := strings.Repeat("x", text.MaxLineBytes+1)
+	for _, mapping := range []string{"\nshop.Cart\n", "\n    int size -> a\n", "a -> b:\n" + tooLong} {
+		if _, err := Open(strings.NewReader(mapping)); err == nil || !strings.HasPrefix(err.Error(), "line 2: ") {
+			t.Errorf("%.20q: got %v", mapping, err)
 		}
 	}
 }
@@ -80,4 +96,14 @@ func FuzzMapping(f *testing.F) {
 			}
 		}
 	})
+}
+
+func BenchmarkOpen(b *testing.B) {
+	mapping := strings.Repeat(sample, 50_000)
+	b.SetBytes(int64(len(mapping)))
+	for b.Loop() {
+		if _, err := Open(strings.NewReader(mapping)); err != nil {
+			b.Fatal(err)
+		}
+	}
 }

@@ -55,7 +55,9 @@ type Method struct {
 // signature, any matches. Of a method that is not listed, it restores the class
 // and the types in the signature.
 func (m *Mapping) Method(obfuscated symbols.Name) Method {
-	restored := Method{Name: symbols.Name{Class: m.Class(obfuscated.Class), Method: obfuscated.Method, Signature: m.Descriptor(obfuscated.Signature)}}
+	restored := Method{Name: obfuscated}
+	restored.Class = m.Class(obfuscated.Class)
+	restored.Signature = m.Descriptor(obfuscated.Signature)
 	c := m.class(obfuscated.Class)
 	if c == nil {
 		return restored
@@ -64,17 +66,20 @@ func (m *Mapping) Method(obfuscated symbols.Name) Method {
 	var found *member
 	var candidates []string
 	for _, method := range c.methods[obfuscated.Method] {
-		if obfuscated.Signature == "" || method.residual == obfuscated.Signature || method.residual == "" && method.descriptor == restored.Signature {
-			if name := strings.TrimPrefix(method.owner+"."+method.name, "."); !slices.Contains(candidates, name) {
-				found, candidates = method, append(candidates, name)
-			}
+		fits := obfuscated.Signature == "" || method.residual == obfuscated.Signature ||
+			method.residual == "" && method.descriptor == restored.Signature
+		name := strings.TrimPrefix(method.owner+"."+method.name, ".")
+		if fits && !slices.Contains(candidates, name) {
+			found = method
+			candidates = append(candidates, name)
 		}
 	}
 	switch {
 	case len(candidates) > 1:
 		restored.Candidates = candidates
 	case found != nil:
-		restored.Method, restored.Class = found.name, spellLike(obfuscated.Class, cmp.Or(found.owner, c.name))
+		restored.Method = found.name
+		restored.Class = spellLike(obfuscated.Class, cmp.Or(found.owner, c.name))
 		if obfuscated.Signature != "" {
 			restored.Signature = found.descriptor
 		}

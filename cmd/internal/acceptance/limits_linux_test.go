@@ -96,7 +96,7 @@ var overLimits = map[string]func() files{
 			return qtrace.ProcessRecord{Kind: qtrace.Exec, Args: slices.Repeat([]string{strings.Repeat("x", 1<<17)}, 33)}
 		})
 	},
-	"line 1 is too long": func() files { return files{"qtrace.dexlist": make([]byte, 1<<21)} },
+	"line 1: it is too long": func() files { return files{"qtrace.dexlist": make([]byte, 1<<21)} },
 	"too many threads": func() files {
 		return withProcesses(1<<16, func(i uint32) qtrace.ProcessRecord { return qtrace.ProcessRecord{Kind: qtrace.Clone, PID: i} })
 	},
@@ -165,7 +165,9 @@ var overLimits = map[string]func() files{
 		}
 		return withFlags("--elf=big", files{"big": program})
 	},
-	"line 2 is too long": func() files { return files{"in": append([]byte("TRACE 1:\n"), make([]byte, 1<<21)...)} },
+	"line 4: it is too long": func() files {
+		return files{"in": append([]byte("TRACE 1:\n\n\n"), make([]byte, 1<<21)...)}
+	},
 	"the key is too long": func() files {
 		return files{"in": append([]byte("*version\n3\n"), bytes.Repeat([]byte("a\n"), 1<<21)...)}
 	},

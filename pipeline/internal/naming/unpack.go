@@ -5,17 +5,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"math"
 	"os"
 	"sync"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"emutrace/pipeline/internal/archive"
+	"emutrace/pipeline/internal/diag"
 	"emutrace/pipeline/internal/spool"
+	"emutrace/symbols/text"
 )
 
 // File is the plain content of a symbol file.
@@ -28,8 +26,8 @@ type File interface {
 func Contents(f File) io.Reader { return io.NewSectionReader(f, 0, math.MaxInt64) }
 
 // Unpacker opens the symbol files that a user names, for reading at any offset. One
-// that is compressed, in UTF-16 or a pipe is copied to a temporary file first. A pipe
-// can be read only once, so its copy is kept until Close.
+// that must be decompressed or decoded, or is a pipe, is copied to a temporary file
+// first. A pipe can be read only once, so its copy is kept until Close.
 type Unpacker struct {
 	ctx      context.Context
 	spoolDir string
@@ -79,22 +77,21 @@ func (u *Unpacker) unpack(path string) (*os.File, error) {
 		return nil, err
 	}
 	defer r.Close()
-	var content io.Reader = r
-	if head := r.Head(); bytes.HasPrefix(head, []byte("\xff\xfe")) || bytes.HasPrefix(head, []byte("\xfe\xff")) {
-		content = transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-	} else if r.Compression == "" && stored.Size > 0 && !spool.IsStream(path) {
+	// A file that decoding would leave as it is, such as a program, needs no copy.
+	decoded, _ := io.ReadAll(text.Decode(bytes.NewReader(r.Head()))) // reading memory cannot fail
+	if bytes.Equal(decoded, r.Head()) && r.Compression == "" && stored.Size > 0 && !spool.IsStream(path) {
 		return os.Open(path)
 	}
 	plain, err := spool.New(u.spoolDir)
 	if err != nil {
 		return nil, err
 	}
-	_, err = io.CopyN(plain, content, largest)
+	_, err = io.CopyN(plain, text.Decode(r), largest)
 	if errors.Is(err, io.EOF) {
 		return plain, nil
 	}
 	if err == nil {
-		err = fmt.Errorf("its decompressed size is too large; the limit is %d bytes; unpack it first", largest)
+		err = diag.OverLimit("its decompressed size is too large", largest, "bytes", "unpack it first")
 	}
 	return nil, cmp.Or(err, plain.Close())
 }

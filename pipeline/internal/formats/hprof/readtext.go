@@ -1,7 +1,6 @@
 package hprof
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -14,15 +13,16 @@ import (
 
 	"emutrace/pipeline/internal/diag"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"emutrace/symbols/text"
 )
 
 // The lines of the text form that matter. Its legend has none like them.
 var (
-	textStart    = regexp.MustCompile(`^\s*(JAVA PROFILE [\d.]+,|THREAD START \(obj=|THREAD END \(id|TRACE \d+:|CPU SAMPLES BEGIN)`)
-	titleLine    = regexp.MustCompile(`^JAVA PROFILE ([\d.]+), created (.*)`)
-	threadLine   = regexp.MustCompile(`^THREAD (?:START|END) \((?:obj=\w+, )?id = (\d{1,9})(?:, name="(.*)", group=.*)?\)$`)
+	textStart = regexp.MustCompile(
+		`^\s*(JAVA PROFILE [\d.]+,|THREAD START \(obj=|THREAD END \(id|TRACE \d+:|CPU SAMPLES BEGIN)`)
+	titleLine  = regexp.MustCompile(`^JAVA PROFILE ([\d.]+), created (.*)`)
+	threadLine = regexp.MustCompile(
+		`^THREAD (?:START|END) \((?:obj=\w+, )?id = (\d{1,9})(?:, name="(.*)", group=.*)?\)$`)
 	traceLine    = regexp.MustCompile(`^TRACE (\d{1,9}):(?: \(thread=(\d{1,9})\))?`)
 	frameLine    = regexp.MustCompile(`^(.*)\(([^()]*?)(?::(\d{1,9}|[A-Za-z ]+))?\)$`)
 	samplesLine  = regexp.MustCompile(`^CPU SAMPLES BEGIN \(total = (\d{1,15})\)(?: (.*))?`)
@@ -30,13 +30,9 @@ var (
 	errOpenTable = diag.Damaged(errors.New("cut short in its table of CPU samples"))
 )
 
-func decoded(in io.Reader) io.Reader {
-	return transform.NewReader(in, unicode.BOMOverride(transform.Nop))
-}
-
 // RecognizeText reports whether a file starts as the text form does.
 func RecognizeText(head []byte) bool {
-	start, _ := io.ReadAll(decoded(bytes.NewReader(head[:min(len(head), 256)]))) // a character may be cut in two
+	start, _ := io.ReadAll(text.Decode(bytes.NewReader(head[:min(len(head), 256)]))) // reading memory cannot fail
 	return textStart.Match(start)
 }
 
@@ -46,38 +42,40 @@ type textReader struct {
 	classIDs  map[string]uint32
 	frameIDs  map[string]ID
 	trace     *uint32 // whose frames are being listed
-	ranking   bool
+	ranking   bool    // in the table of CPU samples
 }
 
 // ReadText reads the threads, traces and CPU samples of the text form. With an
 // error it returns what came before.
 func ReadText(in io.Reader) (*File, error) {
-	r := textReader{File: newFile(Header{}), stringIDs: map[string]ID{"": 0}, classIDs: map[string]uint32{}, frameIDs: map[string]ID{}}
-	lines := bufio.NewScanner(decoded(in))
-	lines.Buffer(nil, maxStringBytes)
-	number := 1
-	for ; lines.Scan(); number++ {
-		r.notePartial(lines.Text())
-		if err := r.read(lines.Text()); err != nil {
-			return r.File, diag.Damaged(fmt.Errorf("line %d: %w", number, err))
+	r := textReader{
+		File: newFile(Header{}), stringIDs: map[string]ID{"": 0},
+		classIDs: map[string]uint32{}, frameIDs: map[string]ID{},
+	}
+	for lines := text.NewReader(in); ; {
+		line, err := lines.Next()
+		switch {
+		case err == io.EOF && r.ranking:
+			return r.File, errOpenTable
+		case err == io.EOF:
+			return r.File, nil
+		case err != nil:
+			return r.File, fmt.Errorf("line %d: %w", lines.Number(), err)
+		}
+		if err := r.read(string(line)); err != nil {
+			return r.File, diag.Damaged(fmt.Errorf("line %d: %w", lines.Number(), err))
 		}
 	}
-	switch {
-	case errors.Is(lines.Err(), bufio.ErrTooLong):
-		return r.File, fmt.Errorf("line %d is too long; the limit is %d bytes; check that it is a text file with line ends", number, maxStringBytes)
-	case lines.Err() == nil && r.ranking:
-		return r.File, errOpenTable
-	}
-	return r.File, lines.Err()
 }
 
-// small is for digits that a pattern has matched.
-func small(digits string) uint64 {
+// number converts digits that a pattern has matched.
+func number(digits string) uint64 {
 	n, _ := strconv.ParseUint(digits, 10, 64)
 	return n
 }
 
 func (r *textReader) read(raw string) error {
+	r.notePartial(raw)
 	line := strings.TrimSpace(raw)
 	switch {
 	case line == "":
@@ -89,16 +87,17 @@ func (r *textReader) read(raw string) error {
 	}
 	r.trace = nil
 	if m := traceLine.FindStringSubmatch(line); m != nil {
-		r.trace = new(uint32(small(m[1])))
-		r.traces[*r.trace] = trace{thread: uint32(small(m[2]))}
+		r.trace = new(uint32(number(m[1])))
+		r.traces[*r.trace] = trace{thread: uint32(number(m[2]))}
 		r.Records[Trace]++
 	} else if m := threadLine.FindStringSubmatch(line); m != nil {
-		r.threads = append(r.threads, thread{serial: uint32(small(m[1])), name: r.intern(m[2])})
+		r.threads = append(r.threads, thread{serial: uint32(number(m[1])), name: r.intern(m[2])})
 	} else if m := titleLine.FindStringSubmatch(line); m != nil {
 		r.Version = m[1]
 		r.setDate(m[2])
 	} else if m := samplesLine.FindStringSubmatch(line); m != nil {
-		r.Samples, r.ranking = &Samples{Total: small(m[1])}, true
+		r.Samples = &Samples{Total: number(m[1])}
+		r.ranking = true
 		r.Records[CPUSamples]++
 		r.setDate(m[2])
 	}
@@ -114,7 +113,7 @@ func (r *textReader) setDate(text string) {
 func (r *textReader) readRank(line string) error {
 	switch m := rankLine.FindStringSubmatch(line); {
 	case m != nil:
-		r.Samples.Counts = append(r.Samples.Counts, Count{small(m[1]), uint32(small(m[2]))})
+		r.Samples.Counts = append(r.Samples.Counts, Count{number(m[1]), uint32(number(m[2]))})
 	case line == "CPU SAMPLES END":
 		r.ranking = false
 	case !strings.HasPrefix(line, "rank"):
@@ -162,7 +161,8 @@ func (r *textReader) frameOf(name, source string) frame {
 		r.classIDs[className] = uint32(len(r.classIDs) + 1)
 		r.addClass(class{serial: r.classIDs[className], name: r.intern(className)})
 	}
-	fr.class, fr.name = r.classIDs[className], r.intern(name)
+	fr.class = r.classIDs[className]
+	fr.name = r.intern(name)
 	return fr
 }
 
