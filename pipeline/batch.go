@@ -3,20 +3,13 @@ package pipeline
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"os"
 	"runtime"
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
-	"emutrace/pipeline/internal/naming"
-	"emutrace/pipeline/internal/shelf"
-	"emutrace/pipeline/internal/spool"
-	"emutrace/pipeline/internal/words"
+	"emutrace/pipeline/internal/batch"
+	"emutrace/pipeline/internal/formats/hprof"
 )
 
 // BatchOptions are the settings of a batch. In its symbols' paths, "{dir}"
@@ -34,28 +27,21 @@ type BatchOptions struct {
 }
 
 // Status is what became of a trace in a batch.
-type Status string
+type Status = batch.Status
 
 // The statuses.
 const (
-	Converted Status = "converted"
-	UpToDate  Status = "up-to-date"
-	Failed    Status = "failed"
-	Planned   Status = "planned" // it would be converted, but for DryRun
+	Converted Status = batch.Converted
+	UpToDate  Status = batch.UpToDate
+	Failed    Status = batch.Failed
+	Planned   Status = batch.Planned // it would be converted, but for DryRun
 	// Skipped is a file that looks like a trace, was not named, and cannot be converted as asked.
-	Skipped Status = "skipped"
+	Skipped Status = batch.Skipped
 )
 
-// BatchResult is the fate of one trace, or of an input that could not be opened.
-type BatchResult struct {
-	Input  string `json:"input"`
-	Member string `json:"member,omitempty"`
-	Output string `json:"output,omitempty"`
-	Status Status `json:"status"`
-	Error  string `json:"error,omitempty"`
-	// Summary is nil unless there is an output.
-	*Summary
-}
+// BatchResult is the fate of one trace, or of an input that could not be opened: its Input,
+// Member, Output, Status and Error. Its [Summary] is nil unless there is an output.
+type BatchResult = batch.Result
 
 // Batch converts every trace at and under the inputs into a directory, mirroring
 // their paths. A trace that fails is a result and not an error. Results are in
@@ -64,44 +50,11 @@ func Batch(ctx context.Context, inputs []string, dir string, o BatchOptions) ([]
 	if err := o.check(inputs, dir); err != nil {
 		return nil, err
 	}
-	b := newBatch(ctx, dir, &o)
-	defer b.sharing.Unpacker.Close()
-	if err := b.openSharedSymbols(ctx); err != nil {
-		return nil, err
-	}
-	var passedOver []BatchResult
-	finder := shelf.Finder{Output: dir, Extension: b.extension, Seen: b.sharing.Read}
-	finder.IsTrace = func(path string, head []byte) bool {
-		takes, why := b.format.takes(path, head)
-		if why != nil && head == nil {
-			why = errors.New("it is a link that leads nowhere")
-		}
-		if why != nil && o.Shard <= 1 {
-			passedOver = append(passedOver, skipped(path, why))
-		}
-		return takes
-	}
-	items, err := finder.Find(ctx, inputs)
-	if err != nil {
-		return nil, err
-	}
-	if err := b.prepare(items); err != nil {
-		return nil, err
-	}
-	if o.Shards > 0 {
-		items = slices.DeleteFunc(items, func(item shelf.Item) bool { return item.Shard(o.Shards) != o.Shard-1 })
-	}
-	results := b.run(ctx, items)
-	switch {
-	case ctx.Err() != nil:
-		return nil, ctx.Err()
-	case len(results) == 0 && o.Shards < 2 && len(passedOver) > 0:
-		return nil, errors.New("nothing could be converted; " + passedOver[0].Error)
-	case len(results) == 0 && o.Shards < 2:
-		return nil, errors.New("no traces were found in " + strings.Join(inputs, ", "))
-	}
-	results = append(results, passedOver...)
-	return results, b.writeReport(ctx, results)
+	return batch.Run(ctx, inputs, dir, batch.Config{
+		Settings: o.settings(), Format: formatOf(o.Format, ""), Extension: o.extension(), Fingerprint: o.fingerprint(),
+		Jobs: cmp.Or(o.Jobs, runtime.GOMAXPROCS(0)), Force: o.Force, DryRun: o.DryRun,
+		Shard: o.Shard, Shards: o.Shards, Report: o.Report,
+	})
 }
 
 func (o *BatchOptions) check(inputs []string, dir string) error {
@@ -122,111 +75,42 @@ func (o *BatchOptions) check(inputs []string, dir string) error {
 	default:
 		return cmp.Or(o.Options.check(), checkChoice("--compress", o.Compress, "gz", "zst"))
 	}
-	return &UsageError{problem}
+	return &UsageError{Problem: problem}
 }
 
-// batch is one run over a shelf.
-type batch struct {
-	*BatchOptions
-	format    *outputFormat
-	extension string
-	ledger    shelf.Ledger
-	sharing   naming.Sharing
-	drafts    spool.Drafts
-	slots     chan struct{} // one for each job under way
-	meter     meter
+func (o *BatchOptions) extension() string {
+	return strings.TrimSuffix(formatOf(o.Format, "").Extensions[0]+"."+o.Compress, ".")
 }
 
-func newBatch(ctx context.Context, dir string, o *BatchOptions) *batch {
-	b := &batch{BatchOptions: o, format: formatOf(o.Format, "")}
-	b.slots = make(chan struct{}, cmp.Or(o.Jobs, runtime.GOMAXPROCS(0)))
-	b.extension = strings.TrimSuffix(b.format.extensions[0]+"."+o.Compress, ".")
-	b.sharing = naming.Sharing{Cache: new(naming.Cache), Unpacker: naming.NewUnpacker(ctx, o.SpoolDir), Read: new(spool.FileSet)}
-	b.ledger = shelf.Ledger{Dir: dir, Settings: o.settings(), Inputs: b.sharing.Read, Pipes: map[string]io.Reader{}}
-	return b
-}
-
-func (o *BatchOptions) settings() string {
-	return o.Options.settings() + " " + strings.TrimSuffix(formatOf(o.Format, "").extensions[0]+"."+o.Compress, ".")
-}
-
-// openSharedSymbols checks the symbols that all traces share once, rather than failing each.
-func (b *batch) openSharedSymbols(ctx context.Context) error {
-	shared := b.withPaths(untemplated)
-	for _, path := range shared.files() {
-		if !spool.IsStream(path) {
-			continue
+// fingerprint spells all that an output's bytes depend on. Defaults are left out,
+// so that a flag added in a later release does not outdate a batch's outputs.
+func (o *BatchOptions) fingerprint() string {
+	var set []string
+	add := func(name, value, unset string) {
+		if value != unset && value != "" {
+			set = append(set, name+"="+value)
 		}
-		content, err := b.sharing.Unpacker.Open(path)
-		if err != nil {
-			return describe(path, err)
-		}
-		b.ledger.Pipes[path] = naming.Contents(content)
 	}
-	sharing := b.sharing
-	sharing.Consulted = func(path string) { b.ledger.Digest(path) }
-	_, err := naming.Open(ctx, shared.sources(), sharing)
-	return err
-}
-
-// output returns an output that replaces nothing that the batch reads.
-func (b *batch) output(path string) output {
-	out := newOutput(path, &b.Options)
-	out.read = b.sharing.Read
-	return out
-}
-
-func (b *batch) prepare(items []shelf.Item) error {
-	b.ledger.Read()
-	if !b.DryRun && len(items) > 0 {
-		if err := os.MkdirAll(b.ledger.Dir, 0o777); err != nil {
-			return fmt.Errorf("cannot make the directory %s: %w", b.ledger.Dir, spool.Cause(err))
-		}
-		b.drafts = spool.FindDrafts(b.ledger.Dir)
-		b.drafts.Remove(b.Report)
-		b.SpoolDir = cmp.Or(b.SpoolDir, b.ledger.Dir)
+	lists := map[string][]string{"root": o.Roots, "include": o.Include, "exclude": o.Exclude, "lump": o.Lump}
+	for name, values := range lists {
+		add(name, fmt.Sprintf("%q", values), "[]")
 	}
-	if b.Report == "" || len(items) == 0 {
-		return nil
-	}
-	return b.output(b.Report).check(false)
-}
-
-func (b *batch) run(ctx context.Context, items []shelf.Item) []BatchResult {
-	b.meter.report = b.progress
-	for _, item := range items {
-		b.meter.total += float64(item.Size + 1)
-	}
-	results := make([][]BatchResult, len(items))
-	var workers errgroup.Group
-	workers.SetLimit(cap(b.slots))
-	for i := 0; i < len(items) && ctx.Err() == nil; i++ {
-		workers.Go(func() error {
-			results[i] = (&itemJob{batch: b, item: &items[i]}).run(ctx)
-			return nil
-		})
-	}
-	_ = workers.Wait() // failures are results
-	return slices.Concat(results...)
-}
-
-func (b *batch) writeReport(ctx context.Context, results []BatchResult) error {
-	if b.Report == "" {
-		return nil
-	}
-	var outputs spool.FileSet
-	for _, result := range results {
-		outputs.Add(result.Output)
-	}
-	if b.Report != Stdio && outputs.Has(b.Report) {
-		return fmt.Errorf("--report %s is one of the outputs; choose another name", b.Report)
-	}
-	return b.output(b.Report).write(ctx, func(w io.Writer) error {
-		for _, result := range results {
-			if err := words.WriteJSON(w, result, ""); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	add("kernel", o.Kernel, "")
+	add("dexlist", o.Dexlist, "")
+	add("mapping", o.Mapping, "")
+	add("elf", o.ELF, "")
+	add("symbol-map", o.SymbolMap, "")
+	add("no-demangle", fmt.Sprint(o.NoDemangle), "false")
+	add("frames", string(o.Frames), string(MixedFrames))
+	add("kernel-frames", string(o.KernelFrames), string(KernelInline))
+	add("salvage", fmt.Sprint(o.Salvage), "false")
+	add("from", fmt.Sprint(o.From), "0")
+	add("to", fmt.Sprint(o.To), "0")
+	add("min-duration", fmt.Sprint(o.MinDuration), "0")
+	add("format", string(o.Format), string(Dmtrace))
+	add("cpu-mhz", fmt.Sprint(o.CPUMHz), "0")
+	add("sample-interval", fmt.Sprint(o.settings().SampleInterval), fmt.Sprint(DefaultSampleInterval))
+	add("depth", fmt.Sprint(o.settings().Depth), fmt.Sprint(hprof.MaxDepth))
+	slices.Sort(set)
+	return strings.Join(set, " ") + " " + o.extension()
 }

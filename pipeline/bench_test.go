@@ -11,7 +11,7 @@ import (
 
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/event/eventtest"
-	"emutrace/pipeline/internal/naming"
+	"emutrace/pipeline/internal/job"
 	"emutrace/pipeline/internal/spool"
 	"emutrace/qtrace"
 )
@@ -66,17 +66,17 @@ func countExecutions(b *testing.B, dir string) (executions uint64) {
 func BenchmarkStage(b *testing.B) {
 	input, o := benchInput()
 	o.SpoolDir = b.TempDir()
-	open := func(b *testing.B) *source {
-		src, err := openSource(b.Context(), input, &o, naming.Sharing{})
+	open := func(b *testing.B) *job.Job {
+		src, err := job.Open(b.Context(), input, o.settings())
 		if err != nil {
 			b.Fatal(err)
 		}
-		b.Cleanup(src.close)
+		b.Cleanup(src.Close)
 		return src
 	}
 	src := open(b)
-	kept := &eventtest.Validator{Table: src.table}
-	if err := src.stream(b.Context(), kept, 0); err != nil {
+	kept := &eventtest.Validator{Table: src.Table}
+	if err := src.Stream(b.Context(), kept, 0); err != nil {
 		b.Fatal(err)
 	}
 	stage := func(name string, once func(b *testing.B) error) {
@@ -97,19 +97,20 @@ func BenchmarkStage(b *testing.B) {
 		}
 		return cmp.Or(err, sink.Close())
 	}
-	stage("rebuild", func(b *testing.B) error { return readRecording(b.Context(), open(b), event.Discard{}) })
+	stage("rebuild", func(b *testing.B) error { return open(b).Source.Read(b.Context(), event.Discard{}) })
 	stage("shape", func(*testing.B) error {
-		sink, err := View{Exclude: []string{"*.fib"}, Lump: []string{":libs"}, MinDuration: 100}.filters(src.table, event.Discard{}, false)
+		view := job.View{Exclude: []string{"*.fib"}, Lump: []string{":libs"}, MinDuration: 100}
+		sink, err := view.Filters(src.Table, event.Discard{}, false)
 		return cmp.Or(err, feed(sink))
 	})
 	for _, format := range outputFormats {
-		stage("write/"+string(format.name), func(*testing.B) error {
+		stage("write/"+format.Name, func(*testing.B) error {
 			scratch, err := spool.New(o.SpoolDir)
 			if err != nil {
 				return err
 			}
 			defer scratch.Close()
-			w := format.newWriter(src, scratch)
+			w := format.NewWriter(src, scratch)
 			return cmp.Or(feed(w), w.Finish(io.Discard))
 		})
 	}

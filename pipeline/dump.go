@@ -1,87 +1,65 @@
 package pipeline
 
 import (
-	"bufio"
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 
-	"emutrace/pipeline/internal/formats/listing"
-	"emutrace/qtrace"
+	"emutrace/pipeline/internal/dump"
+	"emutrace/pipeline/internal/job"
+	"emutrace/pipeline/internal/source/recording"
 )
 
-// DumpOptions are the settings of [Dump]. Stream and StackAt exclude each other.
+// DumpOptions are the settings of [Dump]. Stream, StackAt and Explain exclude each other.
 type DumpOptions struct {
 	Options
 
 	Stream  string  // if not "", print the records of this one of [DumpStreams]
 	StackAt *uint64 // if not nil, print every thread's stack at this wall time
+	Explain bool    // give each entry and exit with the rule that made it
 }
 
 // DumpStreams lists the streams of a recording that [Dump] can print.
-func DumpStreams() []string { return []string{"bb", "exc", "pid", "method", "static"} }
+func DumpStreams() []string { return recording.StreamNames() }
 
 // Dump writes the entries and exits of the trace at input as text. For a raw
 // stream, the summary has only warnings.
 func Dump(ctx context.Context, input, output string, o DumpOptions) (Summary, error) {
-	if o.Stream != "" && (o.StackAt != nil || o.narrows()) {
-		return Summary{}, &UsageError{"--stream prints raw records, so --stack-at and filters do not apply"}
-	}
-	if err := checkChoice("--stream", o.Stream, DumpStreams()...); err != nil {
+	if err := o.check(); err != nil {
 		return Summary{}, err
 	}
-	out := newOutput(output, &o.Options)
 	if output == Stdio && o.StackAt == nil {
 		o.Progress = nil // it would be drawn among the lines
 	}
-	src, err := begin(ctx, input, out, false, &o.Options)
+	settings := o.settings()
+	settings.EarlyThreadNames = o.StackAt == nil
+	out := settings.Output(output)
+	j, err := job.Begin(ctx, input, out, settings)
 	if err != nil {
 		return Summary{}, err
 	}
-	defer src.close()
-	if src.kind.sampled {
-		return Summary{}, src.describe(errNoTimeline("'emutrace dump'"))
+	defer j.Close()
+	if j.Kind.Sampled {
+		return Summary{}, j.Blame(job.NoTimeline("'emutrace dump'"))
 	}
-	err = out.write(ctx, func(w io.Writer) error {
+	err = out.Write(ctx, func(w io.Writer) error {
 		switch {
 		case o.Stream != "":
-			return src.dumpStream(w, o.Stream)
-		case o.StackAt == nil:
-			src.namesThreadsAtOnce = true
-			return src.stream(ctx, listing.NewCalls(w, src.table), 0)
+			return dump.Records(j, w, o.Stream)
+		case o.StackAt != nil:
+			return dump.Stacks(ctx, j, w, *o.StackAt)
 		}
-		stacks := &listing.Stacks{Table: src.table, At: *o.StackAt}
-		if err := src.stream(ctx, stacks, 0); err != nil {
-			return err
-		}
-		if t := src.table; stacks.At < t.Start || stacks.At > t.End {
-			return src.describe(fmt.Errorf("--stack-at %d is outside the trace, which runs from %d to %d", stacks.At, t.Start, t.End))
-		}
-		return stacks.Print(w)
+		return dump.Calls(ctx, j, w, o.Explain)
 	})
-	return src.summary(), err
+	return j.Summary(), err
 }
 
-func (s *source) dumpStream(w io.Writer, name string) error {
-	if s.Streams == nil {
-		return s.describe(errors.New("only an emulator recording has streams"))
+func (o *DumpOptions) check() error {
+	if o.Stream != "" && (o.StackAt != nil || o.settings().Narrows()) {
+		return job.Usagef("--stream prints raw records, so --stack-at and filters do not apply")
 	}
-	trace, err := s.openRecording()
-	if err != nil {
-		return s.describe(err)
+	if o.Explain && (o.Stream != "" || o.StackAt != nil) {
+		return job.Usagef("--explain is about entries and exits, which --stream and --stack-at do not print")
 	}
-	out := bufio.NewWriterSize(w, 1<<16)
-	err = eachRecord(trace, qtrace.Stream("qtrace."+name), func(record fmt.Stringer) error {
-		_, err := fmt.Fprintln(out, record)
-		return err
-	})
-	if _, damaged := errors.AsType[*qtrace.StreamError](err); damaged && s.options.Salvage {
-		s.table.Warn(err.Error())
-		err = nil
-	} else if damaged {
-		err = s.describe(s.offerSalvage(err))
-	}
-	return cmp.Or(err, out.Flush())
+	return cmp.Or(checkChoice("--stream", o.Stream, DumpStreams()...), o.Options.check())
 }

@@ -2,16 +2,22 @@ package pipeline
 
 import (
 	"cmp"
-	"fmt"
 	"io"
+	"os"
 	"slices"
-	"strings"
 
 	"emutrace/pipeline/internal/formats/hprof"
+	"emutrace/pipeline/internal/job"
 	"emutrace/pipeline/internal/naming"
 	"emutrace/pipeline/internal/shape"
-	"emutrace/pipeline/internal/words"
+	"emutrace/pipeline/internal/spool"
 )
+
+// Stdio is the name of standard input as an input, and of standard output as an output.
+const Stdio = job.Stdio
+
+// DefaultSampleInterval is the thread time between samples, unless one is given.
+const DefaultSampleInterval = 1000
 
 // Frames says which calls of an emulator recording are rebuilt.
 type Frames string
@@ -76,23 +82,6 @@ type Options struct {
 	Stdin    io.Reader          // what the input "-" means; os.Stdin if nil
 	Stdout   io.Writer          // what the output "-" means; os.Stdout if nil
 	Progress func(done float64) // if not nil, is often told the share done, from any goroutine
-
-	unpacker *naming.Unpacker // if the job opens more than one trace
-}
-
-// UsageError is a mistake in the options or arguments, found before any work is done.
-type UsageError struct {
-	Problem string
-}
-
-func (e *UsageError) Error() string { return e.Problem }
-
-// checkChoice accepts an empty value, which stands for the default.
-func checkChoice[T ~string](flag string, value T, choices ...T) error {
-	if value == "" || slices.Contains(choices, value) {
-		return nil
-	}
-	return &UsageError{fmt.Sprintf("unknown %s %q; %s", flag, value, words.Suggest(value, choices))}
 }
 
 func (o *Options) check() error {
@@ -104,83 +93,44 @@ func (o *Options) check() error {
 	for _, group := range o.Lump {
 		problems = append(problems, checkChoice("--lump", cmp.Or(group, " "), shape.KernelGroup, shape.LibraryGroup))
 	}
-	_, err := parsePatterns(slices.Concat(o.Include, o.Exclude))
-	switch err = cmp.Or(append(problems, err)...); {
+	_, patternErr := job.ParsePatterns(slices.Concat(o.Include, o.Exclude))
+	switch err := cmp.Or(append(problems, patternErr)...); {
 	case err != nil:
 		return err
 	case o.To != 0 && o.To <= o.From:
-		return &UsageError{fmt.Sprintf("--to %d is not after --from %d", o.To, o.From)}
+		return job.Usagef("--to %d is not after --from %d", o.To, o.From)
 	case o.Depth < 0 || o.Depth > hprof.MaxDepth:
-		return &UsageError{fmt.Sprintf("--depth %d is not between 1 and %d", o.Depth, hprof.MaxDepth)}
+		return job.Usagef("--depth %d is not between 1 and %d", o.Depth, hprof.MaxDepth)
 	case o.CPUMHz != 0 && !(o.CPUMHz >= 0.001 && o.CPUMHz <= 1e6):
-		return &UsageError{fmt.Sprintf("--cpu-mhz %v is not between 0.001 and 1000000", o.CPUMHz)}
+		return job.Usagef("--cpu-mhz %v is not between 0.001 and 1000000", o.CPUMHz)
 	}
 	return nil
 }
 
-func (o *Options) progress(done float64) {
-	if o.Progress != nil {
-		o.Progress(done)
+// settings returns the options as the packages below take them, with the defaults filled in.
+func (o *Options) settings() job.Settings {
+	s := job.Settings{
+		View: job.View{
+			NoNative: o.Frames == JavaFrames, NoJava: o.Frames == NativeFrames,
+			NoKernel: o.KernelFrames == KernelNone, KernelThread: o.KernelFrames == KernelThread,
+			Include: o.Include, Exclude: o.Exclude, Lump: o.Lump,
+			From: o.From, To: o.To, MinDuration: o.MinDuration,
+		},
+		Kinds:          kinds,
+		Symbols:        naming.Sources(o.Symbols),
+		Sharing:        naming.Sharing{Read: new(spool.FileSet)},
+		Member:         o.Member,
+		Salvage:        o.Salvage,
+		CPUMHz:         o.CPUMHz,
+		SpoolDir:       o.SpoolDir,
+		SampleInterval: cmp.Or(o.SampleInterval, DefaultSampleInterval),
+		Depth:          cmp.Or(o.Depth, hprof.MaxDepth),
+		Stdin:          cmp.Or(o.Stdin, io.Reader(os.Stdin)),
+		Stdout:         cmp.Or(o.Stdout, io.Writer(os.Stdout)),
+		Progress:       o.Progress,
 	}
-}
-
-// settings spells all that an output's bytes depend on. Defaults are left out,
-// so that a flag added in a later release does not outdate a batch's outputs.
-func (o *Options) settings() string {
-	var set []string
-	add := func(name, value, unset string) {
-		if value != unset && value != "" {
-			set = append(set, name+"="+value)
-		}
-	}
-	for name, values := range map[string][]string{"root": o.Roots, "include": o.Include, "exclude": o.Exclude, "lump": o.Lump} {
-		add(name, fmt.Sprintf("%q", values), "[]")
-	}
-	add("kernel", o.Kernel, "")
-	add("dexlist", o.Dexlist, "")
-	add("mapping", o.Mapping, "")
-	add("elf", o.ELF, "")
-	add("symbol-map", o.SymbolMap, "")
-	add("no-demangle", fmt.Sprint(o.NoDemangle), "false")
-	add("frames", string(o.Frames), string(MixedFrames))
-	add("kernel-frames", string(o.KernelFrames), string(KernelInline))
-	add("salvage", fmt.Sprint(o.Salvage), "false")
-	add("from", fmt.Sprint(o.From), "0")
-	add("to", fmt.Sprint(o.To), "0")
-	add("min-duration", fmt.Sprint(o.MinDuration), "0")
-	add("format", string(o.Format), string(Dmtrace))
-	add("cpu-mhz", fmt.Sprint(o.CPUMHz), "0")
-	add("sample-interval", fmt.Sprint(cmp.Or(o.SampleInterval, DefaultSampleInterval)), fmt.Sprint(DefaultSampleInterval))
-	add("depth", fmt.Sprint(o.depth()), fmt.Sprint(hprof.MaxDepth))
-	slices.Sort(set)
-	return strings.Join(set, " ")
-}
-
-// withPaths returns the symbols with each path changed, or left out if it becomes "".
-func (s Symbols) withPaths(change func(string) string) Symbols {
-	roots := s.Roots
-	s.Roots = nil
-	for _, root := range roots {
-		if root = change(root); root != "" {
-			s.Roots = append(s.Roots, root)
-		}
-	}
-	for _, file := range []*string{&s.Kernel, &s.Dexlist, &s.Mapping, &s.ELF, &s.SymbolMap} {
-		*file = change(*file)
+	if s.Progress == nil {
+		s.Progress = func(float64) {}
 	}
 	return s
 }
-
-func (s Symbols) files() (paths []string) {
-	s.withPaths(func(path string) string {
-		paths = append(paths, path)
-		return path
-	})
-	return paths
-}
-
-func (s Symbols) sources() naming.Sources { return naming.Sources(s) }
-
-// Suggest words the end of a [UsageError]: which choice a mistyped word
-// resembles, or else what the choices are.
-func Suggest(typed string, choices []string) string { return words.Suggest(typed, choices) }

@@ -13,7 +13,7 @@ var leaveOutputsAlone = []string{
 
 // A new option must either outdate a batch's outputs, or be listed above.
 func TestEveryOptionIsTiedToBatchFreshness(t *testing.T) {
-	seen := map[string]string{new(BatchOptions).settings(): "the defaults"}
+	seen := map[string]string{new(BatchOptions).fingerprint(): "the defaults"}
 	for _, field := range reflect.VisibleFields(reflect.TypeFor[BatchOptions]()) {
 		if field.Anonymous || !field.IsExported() || slices.Contains(leaveOutputsAlone, field.Name) {
 			continue
@@ -24,10 +24,10 @@ func TestEveryOptionIsTiedToBatchFreshness(t *testing.T) {
 			if !setUnusual(t, value, number) {
 				continue
 			}
-			if other, clash := seen[o.settings()]; clash {
+			if other, clash := seen[o.fingerprint()]; clash {
 				t.Errorf("a batch cannot tell a change of %s from %s", field.Name, other)
 			}
-			seen[o.settings()] = field.Name
+			seen[o.fingerprint()] = field.Name
 		}
 	}
 }

@@ -5,8 +5,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"emutrace/pipeline/internal/naming"
 )
 
 func TestFileThatChangesDuringResymIsLeftAlone(t *testing.T) {
@@ -14,9 +12,9 @@ func TestFileThatChangesDuringResymIsLeftAlone(t *testing.T) {
 	dir := writeFiles(t, t.TempDir(), map[string][]byte{"a.trace": unnamed})
 	newer := append(unnamed, "more"...)
 	// Symbols are looked up after the key is read, and before the file is replaced.
-	sharing := naming.Sharing{Consulted: func(string) { writeFiles(t, dir, map[string][]byte{"a.trace": newer}) }}
-	o := ResymOptions{Symbols: Symbols{Roots: []string{"../testdata/symbols"}}}
-	_, err := resymInPlace(t.Context(), filepath.Join(dir, "a.trace"), o, sharing)
+	run := ResymOptions{Symbols: Symbols{Roots: []string{"../testdata/symbols"}}}.run()
+	run.Sharing.Consulted = func(string) { writeFiles(t, dir, map[string][]byte{"a.trace": newer}) }
+	_, err := run.Replace(t.Context(), filepath.Join(dir, "a.trace"))
 	content, _ := os.ReadFile(filepath.Join(dir, "a.trace"))
 	if err == nil || !strings.Contains(err.Error(), "changed while") || len(content) != len(newer) {
 		t.Errorf("got %v, and %d bytes of %d", err, len(content), len(newer))

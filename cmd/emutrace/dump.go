@@ -17,7 +17,9 @@ var dumpCommand = command{
 	define: func(flags *pflag.FlagSet, say *terminal.Terminal) action {
 		var o pipeline.DumpOptions
 		output := outputFlag(flags)
-		choiceFlag(flags, &o.Stream, "stream", "print the records of one `STREAM` of a recording", pipeline.DumpStreams()...)
+		flags.BoolVar(&o.Explain, "explain", false, "give the rule that opened or closed each frame")
+		choiceFlag(flags, &o.Stream, "stream", "print the records of one `STREAM` of a recording",
+			pipeline.DumpStreams()...)
 		var at uint64
 		timeFlag(flags, &at, "stack-at", "print every thread's stack at `TIME`")
 		return withOneInput(flags, say, &o.Options, func(ctx context.Context, input string) error {

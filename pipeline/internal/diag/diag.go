@@ -8,9 +8,11 @@ import (
 	"fmt"
 )
 
-// Damage is a fault in an input that is sound up to it, so salvaging can keep what came before.
+// Damage is a fault in an input that is sound up to it, so salvaging can often keep what came before.
 type Damage struct {
-	Err error // gives the place and the cause
+	File   string // the input at fault; a reader leaves it for its caller to fill in
+	Err    error  // gives the place and the cause
+	WayOut string // what the user can do; "" if nothing helps
 }
 
 func (d *Damage) Error() string { return d.Err.Error() }
@@ -27,13 +29,17 @@ func IsDamage(err error) bool {
 
 // Limit is the refusal of an input that is too large in some way.
 type Limit struct {
+	File   string // as in Damage
 	What   string // such as "too many threads"
-	Max    int64
+	Max    int64  // 0 if What says it all
 	Unit   string // such as "bytes"; "" for a count
 	WayOut string // what the user can do
 }
 
 func (l *Limit) Error() string {
+	if l.Max == 0 {
+		return l.What
+	}
 	if l.Unit == "" {
 		return fmt.Sprintf("%s; the limit is %d; %s", l.What, l.Max, l.WayOut)
 	}
@@ -45,8 +51,23 @@ func OverLimit(what string, limit int64, unit, wayOut string) error {
 	return &Limit{What: what, Max: limit, Unit: unit, WayOut: wayOut}
 }
 
-// IsLimit reports whether err wraps a [*Limit].
-func IsLimit(err error) bool {
-	_, found := errors.AsType[*Limit](err)
-	return found
+// limitError is a limit's error in a public package, which cannot import this one.
+type limitError interface {
+	error
+	Limit() (what string, limit int64, unit, wayOut string)
 }
+
+// AsLimit returns a copy of the limit that err wraps, or nil.
+func AsLimit(err error) *Limit {
+	if limit, ok := errors.AsType[*Limit](err); ok {
+		return new(*limit)
+	}
+	if public, ok := errors.AsType[limitError](err); ok {
+		what, limit, unit, wayOut := public.Limit()
+		return &Limit{What: what, Max: limit, Unit: unit, WayOut: wayOut}
+	}
+	return nil
+}
+
+// IsLimit reports whether err wraps a limit.
+func IsLimit(err error) bool { return AsLimit(err) != nil }

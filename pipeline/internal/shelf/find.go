@@ -79,10 +79,12 @@ func (f *Finder) Find(ctx context.Context, inputs []string) ([]Item, error) {
 		}
 		info, err := os.Stat(input)
 		if err == nil && os.SameFile(info, f.output) {
-			return nil, fmt.Errorf("%s is an input, and inputs are never changed; choose another directory for the outputs", f.Output)
+			return nil, fmt.Errorf("%s is an input, and inputs are never changed; "+
+				"choose another directory for the outputs", f.Output)
 		}
 		found := len(f.items)
-		if f.visit(ctx, Item{Path: filepath.Clean(input), absolute: absolute, Named: true}); len(f.items) > found && f.items[found].absolute == absolute {
+		f.visit(ctx, Item{Path: filepath.Clean(input), absolute: absolute, Named: true})
+		if len(f.items) > found && f.items[found].absolute == absolute {
 			absolute = filepath.Dir(absolute)
 		}
 		bases = append(bases, absolute)
@@ -90,7 +92,8 @@ func (f *Finder) Find(ctx context.Context, inputs []string) ([]Item, error) {
 	base := sharedDir(bases)
 	for i := range f.items {
 		relative := strings.TrimPrefix(f.items[i].absolute, base)
-		f.items[i].Relative = strings.TrimPrefix(filepath.ToSlash(strings.Replace(relative, filepath.VolumeName(relative), "", 1)), "/")
+		relative = strings.TrimPrefix(relative, filepath.VolumeName(relative))
+		f.items[i].Relative = strings.TrimPrefix(filepath.ToSlash(relative), "/")
 	}
 	slices.SortStableFunc(f.items, func(a, b Item) int { return strings.Compare(a.Relative, b.Relative) })
 	items := slices.CompactFunc(f.items, func(a, b Item) bool { return a.absolute == b.absolute })
@@ -119,7 +122,8 @@ func sharedDir(dirs []string) string {
 	const separator = string(filepath.Separator)
 	shared := strings.Split(dirs[0], separator)
 	for _, dir := range dirs {
-		parts, n := strings.Split(dir, separator), 0
+		parts := strings.Split(dir, separator)
+		n := 0
 		for n < min(len(parts), len(shared)) && parts[n] == shared[n] {
 			n++
 		}
@@ -144,8 +148,10 @@ func (f *Finder) visit(ctx context.Context, item Item) {
 		f.IsTrace(item.Path, nil)
 	case info.IsDir():
 		f.visitDirectory(ctx, item, info)
-	case item.Named || info.Mode().IsRegular() && !archive.IsProgram(base) && (item.Expected || f.mayHoldTraces(item.Path)):
-		item.Size, item.Stamp = info.Size(), Stamp(item.Path)
+	case item.Named,
+		info.Mode().IsRegular() && !archive.IsProgram(base) && (item.Expected || f.mayHoldTraces(item.Path)):
+		item.Size = info.Size()
+		item.Stamp = Stamp(item.Path)
 		item.files = []string{item.Path}
 		if key, data, isPair := archive.PairOf(item.Path); isPair && data == item.Path && !item.Named {
 			return
@@ -170,7 +176,8 @@ func (f *Finder) mayHoldTraces(path string) bool {
 }
 
 func (f *Finder) visitDirectory(ctx context.Context, dir Item, info os.FileInfo) {
-	if os.SameFile(info, f.output) || slices.ContainsFunc(f.inside, func(outer os.FileInfo) bool { return os.SameFile(info, outer) }) {
+	isThis := func(other os.FileInfo) bool { return os.SameFile(info, other) }
+	if isThis(f.output) || slices.ContainsFunc(f.inside, isThis) {
 		return
 	}
 	f.inside = append(f.inside, info)
@@ -185,7 +192,10 @@ func (f *Finder) visitDirectory(ctx context.Context, dir Item, info os.FileInfo)
 		}
 		slices.Sort(stamps)
 		slices.Sort(dir.files)
-		dir.IsDir, dir.Expected, dir.Stamp, dir.Err = true, true, strings.Join(stamps, ", "), spool.Cause(err)
+		dir.IsDir = true
+		dir.Expected = true
+		dir.Stamp = strings.Join(stamps, ", ")
+		dir.Err = spool.Cause(err)
 		f.items = append(f.items, dir)
 	}
 	entries, _ := os.ReadDir(dir.Path) // reported above

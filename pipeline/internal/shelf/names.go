@@ -41,7 +41,7 @@ func (item *Item) Name() string { return path.Base(name{item.Relative, item.IsDi
 
 // MemberName is [Item.Name] for one of the traces in an archive.
 func MemberName(t archive.Trace) string {
-	return path.Base(name{tame(t.Member), t.File == nil}.short())
+	return path.Base(name{sanitize(t.Member), t.File == nil}.short())
 }
 
 // fold makes names equal that some file system takes to be.
@@ -51,9 +51,11 @@ func fold(path string) string { return strings.ToLower(norm.NFC.String(path)) }
 // form if it can, else all of it, else that with a hash. An archive's stem may
 // become a directory, so it must not be another's directory either.
 func stems(names []name) []string {
-	wanted, dirs := map[string]int{}, map[string]bool{}
+	wanted := map[string]int{}
+	dirs := map[string]bool{}
 	for _, n := range names {
-		if wanted[fold(n.path)]++; n.short() != n.path {
+		wanted[fold(n.path)]++
+		if n.short() != n.path {
 			wanted[fold(n.short())]++
 		}
 		for dir := path.Dir(n.path); dir != "."; dir = path.Dir(dir) {
@@ -87,14 +89,14 @@ func withHash(stem, of string) string {
 }
 
 // Stems returns where the outputs of an item's traces go, less their extension.
-// Several go into a directory, under tamed forms of their members' paths.
+// Several go into a directory, under sanitized forms of their members' paths.
 func (item *Item) Stems(traces []archive.Trace) []string {
 	if len(traces) == 1 {
 		return []string{item.Stem}
 	}
 	names := make([]name, len(traces))
 	for i, t := range traces {
-		names[i] = name{tame(t.Member), t.File == nil}
+		names[i] = name{sanitize(t.Member), t.File == nil}
 	}
 	inside := stems(names)
 	for i := range inside {
@@ -103,9 +105,9 @@ func (item *Item) Stems(traces []archive.Trace) []string {
 	return inside
 }
 
-// tame leaves a member's path nothing that a file system or a shell could take
+// sanitize leaves a member's path nothing that a file system or a shell could take
 // for more than a name. A path that it changes gets a hash, to stay unique.
-func tame(member string) string {
+func sanitize(member string) string {
 	const longest, deepest = 100, 16
 	parts := strings.SplitN(member, "/", deepest)
 	for i, part := range parts {
@@ -115,12 +117,13 @@ func tame(member string) string {
 			}
 			return '_'
 		}, part)
-		if parts[i] = strings.ToValidUTF8(part[:min(len(part), longest)], ""); strings.IndexAny(part, ".- ") == 0 {
+		parts[i] = strings.ToValidUTF8(part[:min(len(part), longest)], "")
+		if strings.IndexAny(part, ".- ") == 0 {
 			parts[i] = "_" + parts[i][1:]
 		}
 	}
-	if tamed := path.Join(parts...); tamed != member {
-		return withHash(tamed, member)
+	if sanitized := path.Join(parts...); sanitized != member {
+		return withHash(sanitized, member)
 	}
 	return member
 }

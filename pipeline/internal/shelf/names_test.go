@@ -30,13 +30,16 @@ func TestStemsAreShortUnlessTheyWouldMeet(t *testing.T) {
 
 func TestMembersCannotLeaveTheirDirectoryOrMeet(t *testing.T) {
 	var traces []archive.Trace
-	for _, member := range []string{".", "..", "../../etc/x", "c:/x", "a\nb", "a_b", "A_B", ".emutrace/x", "-rf", strings.Repeat("é", 300)} {
+	for _, member := range []string{
+		".", "..", "../../etc/x", "c:/x", "a\nb", "a_b", "A_B", ".emutrace/x", "-rf", strings.Repeat("é", 300),
+	} {
 		traces = append(traces, archive.Trace{Member: member})
 	}
 	seen := map[string]bool{}
 	for _, stem := range (&Item{Stem: "run"}).Stems(traces) {
 		inside, _ := strings.CutPrefix(stem, "run/")
-		if inside == stem || !filepath.IsLocal(inside) || strings.ContainsAny(stem, "\n:") || strings.Contains(stem, "/.") || len(stem) > 200 || seen[fold(stem)] {
+		if inside == stem || !filepath.IsLocal(inside) || strings.ContainsAny(stem, "\n:") ||
+			strings.Contains(stem, "/.") || len(stem) > 200 || seen[fold(stem)] {
 			t.Errorf("a member's stem is %q", stem)
 		}
 		seen[fold(stem)] = true

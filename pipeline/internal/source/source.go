@@ -6,6 +6,7 @@ package source
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 
 	"emutrace/pipeline/internal/archive"
@@ -24,7 +25,12 @@ type Kind struct {
 	IsSure func(head []byte) bool
 	// Sampled means that it has stacks and counts, and no timeline.
 	Sampled bool
-	Open    func(*Input) Source
+	// ChoosesFrames means that its source obeys NoNative and NoJava, so no filter has to.
+	ChoosesFrames bool
+	// CanSalvage, if not nil, says which errors salvaging gets past. If it is nil, that is all damage.
+	CanSalvage func(error) bool
+	// Open reads nothing yet, so it cannot fail.
+	Open func(*Input) Source
 }
 
 // Source is an opened trace.
@@ -33,10 +39,51 @@ type Source interface {
 	Read(ctx context.Context, sink event.Sink) error
 }
 
+// Inspector is a Source that can tell more about itself than its calls do.
+type Inspector interface {
+	Inspect(ctx context.Context) (Details, error)
+}
+
+// Details is what an [Inspector] finds.
+type Details struct {
+	Version string
+	Records uint64       // of a trace that is one file
+	Streams []StreamInfo // of a trace that is several
+}
+
+// StreamInfo is one file of a trace.
+type StreamInfo struct {
+	Name    string `json:"name"`
+	Bytes   int64  `json:"bytes"`             // as stored; 0 for a pipe
+	Records uint64 `json:"records,omitempty"` // that could be read
+	Damage  string `json:"damage,omitempty"`
+}
+
+// Renamer is a Source whose file can be written again with other names.
+type Renamer interface {
+	// Rename tells named of each name in the file. With force, it also applies symbols that do not seem to fit.
+	Rename(ctx context.Context, force bool, named func(before, after string, unnamed bool)) (Renaming, error)
+}
+
+// Renaming is the way to copy a file with its new names.
+type Renaming struct {
+	Changed bool
+	Counted string // what the file's names are called, in the plural
+	Write   func(out io.Writer, in *archive.File) error
+}
+
+// RecordLister is a Source that consists of named streams of raw records.
+type RecordLister interface {
+	// EachRecord visits a stream's records. A record is valid only during its visit.
+	EachRecord(stream string, visit func(fmt.Stringer) error) error
+}
+
 // Input is a trace as it is stored, with its symbols and the settings for reading it.
+// A live source stores nothing, so it has no Trace and no Container.
 type Input struct {
 	archive.Trace
 	Container *archive.Input
+	Symbols   naming.Sources // what Library was opened with
 	Library   *naming.Library
 	Table     *event.Table
 

@@ -3,7 +3,6 @@ package listing
 
 import (
 	"bufio"
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -16,44 +15,56 @@ import (
 type Calls struct {
 	out     *bufio.Writer
 	table   *event.Table
+	explain bool
 	names   []string
 	entered [][]uint64 // for each thread, its time at each open call's entry
 	current *event.ThreadID
 }
 
-// NewCalls returns the sink.
-func NewCalls(out io.Writer, table *event.Table) *Calls {
-	return &Calls{out: bufio.NewWriterSize(out, 1<<16), table: table}
+// NewCalls returns the sink. With explain, each line ends in the rule that opened or closed the frame.
+func NewCalls(out io.Writer, table *event.Table, explain bool) *Calls {
+	return &Calls{out: bufio.NewWriterSize(out, 1<<16), table: table, explain: explain}
 }
 
-func (c *Calls) Write(batch []event.Event) (err error) {
-	for i := 0; i < len(batch) && err == nil; i++ {
-		e := batch[i]
-		if c.current == nil {
-			fmt.Fprintf(c.out, "%12s %12s  %s\n", "WALL", "THREAD", "CALL")
+func (c *Calls) Write(batch []event.Event) error {
+	for i := range batch {
+		if err := c.print(&batch[i]); err != nil {
+			return err
 		}
-		if c.current == nil || *c.current != e.Thread {
-			c.current = &e.Thread
-			fmt.Fprintf(c.out, "%25s  == %s\n", "", words.Printable(c.table.Thread(e.Thread).Caption()))
-		}
-		name, entered := event.At(&c.names, e.Method), event.At(&c.entered, e.Thread)
-		if *name == "" {
-			*name = words.Printable(c.table.Method(e.Method).QualifiedName())
-		}
-		depth := len(*entered)
-		if e.Action == event.Enter {
-			*entered = append(*entered, e.CPU)
-			_, err = fmt.Fprintf(c.out, "%12d %12d  %s> %s\n", e.Wall, e.CPU, words.Indent(depth), *name)
-			continue
-		}
+	}
+	return nil
+}
+
+func (c *Calls) print(e *event.Event) error {
+	if c.current == nil {
+		fmt.Fprintf(c.out, "%12s %12s  %s\n", "WALL", "THREAD", "CALL")
+	}
+	if c.current == nil || *c.current != e.Thread {
+		c.current = new(e.Thread)
+		fmt.Fprintf(c.out, "%25s  == %s\n", "", words.Printable(c.table.Thread(e.Thread).Caption()))
+	}
+	name := event.At(&c.names, e.Method)
+	if *name == "" {
+		*name = words.Printable(c.table.Method(e.Method).QualifiedName())
+	}
+	entered := event.At(&c.entered, e.Thread)
+	depth := len(*entered)
+	if e.Action == event.Enter {
+		*entered = append(*entered, e.CPU)
+		fmt.Fprintf(c.out, "%12d %12d  %s> %s", e.Wall, e.CPU, words.Indent(depth), *name)
+	} else {
 		how := ""
 		if e.Action == event.Unwind {
 			how = ", unwound"
 		}
-		_, err = fmt.Fprintf(c.out, "%12d %12d  %s< %s (%d%s)\n", e.Wall, e.CPU, words.Indent(depth-1), *name, e.CPU-(*entered)[depth-1], how)
+		took := e.CPU - (*entered)[depth-1]
 		*entered = (*entered)[:depth-1]
+		fmt.Fprintf(c.out, "%12d %12d  %s< %s (%d%s)", e.Wall, e.CPU, words.Indent(depth-1), *name, took, how)
 	}
-	return err
+	if c.explain {
+		fmt.Fprintf(c.out, "  # %s", e.Rule)
+	}
+	return c.out.WriteByte('\n') // which also reports any earlier error
 }
 
 func (c *Calls) Close() error { return c.out.Flush() }
@@ -92,10 +103,10 @@ func (s *Stacks) Print(w io.Writer) error {
 			table.Add(fmt.Sprint(depth), fmt.Sprint(e.Wall), s.Table.Method(e.Method).QualifiedName())
 		}
 	}
-	text := ""
+	text := table.String()
 	if len(stacks) == 0 {
 		text = fmt.Sprintf("No call is open at %d.\n", s.At)
 	}
-	_, err := io.WriteString(w, cmp.Or(text, table.String()))
+	_, err := io.WriteString(w, text)
 	return err
 }

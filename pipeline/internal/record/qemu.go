@@ -1,5 +1,4 @@
-// Package qemu runs a program under user-mode QEMU, with its log going to a pipe.
-package qemu
+package record
 
 import (
 	"cmp"
@@ -18,14 +17,14 @@ import (
 	"emutrace/pipeline/internal/formats/qemulog"
 )
 
-// Target is what running a program of one architecture takes.
-type Target struct {
+// target is what running a program of one architecture takes.
+type target struct {
 	Architecture string // as QEMU spells it
 	Interpreter  string // the program's dynamic loader; "" if it is static
 }
 
 // Emulator finds QEMU, unless one is named.
-func (t Target) Emulator(named string) (string, error) {
+func (t target) Emulator(named string) (string, error) {
 	if named != "" {
 		path, err := exec.LookPath(named)
 		if err != nil {
@@ -38,16 +37,21 @@ func (t Target) Emulator(named string) (string, error) {
 			return path, nil
 		}
 	}
-	return "", fmt.Errorf("qemu-%s is not on the PATH; install it (on Debian, 'apt install qemu-user'), or name it with --qemu", t.Architecture)
+	return "", fmt.Errorf("qemu-%s is not on the PATH; "+
+		"install it (on Debian, 'apt install qemu-user'), or name it with --qemu", t.Architecture)
 }
 
 // Sysroot returns the directory of the guest's libraries: the one that is named,
 // or Debian's for cross compilers, or "" if they are the host's or none is needed.
-func (t Target) Sysroot(named string) (string, error) {
-	triplet, debian := t.Architecture+"-linux-gnu", strings.Replace(t.Architecture, "aarch64", "arm64", 1)
+func (t target) Sysroot(named string) (string, error) {
+	triplet := t.Architecture + "-linux-gnu"
+	debian := strings.Replace(t.Architecture, "aarch64", "arm64", 1)
 	if t.Architecture == "arm" {
-		if triplet, debian = triplet+"eabi", "armel"; strings.Contains(t.Interpreter, "armhf") {
-			triplet, debian = triplet+"hf", "armhf"
+		triplet += "eabi"
+		debian = "armel"
+		if strings.Contains(t.Interpreter, "armhf") {
+			triplet += "hf"
+			debian = "armhf"
 		}
 	}
 	dir := cmp.Or(named, "/usr/"+triplet)
@@ -65,19 +69,20 @@ func (t Target) Sysroot(named string) (string, error) {
 	case exists(t.Interpreter):
 		return "", nil
 	}
-	return "", fmt.Errorf("the program's loader %s is not in %s; install it (on Debian, 'apt install libc6-%s-cross'), or give --sysroot", t.Interpreter, dir, debian)
+	return "", fmt.Errorf("the program's loader %s is not in %s; "+
+		"install it (on Debian, 'apt install libc6-%s-cross'), or give --sysroot", t.Interpreter, dir, debian)
 }
 
-// Guest is a program to run.
-type Guest struct {
+// guest is a program to run.
+type guest struct {
 	Emulator, Sysroot string
 	Command           []string
 	Stdin             io.Reader
 	Stdout, Stderr    io.Writer
 }
 
-// Run is a guest that has started.
-type Run struct {
+// process is a guest that has started.
+type process struct {
 	cmd           *exec.Cmd
 	log           *os.File
 	logDescriptor int
@@ -89,7 +94,7 @@ type Run struct {
 // its number once it is closed. So all low numbers are filled first. A guest that
 // closes a few of them leaves the log alone, and one that closes all would have to
 // open hundreds of files to reach it.
-func (g Guest) Start(ctx context.Context) (*Run, error) {
+func (g guest) Start(ctx context.Context) (*process, error) {
 	log, logEnd, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -101,7 +106,7 @@ func (g Guest) Start(ctx context.Context) (*Run, error) {
 	}
 	defer filler.Close()
 	const standardDescriptors = 3
-	r := &Run{log: log, logDescriptor: min(500, descriptorLimit()/2)}
+	r := &process{log: log, logDescriptor: min(500, descriptorLimit()/2)}
 	args := []string{"-D", fmt.Sprintf("/dev/fd/%d", r.logDescriptor-1), "-d", qemulog.Items}
 	if g.Sysroot != "" {
 		args = append(args, "-L", g.Sysroot)
@@ -109,7 +114,8 @@ func (g Guest) Start(ctx context.Context) (*Run, error) {
 	r.cmd = exec.CommandContext(ctx, g.Emulator, slices.Concat(args, []string{"--"}, g.Command)...)
 	r.cmd.Stdin, r.cmd.Stdout, r.cmd.Stderr = g.Stdin, g.Stdout, g.Stderr
 	r.cmd.ExtraFiles = append(slices.Repeat([]*os.File{filler}, max(r.logDescriptor-1-standardDescriptors, 0)), logEnd)
-	r.cmd.Cancel, r.cmd.WaitDelay = func() error { return r.cmd.Process.Signal(syscall.SIGTERM) }, 2*time.Second
+	r.cmd.Cancel = func() error { return r.cmd.Process.Signal(syscall.SIGTERM) }
+	r.cmd.WaitDelay = 2 * time.Second
 	if err := r.cmd.Start(); err != nil {
 		return nil, errors.Join(err, log.Close())
 	}
@@ -117,7 +123,7 @@ func (g Guest) Start(ctx context.Context) (*Run, error) {
 }
 
 // Read reads the log. If that ends, its number is put out of the guest's reach.
-func (r *Run) Read(p []byte) (int, error) {
+func (r *process) Read(p []byte) (int, error) {
 	n, err := r.log.Read(p)
 	if errors.Is(err, io.EOF) {
 		limitDescriptors(r.cmd.Process.Pid, r.logDescriptor)
@@ -127,7 +133,7 @@ func (r *Run) Read(p []byte) (int, error) {
 
 // Wait lets the guest finish, whether or not the log was read to its end. It
 // returns the status as a shell does.
-func (r *Run) Wait() (status int, err error) {
+func (r *process) Wait() (status int, err error) {
 	drained := make(chan struct{})
 	go func() {
 		defer close(drained)

@@ -1,4 +1,4 @@
-package qemu
+package record
 
 import (
 	"math"
@@ -13,5 +13,6 @@ func descriptorLimit() int {
 }
 
 func limitDescriptors(pid, count int) {
-	_ = unix.Prlimit(pid, unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: uint64(count), Max: uint64(count)}, nil) // it has usually ended
+	limit := unix.Rlimit{Cur: uint64(count), Max: uint64(count)}
+	_ = unix.Prlimit(pid, unix.RLIMIT_NOFILE, &limit, nil) // it has usually ended
 }

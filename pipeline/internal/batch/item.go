@@ -1,4 +1,4 @@
-package pipeline
+package batch
 
 import (
 	"cmp"
@@ -10,13 +10,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"emutrace/pipeline/internal/archive"
-	"emutrace/pipeline/internal/naming"
+	"emutrace/pipeline/internal/job"
 	"emutrace/pipeline/internal/shelf"
+	"emutrace/pipeline/internal/source"
 	"emutrace/pipeline/internal/spool"
 	"emutrace/pipeline/internal/words"
 )
@@ -33,7 +33,7 @@ type itemJob struct {
 	saved time.Time
 }
 
-func (j *itemJob) run(ctx context.Context) (results []BatchResult) {
+func (j *itemJob) run(ctx context.Context) (results []Result) {
 	weight := float64(j.item.Size + 1)
 	j.drafts.Remove(j.ledger.StatePath(j.item))
 	j.state = j.ledger.Load(j.item, j.Force || j.item.Err != nil)
@@ -50,35 +50,38 @@ func (j *itemJob) run(ctx context.Context) (results []BatchResult) {
 	in, err := j.open(ctx)
 	if err != nil {
 		j.meter.skip(weight)
-		return []BatchResult{failed(BatchResult{Input: j.item.Path}, err)}
+		return []Result{failed(Result{Input: j.item.Path}, err)}
 	}
 	defer in.Close()
 	if len(in.Traces) == 1 && in.Traces[0].Head != nil && !j.item.Expected {
-		if takes, why := j.format.takes(j.item.Path, in.Traces[0].Head); why != nil {
+		if takes, why := j.takes(j.item.Path, in.Traces[0].Head); why != nil {
 			j.meter.skip(weight)
-			return []BatchResult{skipped(j.item.Path, why)}
+			return []Result{skipped(j.item.Path, why)}
 		} else if !takes {
 			in.Traces = nil
 		}
 	}
 	results = j.convertAll(ctx, in, weight)
 	j.state.Complete = in.Damage == nil && len(j.state.Outputs) == len(in.Traces)
-	j.state.Skipped = unreadMembers(in)
+	j.state.Skipped = map[string]string{}
+	for _, member := range in.Unread {
+		j.state.Skipped[member.Member] = j.Kinds.WhyUnread(member).Error()
+	}
 	if !j.DryRun {
 		j.ledger.RemoveRenamed(&j.state)
 	}
 	return j.finish(ctx, results)
 }
 
-func (j *itemJob) finish(ctx context.Context, results []BatchResult) []BatchResult {
+func (j *itemJob) finish(ctx context.Context, results []Result) []Result {
 	results = append(results, j.skippedMembers()...)
 	if err := j.save(ctx); err != nil {
-		return append(results, failed(BatchResult{Input: j.item.Path}, err))
+		return append(results, failed(Result{Input: j.item.Path}, err))
 	}
 	return results
 }
 
-func (j *itemJob) skippedMembers() (results []BatchResult) {
+func (j *itemJob) skippedMembers() (results []Result) {
 	for _, member := range slices.Sorted(maps.Keys(j.state.Skipped)) {
 		result := skipped(filepath.Join(j.item.Path, member), errors.New(j.state.Skipped[member]))
 		result.Input = j.item.Path
@@ -90,23 +93,23 @@ func (j *itemJob) skippedMembers() (results []BatchResult) {
 
 func (j *itemJob) open(ctx context.Context) (*archive.Input, error) {
 	if j.item.Err != nil {
-		return nil, describe(j.item.Path, j.item.Err)
+		return nil, job.Blame(j.item.Path, j.item.Err)
 	}
 	j.slots <- struct{}{}
 	defer func() { <-j.slots }()
-	in, err := openInput(ctx, j.item.Path, &j.Options)
+	in, err := j.OpenContainer(ctx, j.item.Path)
 	if err != nil {
 		return nil, err
 	}
 	isLocked := slices.ContainsFunc(in.Unread, func(member archive.Unread) bool { return member.Err != nil })
 	if len(in.Traces) == 0 && (in.Damage != nil || isLocked || j.item.Named) {
 		in.Close()
-		return nil, describe(j.item.Path, errNoTraceIn(in))
+		return nil, job.Blame(j.item.Path, j.Kinds.NoTraceIn(in))
 	}
 	return in, nil
 }
 
-func (j *itemJob) convertAll(ctx context.Context, in *archive.Input, weight float64) []BatchResult {
+func (j *itemJob) convertAll(ctx context.Context, in *archive.Input, weight float64) []Result {
 	current := map[string]shelf.Output{}
 	for _, output := range j.state.Outputs {
 		current[output.Path] = output
@@ -119,10 +122,11 @@ func (j *itemJob) convertAll(ctx context.Context, in *archive.Input, weight floa
 	for _, output := range j.state.Outdated {
 		j.written[output.Path] = append(j.written[output.Path], output)
 	}
-	results := make([]BatchResult, len(in.Traces))
+	results := make([]Result, len(in.Traces))
 	var traces sync.WaitGroup
 	for i, stem := range j.item.Stems(in.Traces) {
-		share, output := weight/float64(len(in.Traces)), shelf.Output{Member: in.Traces[i].Member, Path: stem + j.extension}
+		share := weight / float64(len(in.Traces))
+		output := shelf.Output{Member: in.Traces[i].Member, Path: stem + j.Extension}
 		if done, ok := current[output.Path]; ok && done.Member == output.Member {
 			results[i] = j.upToDate(done)
 			j.record(ctx, done)
@@ -141,48 +145,42 @@ func (j *itemJob) convertAll(ctx context.Context, in *archive.Input, weight floa
 	return results
 }
 
-func (j *itemJob) result(output shelf.Output, status Status) BatchResult {
-	r := BatchResult{Input: j.item.Path, Member: output.Member, Output: j.ledger.OutputPath(output), Status: status}
+func (j *itemJob) result(output shelf.Output, status Status) Result {
+	r := Result{Input: j.item.Path, Member: output.Member, Output: j.ledger.OutputPath(output), Status: status}
 	j.drafts.Remove(r.Output)
 	return r
 }
 
-func (j *itemJob) upToDate(output shelf.Output) BatchResult {
+func (j *itemJob) upToDate(output shelf.Output) Result {
 	r := j.result(output, UpToDate)
 	_ = json.Unmarshal(output.Summary, &r.Summary) // the output is good without it
 	return r
 }
 
-func skipped(path string, why error) BatchResult {
-	return BatchResult{Input: path, Status: Skipped, Error: describe(path, why).Error()}
-}
-
-func failed(r BatchResult, err error) BatchResult {
-	r.Status, r.Error, r.Output = Failed, err.Error(), ""
-	return r
-}
-
-func (j *itemJob) convert(ctx context.Context, in *archive.Input, trace archive.Trace, output shelf.Output, progress func(float64)) BatchResult {
+func (j *itemJob) convert(
+	ctx context.Context, in *archive.Input, trace archive.Trace, output shelf.Output, progress func(float64),
+) Result {
 	r := j.result(output, Planned)
-	if j.sharing.Read.Has(r.Output) {
-		return failed(r, fmt.Errorf("%s: its output %s is an input, and inputs are never changed", j.item.Path, r.Output))
+	if j.Sharing.Read.Has(r.Output) {
+		err := fmt.Errorf("%s: its output %s is an input, and inputs are never changed", j.item.Path, r.Output)
+		return failed(r, err)
 	}
 	output.Symbols = map[string]string{}
 	consulted := func(path string) { output.Symbols[path] = j.ledger.Digest(path) }
-	o, name := j.Options, j.item.Name()
+	name := j.item.Name()
 	if len(in.Traces) > 1 {
 		name = shelf.MemberName(trace)
 	}
-	var absent []string
-	o.Symbols, absent = o.filledIn(j.item.Dir(), name)
-	o.Progress = progress
-	sharing := j.sharing
-	sharing.Consulted = consulted
-	library, err := naming.Open(ctx, o.sources(), sharing)
+	symbols, absent := filledIn(j.Symbols, j.item.Dir(), name)
+	settings := j.Settings
+	settings.Symbols = symbols
+	settings.Progress = progress
+	settings.Sharing.Consulted = consulted
+	library, err := settings.OpenLibrary(ctx)
 	if err != nil {
-		return failed(r, describe(j.item.Path, err))
+		return failed(r, job.Blame(j.item.Path, err))
 	}
-	src, err := newSource(j.item.Path, in, trace, library, &o)
+	src, err := job.Stored(j.item.Path, source.Input{Trace: trace, Container: in, Library: library}, settings)
 	if err != nil {
 		return failed(r, err)
 	}
@@ -195,7 +193,8 @@ func (j *itemJob) convert(ctx context.Context, in *archive.Input, trace archive.
 		}
 		return r
 	}
-	out := j.output(r.Output).makingDirectories()
+	out := j.Output(r.Output)
+	out.MakesDirectories = true
 	out.Approve = func(draft string) error {
 		// A run that was killed leaves outputs that no state lists. Nothing is lost with those.
 		if j.isInTheWay(output) && !shelf.Begins(draft, r.Output) {
@@ -208,16 +207,18 @@ func (j *itemJob) convert(ctx context.Context, in *archive.Input, trace archive.
 		consulted(path)
 	}
 	if len(absent) > 0 {
-		src.table.Warn("converted without " + words.List(absent) + ", which this trace does not have")
+		src.Table.Warn("converted without " + words.List(absent) + ", which this trace does not have")
 	}
-	summary, err := src.convert(ctx, j.format, out)
+	summary, err := src.Convert(ctx, j.Format, out)
 	if err == nil {
 		output.Summary, err = json.Marshal(summary)
 	}
 	if err != nil {
 		return failed(r, err)
 	}
-	output.Stamp, r.Status, r.Summary = shelf.Stamp(r.Output), Converted, &summary
+	output.Stamp = shelf.Stamp(r.Output)
+	r.Status = Converted
+	r.Summary = &summary
 	j.record(ctx, output)
 	return r
 }
@@ -240,7 +241,8 @@ func (j *itemJob) record(ctx context.Context, output shelf.Output) {
 	const interval = 2 * time.Second
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.state.Outputs = append(j.state.Outputs, output); time.Since(j.saved) > interval {
+	j.state.Outputs = append(j.state.Outputs, output)
+	if time.Since(j.saved) > interval {
 		_ = j.save(ctx) // the last save reports any trouble
 		j.saved = time.Now()
 	}
@@ -253,37 +255,4 @@ func (j *itemJob) save(ctx context.Context) error {
 	slices.SortFunc(j.state.Outputs, func(a, b shelf.Output) int { return cmp.Compare(a.Member, b.Member) })
 	// What was done before an interruption stays done.
 	return j.ledger.Save(context.WithoutCancel(ctx), j.item, &j.state)
-}
-
-func untemplated(path string) string {
-	if strings.Contains(path, "{dir}") || strings.Contains(path, "{name}") {
-		return ""
-	}
-	return path
-}
-
-// filledIn returns the symbols of one trace. Not every build on a shelf has all
-// of them, so it leaves out and lists the filled-in paths that do not exist.
-func (s Symbols) filledIn(dir, name string) (filled Symbols, absent []string) {
-	filled = s.withPaths(func(template string) string {
-		path := strings.NewReplacer("{dir}", dir, "{name}", name).Replace(template)
-		if path == template {
-			return path
-		}
-		if _, err := os.Stat(path); err != nil {
-			absent = append(absent, path)
-			return ""
-		}
-		return filepath.Clean(path)
-	})
-	return filled, absent
-}
-
-// unreadMembers says why each member that may be a trace is not read.
-func unreadMembers(in *archive.Input) map[string]string {
-	reasons := map[string]string{}
-	for _, member := range in.Unread {
-		reasons[member.Member] = whyUnread(member).Error()
-	}
-	return reasons
 }

@@ -1,4 +1,4 @@
-package pipeline
+package job
 
 import (
 	"cmp"
@@ -8,50 +8,66 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/term"
 
 	"emutrace/pipeline/internal/archive"
+	"emutrace/pipeline/internal/naming"
 	"emutrace/pipeline/internal/spool"
 )
 
 // Stdio is the name of standard input as an input, and of standard output as an output.
 const Stdio = "-"
 
-// noOutput is for the jobs whose result is also a value.
-const noOutput = ""
-
-// output is where a job's result goes.
-type output struct {
+// Output is where a job's result goes.
+type Output struct {
 	spool.Output
-	stdout           io.Writer
-	makesDirectories bool
-	optional         bool // noOutput is allowed
-	// read is the files that the job has read so far, which the output must not be.
-	read *spool.FileSet
+	Binary           bool // it must not go to a terminal
+	Optional         bool // its path may be "", and then nothing is written
+	MakesDirectories bool // once it has something to write
+
+	stdout io.Writer
+	read   *spool.FileSet // the files that the job has read so far, which the output must not be
 }
 
-func newOutput(path string, o *Options) output {
-	return output{Output: spool.Output{Path: path}, stdout: cmp.Or(o.Stdout, io.Writer(os.Stdout)), read: new(spool.FileSet)}
+// Output returns an output that replaces no file in s.Sharing.Read.
+func (s Settings) Output(path string) Output {
+	return Output{Output: spool.Output{Path: path}, stdout: s.Stdout, read: s.Sharing.Read}
 }
 
 // openFile is a stream that may be a file, as standard input and output may.
 type openFile interface{ Stat() (fs.FileInfo, error) }
 
-// noteInput adds the files of a trace and of its symbols to those that the job reads.
-func (out output) noteInput(input string, o *Options) {
-	out.read.Add(o.files()...)
+// Prepare notes the files that a job on input will read, checks the output, and chooses the spool's directory.
+func (s *Settings) Prepare(input string, out Output) error {
+	out.read.Add(SymbolFiles(s.Symbols)...)
 	if input != Stdio {
-		out.read.Add(inputFiles(input)...)
-	} else if file, ok := cmp.Or(o.Stdin, io.Reader(os.Stdin)).(openFile); ok {
+		out.read.Add(InputFiles(input)...)
+	} else if file, ok := s.Stdin.(openFile); ok {
 		if info, err := file.Stat(); err == nil {
 			out.read.AddInfo(info)
 		}
 	}
+	s.SpoolDir = cmp.Or(s.SpoolDir, out.SpoolDir())
+	return out.Check()
+}
+
+// SymbolFiles lists the paths that symbols come from. Some may be "".
+func SymbolFiles(s naming.Sources) []string {
+	return append(slices.Clip(s.Roots), s.Kernel, s.Dexlist, s.Mapping, s.ELF, s.SymbolMap)
+}
+
+// Begin is [Settings.Prepare] and then [Open].
+func Begin(ctx context.Context, input string, out Output, s Settings) (*Job, error) {
+	if err := s.Prepare(input, out); err != nil {
+		return nil, err
+	}
+	return Open(ctx, input, s)
 }
 
 // checkNotRead refuses an output that is one of the files that the job has read.
-func (out output) checkNotRead() error {
+func (out Output) checkNotRead() error {
 	if out.Path != Stdio && out.read.Has(out.Path) {
 		return &UsageError{out.Path + " is an input, and inputs are never changed; choose another output"}
 	}
@@ -63,34 +79,23 @@ func (out output) checkNotRead() error {
 	return nil
 }
 
-func optionalOutput(path string, o *Options) output {
-	out := newOutput(path, o)
-	out.optional = true
-	return out
-}
-
-// makingDirectories returns an output that makes its directory once it has something to write.
-func (out output) makingDirectories() output {
-	out.makesDirectories = true
-	return out
-}
-
-// check fails before the work if the result could not be written after it, or
+// Check fails before the work if the result could not be written after it, or
 // would replace one of the job's inputs.
-func (out output) check(binary bool) error {
-	if out.Path == noOutput && out.optional {
+func (out Output) Check() error {
+	if out.Path == "" && out.Optional {
 		return nil
-	} else if out.Path == noOutput {
+	}
+	if out.Path == "" {
 		return &UsageError{"the output's name is empty"}
 	}
 	if !archive.CanCompress(out.Path) {
-		return &UsageError{fmt.Sprintf("%s cannot be written; name the output .gz, .zst, .xz or .s2", filepath.Ext(out.Path))}
+		return Usagef("%s cannot be written; name the output .gz, .zst, .xz or .s2", filepath.Ext(out.Path))
 	}
 	if err := out.checkNotRead(); err != nil {
 		return err
 	}
 	if out.Path == Stdio {
-		if file, ok := out.stdout.(interface{ Fd() uintptr }); ok && binary && term.IsTerminal(int(file.Fd())) {
+		if file, ok := out.stdout.(interface{ Fd() uintptr }); ok && out.Binary && term.IsTerminal(int(file.Fd())) {
 			return &UsageError{"the output is binary and stdout is a terminal; name a file with -o"}
 		}
 		return nil
@@ -98,30 +103,28 @@ func (out output) check(binary bool) error {
 	return spool.CheckWritable(out.Path)
 }
 
-// spoolDir is beside the output by default, as the system's temporary directory
+// SpoolDir is beside the output, as the system's temporary directory
 // is often small or in memory.
-func (out output) spoolDir(o *Options) string {
-	switch {
-	case o.SpoolDir != "":
-		return o.SpoolDir
-	case out.Path == noOutput || out.Path == Stdio || spool.IsStream(out.Path):
+func (out Output) SpoolDir() string {
+	if out.Path == "" || out.Path == Stdio || spool.IsStream(out.Path) {
 		return os.TempDir()
 	}
 	return filepath.Dir(out.Path)
 }
 
-func (out output) write(ctx context.Context, content func(io.Writer) error) error {
+// Write writes the content, compressed if the name asks for that.
+func (out Output) Write(ctx context.Context, content func(io.Writer) error) error {
 	// Which symbol files a job reads is known only now.
 	if err := out.checkNotRead(); err != nil {
 		return err
 	}
 	switch out.Path {
-	case noOutput:
+	case "":
 		return nil
 	case Stdio:
 		return content(interruptible{ctx, out.stdout})
 	}
-	if out.makesDirectories {
+	if out.MakesDirectories {
 		if err := os.MkdirAll(filepath.Dir(out.Path), 0o777); err != nil {
 			return fmt.Errorf("cannot write %s: %w", out.Path, spool.Cause(err))
 		}
@@ -134,7 +137,7 @@ func (out output) write(ctx context.Context, content func(io.Writer) error) erro
 		}
 		return approve(draft)
 	}
-	return out.Write(ctx, func(file io.Writer) error { return archive.Compress(out.Path, file, content) })
+	return out.Output.Write(ctx, func(file io.Writer) error { return archive.Compress(out.Path, file, content) })
 }
 
 // interruptible stops a long write to stdout once its context ends.

@@ -1,15 +1,16 @@
-package pipeline
+package hprof
 
 import (
 	"context"
 	"fmt"
 
 	"emutrace/pipeline/internal/formats/hprof"
+	"emutrace/pipeline/internal/source"
 	"emutrace/symbols/proguard"
 )
 
-// HprofInfo is what only an hprof file has.
-type HprofInfo struct {
+// Info is what only an hprof file has.
+type Info struct {
 	IDSize  int               `json:"id_size,omitempty"`
 	Records map[string]uint64 `json:"records"` // by the name of their tag
 	// DeclaredSamples also counts those that the profiler cut off.
@@ -36,23 +37,32 @@ type ClassInfo struct {
 	Bytes   uint64 `json:"bytes"`
 }
 
-func inspectHprof(ctx context.Context, s *source, d *Description) error {
-	file, err := s.hprofFile(ctx)
+func (s *samples) Inspect(ctx context.Context) (source.Details, error) {
+	file, err := s.load(ctx)
 	if err != nil {
-		return err
+		return source.Details{}, err
 	}
-	d.Version, d.Hprof = file.Version, &HprofInfo{IDSize: file.IDSize, Records: map[string]uint64{}}
-	for tag, count := range file.Records {
-		d.Hprof.Records[tag.String()] = count
-		d.Streams[0].Records += count
+	details := source.Details{Version: file.Version}
+	for _, count := range file.Records {
+		details.Records += count
 	}
-	if file.Samples != nil {
-		d.Hprof.DeclaredSamples, d.Hprof.SampledTraces = file.Samples.Total, len(file.Samples.Counts)
+	return details, nil
+}
+
+// HprofInfo describes a file that has been inspected.
+func (s *samples) HprofInfo() *Info {
+	info := &Info{IDSize: s.file.IDSize, Records: map[string]uint64{}}
+	for tag, count := range s.file.Records {
+		info.Records[tag.String()] = count
 	}
-	if file.HasHeap() {
-		d.Hprof.Heap = describeHeap(file, s.mappingFor(file, false))
+	if s.file.Samples != nil {
+		info.DeclaredSamples = s.file.Samples.Total
+		info.SampledTraces = len(s.file.Samples.Counts)
 	}
-	return nil
+	if s.file.HasHeap() {
+		info.Heap = describeHeap(s.file, s.mapping(false))
+	}
+	return info
 }
 
 func describeHeap(file *hprof.File, mapping *proguard.Mapping) *HeapInfo {
@@ -68,7 +78,8 @@ func describeHeap(file *hprof.File, mapping *proguard.Mapping) *HeapInfo {
 		rename = mapping.Class
 	}
 	for _, u := range file.Usage(rename) {
-		heap.Largest, heap.Bytes = append(heap.Largest, ClassInfo{u.Class, u.Objects, u.Bytes}), heap.Bytes+u.Bytes
+		heap.Largest = append(heap.Largest, ClassInfo{u.Class, u.Objects, u.Bytes})
+		heap.Bytes += u.Bytes
 	}
 	return heap
 }

@@ -1,4 +1,4 @@
-package pipeline
+package info
 
 import (
 	"cmp"
@@ -9,13 +9,16 @@ import (
 	"strings"
 	"time"
 
+	"emutrace/pipeline/internal/job"
+	hprofsource "emutrace/pipeline/internal/source/hprof"
 	"emutrace/pipeline/internal/words"
 )
 
-func (d *Description) writeText(w io.Writer) error {
+// WriteText writes a description as tables.
+func WriteText(w io.Writer, d *Description) error {
 	parts := []string{d.factTable().String(), d.streamTable().String()}
 	if d.Hprof != nil {
-		parts = append(parts, d.Hprof.tables()...)
+		parts = append(parts, hprofTables(d.Hprof)...)
 	}
 	if len(d.Processes) > 0 {
 		parts = append(parts, d.processTable().String())
@@ -35,7 +38,7 @@ func (d *Description) factTable() *words.Table {
 	if !d.Date.IsZero() {
 		facts.Add("Date", d.Date.Format(time.DateTime)+" UTC")
 	}
-	if !d.isSampled() {
+	if !job.IsSampled(d.Summary) {
 		facts.Add("Length", fmt.Sprintf("%s %s, from %d to %d", words.Number(d.Duration), d.Unit, d.Start, d.End))
 	}
 	if d.Partial != "" {
@@ -49,7 +52,8 @@ func (d *Description) factTable() *words.Table {
 	if d.Hprof != nil && d.Hprof.Heap != nil {
 		heap := d.Hprof.Heap
 		facts.Add("Heap", fmt.Sprintf("%s and %s in %s; %s classes, %s", words.Count(heap.Instances, "instance"),
-			words.Count(heap.Arrays, "array"), words.Count(heap.Bytes, "byte"), words.Number(heap.Classes), words.Count(heap.Roots, "root")))
+			words.Count(heap.Arrays, "array"), words.Count(heap.Bytes, "byte"),
+			words.Number(heap.Classes), words.Count(heap.Roots, "root")))
 	}
 	return facts
 }
@@ -72,7 +76,8 @@ func (d *Description) processTable() *words.Table {
 		table.Add(words.Number(t.Time), percentText(t.Percent), fmt.Sprint(t.PID), margin+t.Name)
 	}
 	for _, p := range d.Processes {
-		if row(p.ThreadInfo, ""); len(p.Threads) > 1 || p.Threads[0] != p.ThreadInfo {
+		row(p.ThreadInfo, "")
+		if len(p.Threads) > 1 || p.Threads[0] != p.ThreadInfo {
 			for _, t := range p.Threads {
 				row(t, "  ")
 			}
@@ -92,7 +97,8 @@ func (d *Description) fileTable() *words.Table {
 		}
 		var places []string
 		for i := 0; i < len(f.Regions); {
-			first, pids := f.Regions[i], []string{}
+			first := f.Regions[i]
+			var pids []string
 			for ; i < len(f.Regions) && f.Regions[i].Start == first.Start && f.Regions[i].End == first.End; i++ {
 				pids = append(pids, fmt.Sprint(f.Regions[i].PID))
 			}
@@ -103,7 +109,7 @@ func (d *Description) fileTable() *words.Table {
 	return table
 }
 
-func (h *HprofInfo) tables() []string {
+func hprofTables(h *hprofsource.Info) []string {
 	records := words.NewTable("rl", "RECORDS", "TAG")
 	for _, tag := range slices.Sorted(maps.Keys(h.Records)) {
 		records.Add(words.Number(h.Records[tag]), tag)
@@ -114,7 +120,10 @@ func (h *HprofInfo) tables() []string {
 	const shown = 20
 	classes := words.NewTable("rrrl", "BYTES", "%", "OBJECTS", "LARGEST CLASSES")
 	for _, c := range h.Heap.Largest[:min(shown, len(h.Heap.Largest))] {
-		classes.Add(words.Number(c.Bytes), percentText(words.Percent(c.Bytes, h.Heap.Bytes)), words.Number(c.Objects), c.Name)
+		percent := words.Percent(c.Bytes, h.Heap.Bytes)
+		classes.Add(words.Number(c.Bytes), percentText(percent), words.Number(c.Objects), c.Name)
 	}
 	return []string{records.String(), classes.String()}
 }
+
+func percentText(percent float64) string { return fmt.Sprintf("%.2f", percent) }

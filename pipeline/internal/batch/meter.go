@@ -1,6 +1,8 @@
-package pipeline
+package batch
 
-import "sync"
+import (
+	"sync"
+)
 
 // meter adds up the progress of jobs, weighed by the size of their inputs.
 type meter struct {
@@ -21,7 +23,8 @@ func (m *meter) part(weight float64) func(done float64) {
 	return func(done float64) {
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		m.done, last = m.done+(done-last)*weight, done
+		m.done += (done - last) * weight
+		last = done
 		m.report(m.done / max(m.total, m.done, 1))
 	}
 }

@@ -1,6 +1,6 @@
 //go:build !linux
 
-package qemu
+package record
 
 // User-mode QEMU runs Linux programs only on Linux.
 

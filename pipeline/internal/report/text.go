@@ -1,14 +1,16 @@
-package pipeline
+package report
 
 import (
 	"fmt"
 	"io"
 	"strings"
 
+	"emutrace/pipeline/internal/job"
 	"emutrace/pipeline/internal/words"
 )
 
-func (r *Profile) writeText(w io.Writer, o *ReportOptions) error {
+// WriteText writes a ranked profile as a table.
+func (q Query) WriteText(w io.Writer, r *Profile) error {
 	heading := fmt.Sprintf("%s\nThread time in calls: %s %s", r.Summary, words.Number(r.Time), r.Unit)
 	table := words.NewTable("rrrrrl", "EXCLUSIVE", "%", "INCLUSIVE", "%", r.ofCalls("CALLS"), "FUNCTION")
 	row := func(f Function, margin string) {
@@ -16,19 +18,21 @@ func (r *Profile) writeText(w io.Writer, o *ReportOptions) error {
 		if f.Kind == "thread" {
 			calls = ""
 		}
-		table.Add(words.Number(f.Exclusive), percentText(f.ExclusivePercent), words.Number(f.Inclusive), percentText(f.InclusivePercent), calls, margin+f.title)
+		table.Add(words.Number(f.Exclusive), percentText(f.ExclusivePercent),
+			words.Number(f.Inclusive), percentText(f.InclusivePercent), calls, margin+f.title)
 	}
 	switch {
-	case o.Diff != "":
-		heading += fmt.Sprintf("; %s (%+.2f%%) from %s", change(r.Base.Time, r.Time), growth(r.Base.Time, r.Time), words.Number(r.Base.Time))
+	case r.Base != nil:
+		heading += fmt.Sprintf("; %s (%+.2f%%) from %s",
+			change(r.Base.Time, r.Time), growth(r.Base.Time, r.Time), words.Number(r.Base.Time))
 		table = r.diffTable()
-	case o.Tree:
+	case q.Tree:
 		for _, f := range r.Tree {
 			row(f, words.Indent(f.Depth))
 		}
 	default:
 		for i, f := range r.Functions {
-			if o.Callers != "" && i > 0 {
+			if q.Callers != "" && i > 0 {
 				table.Add()
 			}
 			row(f, "")
@@ -47,7 +51,7 @@ func (r *Profile) writeText(w io.Writer, o *ReportOptions) error {
 		heading += "\nThe base is partial: " + words.Printable(r.Base.Partial)
 	}
 	text := heading + "\n\n" + table.String()
-	if o.Diff != "" && len(r.Functions) == 0 {
+	if r.Base != nil && len(r.Functions) == 0 {
 		text = heading + "\n\nNo function has changed.\n"
 	}
 	if r.Omitted > 0 {
@@ -58,7 +62,8 @@ func (r *Profile) writeText(w io.Writer, o *ReportOptions) error {
 }
 
 func (r *Profile) diffTable() *words.Table {
-	table := words.NewTable("rrrrrrl", "EXCLUSIVE", "CHANGE", "INCLUSIVE", "CHANGE", r.ofCalls("CALLS"), r.ofCalls("CHANGE"), "FUNCTION")
+	table := words.NewTable("rrrrrrl",
+		"EXCLUSIVE", "CHANGE", "INCLUSIVE", "CHANGE", r.ofCalls("CALLS"), r.ofCalls("CHANGE"), "FUNCTION")
 	for _, f := range r.Functions {
 		title := f.title
 		if *f.Base == (Cost{}) {
@@ -66,7 +71,8 @@ func (r *Profile) diffTable() *words.Table {
 		} else if f.Cost == (Cost{}) {
 			title += " (gone)"
 		}
-		table.Add(words.Number(f.Exclusive), change(f.Base.Exclusive, f.Exclusive), words.Number(f.Inclusive), change(f.Base.Inclusive, f.Inclusive),
+		table.Add(words.Number(f.Exclusive), change(f.Base.Exclusive, f.Exclusive),
+			words.Number(f.Inclusive), change(f.Base.Inclusive, f.Inclusive),
 			r.ofCalls(words.Number(f.Calls)), r.ofCalls(change(f.Base.Calls, f.Calls)), title)
 	}
 	return table
@@ -74,7 +80,7 @@ func (r *Profile) diffTable() *words.Table {
 
 // ofCalls blanks a cell about calls, which samples do not count.
 func (r *Profile) ofCalls(cell string) string {
-	if r.isSampled() {
+	if job.IsSampled(r.Summary) {
 		return ""
 	}
 	return cell

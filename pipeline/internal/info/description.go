@@ -1,0 +1,60 @@
+package info
+
+import (
+	"time"
+
+	"emutrace/pipeline/internal/job"
+	"emutrace/pipeline/internal/source"
+	hprofsource "emutrace/pipeline/internal/source/hprof"
+)
+
+// Description is what a trace holds.
+type Description struct {
+	Kind    string    `json:"kind"` // "qtrace", "dmtrace", "hprof", "hprof-text", "events" or "qemu-log"
+	Version string    `json:"version,omitempty"`
+	Date    time.Time `json:"date,omitzero"`
+	Start   uint64    `json:"start"` // wall times, in Unit
+	End     uint64    `json:"end"`
+	job.Summary
+	Streams   []source.StreamInfo `json:"streams"`
+	Processes []ProcessInfo       `json:"processes"` // the busiest first
+	Files     []FileInfo          `json:"files"`     // the busiest first
+	Hprof     *hprofsource.Info   `json:"hprof,omitempty"`
+}
+
+// Share is a part of a trace's thread time.
+type Share struct {
+	Time    uint64  `json:"time"`
+	Percent float64 `json:"percent"`
+}
+
+// ProcessInfo is a process that made calls.
+type ProcessInfo struct {
+	ThreadInfo
+	Threads []ThreadInfo `json:"threads"`
+}
+
+// ThreadInfo is a thread that made calls. A reused pid is another thread.
+type ThreadInfo struct {
+	PID  int64  `json:"pid"` // -1 for the thread of KernelThread
+	Name string `json:"name"`
+	Share
+}
+
+// FileInfo is a guest file that was mapped, or whose code ran.
+type FileInfo struct {
+	Path       string `json:"path"`
+	HasSymbols bool   `json:"has_symbols"`
+	Share
+	// UnnamedPercent is the part of the file's own time that no symbol covers.
+	UnnamedPercent float64  `json:"unnamed_percent"`
+	Regions        []Region `json:"regions,omitempty"`
+}
+
+// Region is where a process mapped a part of a file.
+type Region struct {
+	PID    int64  `json:"pid"`
+	Start  uint64 `json:"start"`
+	End    uint64 `json:"end"`
+	Offset uint64 `json:"offset"`
+}

@@ -1,0 +1,126 @@
+// Package job is what all commands share. It opens an input, streams it through the
+// filters, and guards the output, which appears whole and never replaces an input.
+// It knows no particular source or format: its caller passes them in.
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/naming"
+	"emutrace/pipeline/internal/profile"
+	"emutrace/pipeline/internal/shape"
+	"emutrace/pipeline/internal/source"
+)
+
+// Settings say how a trace is read. They have been checked, and their defaults are filled in.
+type Settings struct {
+	View
+	Kinds   Kinds
+	Symbols naming.Sources
+	Sharing naming.Sharing
+
+	Member           string
+	Salvage          bool
+	EarlyThreadNames bool // the sink does not wait for the stream's end to name a thread
+	CPUMHz           float64
+	SpoolDir         string // the system's temporary directory if empty
+	SampleInterval   uint64
+	Depth            int
+
+	Stdin    io.Reader
+	Stdout   io.Writer
+	Progress func(done float64)
+}
+
+// Job is one opened trace, with its symbols.
+type Job struct {
+	*source.Input
+	Name     string // what messages call it
+	Kind     *source.Kind
+	Source   source.Source
+	Settings Settings
+
+	tally shape.Tally // of the last stream
+}
+
+// New returns a job for a source of a known kind. Of in, it needs only the Library, and
+// the Trace and Container if the source is stored. It fills in the rest.
+func New(name string, kind *source.Kind, in source.Input, s Settings) *Job {
+	in.Table = new(event.Table)
+	in.Symbols = s.Symbols
+	in.Salvage = s.Salvage
+	in.NoNative, in.NoJava = s.NoNative, s.NoJava
+	in.EarlyThreadNames = s.EarlyThreadNames || s.selectsByThreadName()
+	in.Progress = s.Progress
+	return &Job{Input: &in, Name: name, Kind: kind, Source: kind.Open(&in), Settings: s}
+}
+
+// Close releases the input and the symbols.
+func (j *Job) Close() {
+	if j.Container != nil {
+		j.Container.Close()
+	}
+	j.Library.Close()
+}
+
+// ErrNoCalls is wrapped by the error for a trace that is sound but empty.
+var ErrNoCalls = errors.New("it holds no calls")
+
+// NoTimeline is the error for asking of samples what only a timeline has.
+func NoTimeline(asker string) error {
+	return fmt.Errorf("hprof holds samples, not the timeline that %s needs; "+
+		"samples can become a report, html, pprof, folded or speedscope", asker)
+}
+
+// Stream runs the source through the view's filters into sink. If the clock rate
+// is not 0, the sink gets microseconds.
+func (j *Job) Stream(ctx context.Context, sink event.Sink, megahertz float64) error {
+	view := j.Settings.View
+	if j.Kind.Sampled && (view.hasWindow() || view.MinDuration != 0) {
+		return j.Blame(NoTimeline("--from, --to or --min-duration"))
+	}
+	j.tally = shape.Tally{Next: sink, Table: j.Table}
+	err := event.Pipe(ctx, func(ctx context.Context, pipe event.Sink) error {
+		if megahertz != 0 {
+			pipe = &shape.Microseconds{Next: pipe, Table: j.Table, Rate: event.MicrosecondsAt(megahertz)}
+		}
+		filtered, err := view.Filters(j.Table, pipe, !j.Kind.ChoosesFrames)
+		if err != nil {
+			return err
+		}
+		return j.BlameRead(j.Source.Read(ctx, filtered))
+	}, &j.tally)
+	switch {
+	case err != nil || j.tally.Calls > 0:
+		return err
+	case view.Narrows():
+		return j.Blame(errors.New("no calls are left after the filters; " +
+			"'emutrace info' shows its threads and its length"))
+	}
+	return j.Blame(ErrNoCalls)
+}
+
+// Profile sums the job's stream.
+func (j *Job) Profile(ctx context.Context) (*profile.Profile, error) {
+	builder := profile.NewBuilder(j.Table)
+	return &builder.Profile, j.Stream(ctx, builder, j.Settings.CPUMHz)
+}
+
+// Sampling returns sink behind the filter that takes samples, unless the source has its own.
+func (j *Job) Sampling(sink event.Sink) event.Sink {
+	if j.Kind.Sampled {
+		return sink
+	}
+	return &shape.Sample{Next: sink, Interval: j.Settings.SampleInterval}
+}
+
+// WarnIfUnsampled warns if [Job.Sampling] took no sample.
+func (j *Job) WarnIfUnsampled(p *profile.Profile) {
+	if p.Time() == 0 && !j.Kind.Sampled {
+		j.Table.Warn("no thread ran long enough to be sampled; lower --sample-interval")
+	}
+}

@@ -1,0 +1,77 @@
+package job
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/shape"
+)
+
+// View says which calls are kept, and how they are shown. The zero View keeps all.
+type View struct {
+	NoNative, NoJava       bool
+	NoKernel, KernelThread bool
+	Include, Exclude, Lump []string
+	From, To, MinDuration  uint64
+}
+
+// ParsePatterns parses the values of --include, --exclude or --lump.
+func ParsePatterns(texts []string) ([]*shape.Pattern, error) {
+	patterns := make([]*shape.Pattern, len(texts))
+	for i, text := range texts {
+		if text == "thread:(kernel)" { // that thread is made only after selecting
+			text = shape.KernelGroup
+		}
+		pattern, err := shape.ParsePattern(text)
+		if err != nil {
+			return nil, &UsageError{err.Error()}
+		}
+		patterns[i] = pattern
+	}
+	return patterns, nil
+}
+
+// Filters returns sink with the view's filters in front of it, last one first.
+func (v View) Filters(table *event.Table, sink event.Sink, selectsFrames bool) (event.Sink, error) {
+	if v.NoKernel {
+		v.Exclude = append(slices.Clip(v.Exclude), shape.KernelGroup)
+	}
+	include, includeErr := ParsePatterns(v.Include)
+	exclude, excludeErr := ParsePatterns(v.Exclude)
+	lumps, lumpErr := ParsePatterns(v.Lump)
+	if v.MinDuration != 0 {
+		sink = shape.NewDropBrief(sink, v.MinDuration)
+	}
+	if v.KernelThread {
+		sink = shape.NewKernelThread(sink, table)
+	}
+	for _, group := range lumps {
+		sink = &shape.Lump{Next: sink, Table: table, Group: group}
+	}
+	if len(include)+len(exclude) > 0 {
+		sink = &shape.Select{Next: sink, Table: table, Include: include, Exclude: exclude, Windowed: v.hasWindow()}
+	}
+	if selectsFrames && (v.NoNative || v.NoJava) {
+		sink = shape.SelectJava(sink, table, v.NoNative)
+	}
+	// The window comes first, as every event of every thread helps to tell who ran at its edges.
+	if v.hasWindow() {
+		sink = shape.NewWindow(sink, table, v.From, cmp.Or(v.To, math.MaxUint64))
+	}
+	return sink, cmp.Or(includeErr, excludeErr, lumpErr)
+}
+
+func (v View) hasWindow() bool { return v.From != 0 || v.To != 0 }
+
+// Narrows reports whether the view may leave no calls.
+func (v View) Narrows() bool {
+	return len(v.Include)+len(v.Exclude) > 0 || v.hasWindow() || v.MinDuration != 0 || v.NoNative || v.NoJava
+}
+
+func (v View) selectsByThreadName() bool {
+	namesThread := func(pattern string) bool { return strings.HasPrefix(pattern, "thread:") }
+	return slices.ContainsFunc(slices.Concat(v.Include, v.Exclude), namesThread)
+}

@@ -1,0 +1,91 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"emutrace/pipeline/internal/job"
+)
+
+// The errors that [Judge] wraps.
+var (
+	ErrSlower  = errors.New("total time grew")
+	ErrPartial = errors.New("partial")
+)
+
+// Compare leaves in a report the functions that differ from those of the trace at input.
+func (q Query) Compare(ctx context.Context, report *Profile, input string, out job.Output, s job.Settings) error {
+	base, err := q.Read(ctx, input, out, s)
+	if _, notAnArchive := errors.AsType[*job.UsageError](err); notAnArchive && s.Member != "" {
+		s.Member = ""
+		base, err = q.Read(ctx, input, out, s)
+	}
+	if err != nil {
+		return err
+	}
+	if base.Unit != report.Unit {
+		return fmt.Errorf("%s counts %s and the other trace %s, so they cannot be compared",
+			job.InputName(input), base.Unit, report.Unit)
+	}
+	report.Base = &base.Summary
+	gone := pair(report.Functions, base.Functions, func(f *Function) string { return f.Kind + " " + f.title })
+	// The program's file often has another name in the other build.
+	gone = pair(report.Functions, gone, func(f *Function) string { return f.Kind + " " + f.Name })
+	for i := range report.Functions {
+		report.Functions[i].Base = cmp.Or(report.Functions[i].Base, new(Cost))
+	}
+	for _, f := range gone {
+		f.Base = new(f.Cost)
+		f.Cost = Cost{}
+		report.Functions = append(report.Functions, f)
+	}
+	report.Functions = slices.DeleteFunc(report.Functions, func(f Function) bool {
+		return f.Calls == f.Base.Calls && f.Exclusive == f.Base.Exclusive && f.Inclusive == f.Base.Inclusive
+	})
+	return nil
+}
+
+// pair gives each function that has no base the old one with its key, if just
+// those two have it. It returns the old ones that are left.
+func pair(functions, old []Function, keyOf func(*Function) string) []Function {
+	candidates := map[string][]*Function{}
+	rivals := map[string]int{}
+	for i := range functions {
+		if f := &functions[i]; f.Base == nil {
+			candidates[keyOf(f)] = append(candidates[keyOf(f)], f)
+		}
+	}
+	for i := range old {
+		rivals[keyOf(&old[i])]++
+	}
+	return slices.DeleteFunc(old, func(f Function) bool {
+		key := keyOf(&f)
+		paired := len(candidates[key]) == 1 && rivals[key] == 1
+		if paired {
+			candidates[key][0].Base = &f.Cost
+		}
+		return paired
+	})
+}
+
+// Judge fails a comparison in which the time grew by more than a percentage, or that cannot be trusted.
+func Judge(r *Profile, allowed float64) error {
+	grown := growth(r.Base.Time, r.Time)
+	switch {
+	case r.Partial != "":
+		return fmt.Errorf("the trace is %w, so it cannot pass --fail-over: %s", ErrPartial, r.Partial)
+	case r.Base.Partial != "":
+		return fmt.Errorf("the base is %w, so nothing can pass --fail-over against it: %s",
+			ErrPartial, r.Base.Partial)
+	case grown > allowed:
+		return fmt.Errorf("%w by %.2f%%, which is over the %v%% allowed", ErrSlower, grown, allowed)
+	}
+	return nil
+}
+
+func growth(from, to uint64) float64 {
+	return 100 * (float64(to) - float64(from)) / float64(max(from, 1))
+}

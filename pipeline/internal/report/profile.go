@@ -1,0 +1,138 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/job"
+	"emutrace/pipeline/internal/profile"
+	"emutrace/pipeline/internal/shape"
+	"emutrace/pipeline/internal/words"
+)
+
+// Profile is where a trace's time went. Times are the threads' own, in Unit.
+type Profile struct {
+	job.Summary
+	Functions []Function   `json:"functions"`
+	Tree      []Function   `json:"tree,omitempty"`    // depth first, from the threads down
+	Omitted   int          `json:"omitted,omitempty"` // rows that Top has left out
+	Base      *job.Summary `json:"base,omitempty"`    // of the trace that it was compared with
+}
+
+// Function is the calls of one function: all of them, those on one path of a
+// tree, or those between it and another.
+type Function struct {
+	Name  string `json:"name"`            // "pkg.Class.method(I)V", "memcpy", or a thread's
+	Class string `json:"class,omitempty"` // for native code, its file
+	Kind  string `json:"kind"`            // "java", "native", "kernel", or in a tree "thread"
+	Depth int    `json:"depth,omitempty"` // in a tree; threads are at 0
+	Cost
+	Base    *Cost      `json:"base,omitempty"`
+	Callers []Function `json:"callers,omitempty"`
+	Callees []Function `json:"callees,omitempty"`
+
+	title string // tells it from namesakes in other files
+}
+
+// Cost is what some calls took. Time in recursive calls counts once in Inclusive.
+type Cost struct {
+	Calls            uint64  `json:"calls"`
+	Exclusive        uint64  `json:"exclusive"`
+	Inclusive        uint64  `json:"inclusive"`
+	ExclusivePercent float64 `json:"exclusive_percent"`
+	InclusivePercent float64 `json:"inclusive_percent"`
+}
+
+func newCost(p *profile.Profile, c profile.Cost) Cost {
+	return Cost{c.Calls, c.Self, c.Total, words.Percent(c.Self, p.Time()), words.Percent(c.Total, p.Time())}
+}
+
+func newFunction(p *profile.Profile, id event.MethodID, c profile.Cost) Function {
+	m := p.Table.Method(id)
+	return Function{
+		Name: m.BareName(), Class: m.Class, Kind: m.Kind.String(), Cost: newCost(p, c), title: m.QualifiedName(),
+	}
+}
+
+func (r *Profile) addTree(p *profile.Profile, top int) {
+	shown := p.Heaviest(cmp.Or(top, len(p.Nodes)), func(n *profile.Node) float64 { return float64(n.Total) })
+	for path := range p.Paths(profile.Root) {
+		id := path[len(path)-1]
+		n := &p.Nodes[id]
+		cost := profile.Cost{Calls: n.Calls, Self: n.Self, Total: n.Total}
+		switch {
+		case id == profile.Root:
+		case !shown[id]:
+			r.Omitted++
+		case n.Method == profile.NoMethod:
+			name := p.Thread(id).Caption()
+			r.Tree = append(r.Tree, Function{Name: name, Kind: "thread", Cost: newCost(p, cost), title: name})
+		default:
+			r.Tree = append(r.Tree, newFunction(p, n.Method, cost))
+			r.Tree[len(r.Tree)-1].Depth = len(path) - 2
+		}
+	}
+}
+
+func (r *Profile) addNeighbours(p *profile.Profile, name string) error {
+	functions, edges := p.Functions(profile.Root)
+	matches := shape.MethodMatcher(name)
+	if !slices.ContainsFunc(functions, func(f profile.Function) bool { return matches(p.Table.Method(f.Method)) }) {
+		matches = shape.MethodMatcher("*." + name)
+	}
+	found := map[event.MethodID]int{}
+	var names []string
+	for _, f := range functions {
+		m := p.Table.Method(f.Method)
+		names = append(names, strings.TrimSuffix(m.BareName(), m.Signature))
+		if matches(m) {
+			found[f.Method] = len(r.Functions)
+			r.Functions = append(r.Functions, newFunction(p, f.Method, f.Cost))
+		}
+	}
+	if len(found) == 0 {
+		advice := cmp.Or(words.Resemblance(name, names), "a glob such as '*name*' matches part of a name")
+		return fmt.Errorf("no function matches %q; %s", name, advice)
+	}
+	for _, e := range edges {
+		if i, ok := found[e.Callee]; ok {
+			r.Functions[i].Callers = append(r.Functions[i].Callers, newFunction(p, e.Caller, e.Cost))
+		}
+		if i, ok := found[e.Caller]; ok {
+			r.Functions[i].Callees = append(r.Functions[i].Callees, newFunction(p, e.Callee, e.Cost))
+		}
+	}
+	for _, f := range r.Functions {
+		sortFunctions(f.Callers, ByInclusive)
+		sortFunctions(f.Callees, ByInclusive)
+	}
+	return nil
+}
+
+// sortFunctions goes by the size of the change, for functions that have a base.
+func sortFunctions(functions []Function, order Order) {
+	size := func(f *Function) uint64 {
+		if f.Base == nil {
+			return f.of(order)
+		}
+		return max(f.of(order), f.Base.of(order)) - min(f.of(order), f.Base.of(order))
+	}
+	slices.SortStableFunc(functions, func(a, b Function) int {
+		return cmp.Or(cmp.Compare(size(&b), size(&a)), strings.Compare(a.title, b.title))
+	})
+}
+
+func (c *Cost) of(order Order) uint64 {
+	switch order {
+	case ByInclusive:
+		return c.Inclusive
+	case ByCalls:
+		return c.Calls
+	case ByName:
+		return 0
+	}
+	return c.Exclusive
+}

@@ -1,0 +1,63 @@
+package recording
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"time"
+
+	"emutrace/pipeline/internal/archive"
+	"emutrace/pipeline/internal/callstack"
+	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/source"
+	"emutrace/qtrace"
+)
+
+// Kind is a directory or an archive of the emulator's qtrace.* streams.
+var Kind = source.Kind{
+	Name:          "qtrace",
+	ChoosesFrames: true,
+	CanSalvage:    callstack.IsDamage,
+	Open:          func(in *source.Input) source.Source { return folder{in} },
+}
+
+// folder is the streams of one recording, as a source.
+type folder struct{ *source.Input }
+
+func (f folder) Read(ctx context.Context, sink event.Sink) error {
+	trace, err := f.openTrace()
+	if err != nil {
+		return err
+	}
+	rec := callstack.Recording{
+		Trace: trace, Library: f.Library, Progress: f.Progress, Salvage: f.Salvage, Mapped: f.Mapped,
+		Native: !f.NoNative, Java: !f.NoJava,
+	}
+	if rec.Native && rec.Java && !trace.Has(qtrace.RunStream) {
+		rec.Native = false
+		f.Table.Warn("there is no qtrace.bb, so only Java frames are shown")
+	}
+	if rec.Java {
+		err := f.Library.UseListingIn(f.Streams, string(qtrace.DexlistStream))
+		if err != nil && !f.Salvage {
+			return fmt.Errorf("%w; --dexlist reads another listing instead", err)
+		}
+		if err != nil {
+			f.Table.Warn(fmt.Sprintf("%v; the lines before that are used", err))
+		}
+	}
+	return rec.Rebuild(ctx, f.Table, sink)
+}
+
+// openTrace does without the header when salvaging, as Java frames need only its date.
+func (f folder) openTrace() (*qtrace.Trace, error) {
+	trace, err := qtrace.Open(f.Streams)
+	if !f.Salvage || !callstack.IsDamage(err) {
+		return trace, err
+	}
+	f.Table.MarkPartial(fmt.Sprintf("%v; nothing of it is left", err))
+	header := qtrace.EncodeStatic(qtrace.Header{Version: 2, Start: time.Unix(0, 0)}, nil)
+	streams := maps.Clone(f.Streams)
+	streams[string(qtrace.StaticStream)] = archive.InMemory(context.Background(), header)
+	return qtrace.Open(streams)
+}

@@ -1,0 +1,132 @@
+// Package tracefile is the source for Android's .trace files. They can also be inspected and renamed.
+package tracefile
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strconv"
+
+	"emutrace/dmtrace"
+	"emutrace/pipeline/internal/archive"
+	"emutrace/pipeline/internal/diag"
+	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/formats/tracefile"
+	"emutrace/pipeline/internal/source"
+)
+
+// Kind is a .trace file.
+var Kind = source.Kind{
+	Name:       "dmtrace",
+	Recognize:  tracefile.Recognize,
+	CanSalvage: func(err error) bool { return errors.Is(err, io.ErrUnexpectedEOF) },
+	Open:       func(in *source.Input) source.Source { return traceFile{in} },
+}
+
+type traceFile struct{ *source.Input }
+
+// openAhead opens the file for a pass before the one that reads its calls. Such a pass reports no progress.
+func (f traceFile) openAhead(ctx context.Context) (io.ReadCloser, error) {
+	if err := f.Keep(); err != nil {
+		return nil, err
+	}
+	quiet := *f.Input
+	quiet.Progress = func(float64) {}
+	return quiet.OpenUpToCut(ctx)
+}
+
+// readKey takes a pass of its own, as a streaming file has its key last.
+func (f traceFile) readKey(ctx context.Context) (file tracefile.Source, err error) {
+	r, err := f.openAhead(ctx)
+	if err != nil {
+		return file, err
+	}
+	defer r.Close()
+	file.Key, file.Header, err = dmtrace.ReadKey(r)
+	if err != nil {
+		return file, f.blameKey(ctx, err)
+	}
+	file.Methods, err = tracefile.Methods(&file.Key)
+	return file, err
+}
+
+// blameKey marks a fault in a leading key as damage. A file with no such key may instead be of an unknown version.
+func (f traceFile) blameKey(ctx context.Context, err error) error {
+	_, ofTheDisk := errors.AsType[*fs.PathError](err)
+	if ofTheDisk || ctx.Err() != nil || diag.IsLimit(err) || !bytes.HasPrefix(f.Head, []byte("*version")) {
+		return err
+	}
+	return diag.Damaged(err)
+}
+
+func (f traceFile) Read(ctx context.Context, sink event.Sink) error {
+	file, err := f.readKey(ctx)
+	if err != nil {
+		return err
+	}
+	file.Methods = f.Library.Rename(file.Methods, false, f.Table)
+	r, err := f.OpenUpToCut(ctx)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	return file.Read(r, f.Table, sink)
+}
+
+func (f traceFile) Inspect(ctx context.Context) (details source.Details, err error) {
+	r, err := f.openAhead(ctx)
+	if err != nil {
+		return details, err
+	}
+	defer r.Close()
+	records, err := dmtrace.NewReader(r)
+	if err != nil {
+		return details, f.blameKey(ctx, err)
+	}
+	details.Version = strconv.Itoa(records.Header.Version)
+	if records.Header.Streaming {
+		details.Version += ", streaming"
+	}
+	for {
+		if _, err := records.Read(); err != nil {
+			return details, nil // reading the calls meets any damage again
+		}
+		details.Records++
+	}
+}
+
+func (f traceFile) Rename(ctx context.Context, force bool, named func(string, string, bool)) (source.Renaming, error) {
+	file, err := f.readKey(ctx)
+	if err != nil {
+		return source.Renaming{}, err
+	}
+	file.MarkIfPartial(f.Table)
+	after := f.Library.Rename(file.Methods, force, f.Table)
+	for i, m := range after {
+		named(file.Methods[i].QualifiedName(), m.QualifiedName(), m.Unnamed)
+	}
+	key := tracefile.Revise(file.Key, file.Methods, after)
+	write := func(out io.Writer, in *archive.File) error { return rekey(out, in, key) }
+	return source.Renaming{Changed: !slices.Equal(file.Methods, after), Counted: "methods", Write: write}, nil
+}
+
+func rekey(out io.Writer, in *archive.File, key dmtrace.Key) error {
+	r, err := in.Open()
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	if in.Path == "" || r.Compression != "" {
+		return dmtrace.Rekey(out, r, key)
+	}
+	plain, err := os.Open(in.Path) // which the kernel can copy from
+	if err != nil {
+		return err
+	}
+	defer plain.Close()
+	return dmtrace.Rekey(out, plain, key)
+}
