@@ -9,7 +9,6 @@ import (
 	"maps"
 	"slices"
 
-	"emutrace/pipeline/internal/callstack"
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/formats/hprof"
 	"emutrace/pipeline/internal/job"
@@ -71,7 +70,7 @@ func (d *Description) addCalls(ctx context.Context, j *job.Job) error {
 		d.addProcesses(p)
 		uses = usesOfFiles(p, j.Kind == &recording.Kind)
 	case errors.Is(err, hprof.ErrNoSamples):
-	case errors.Is(err, job.ErrNoCalls), errors.Is(err, callstack.ErrNeverTraced):
+	case errors.Is(err, job.ErrNoCalls), errors.Is(err, recording.ErrNeverTraced):
 		read.Table.Warn(errors.Unwrap(err).Error())
 	default:
 		return err

@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"emutrace/pipeline/internal/formats/qemulog"
+	"emutrace/pipeline/internal/source/qemulog"
 )
 
 // target is what running a program of one architecture takes.

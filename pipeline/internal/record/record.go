@@ -13,7 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"emutrace/pipeline/internal/callstack"
+	"emutrace/pipeline/internal/guest/linux"
 	"emutrace/pipeline/internal/job"
 	"emutrace/pipeline/internal/naming"
 	"emutrace/pipeline/internal/source"
@@ -108,9 +108,9 @@ func targetOf(program string) (target, error) {
 	if info, err := file.Stat(); err == nil && info.Mode()&0o111 == 0 {
 		return target{}, errors.New("it is not executable; 'chmod +x' makes it so")
 	}
-	architecture := callstack.Architecture(image)
-	if architecture == "" {
-		return target{}, callstack.ErrArchitecture
+	architecture, err := linux.ArchitectureOf(image)
+	if err != nil {
+		return target{}, err
 	}
-	return target{Architecture: architecture, Interpreter: image.Interpreter}, nil
+	return target{Architecture: architecture.Name, Interpreter: image.Interpreter}, nil
 }

@@ -10,7 +10,11 @@ import (
 )
 
 // Kind is a log of user-mode QEMU.
-var Kind = source.Kind{Name: "qemu-log", Recognize: recognize, Open: func(in *source.Input) source.Source { return log{in} }}
+var Kind = source.Kind{
+	Name:      "qemu-log",
+	Recognize: recognize,
+	Open:      func(in *source.Input) source.Source { return log{in} },
+}
 
 type log struct{ *source.Input }
 
@@ -20,5 +24,8 @@ func (l log) Read(ctx context.Context, sink event.Sink) error {
 		return err
 	}
 	defer content.Close()
+	if l.Symbols.SymbolMap != "" {
+		l.Table.Warn("--symbol-map names only the addresses of an event log; give a build with symbols as --elf")
+	}
 	return read(l.Input, content, sink)
 }

@@ -72,6 +72,7 @@ func parse(log io.Reader, to *run) error {
 		switch {
 		case err == io.EOF: //nolint:errorlint // a wrapped EOF is no proper end
 			return p.checkEnding()
+		case diag.IsLimit(err):
 		case err != nil:
 			err = diag.Damaged(err)
 		case lines.End() == "":

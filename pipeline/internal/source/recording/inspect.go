@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"emutrace/pipeline/internal/callstack"
 	"emutrace/pipeline/internal/source"
 	"emutrace/qtrace"
 )
@@ -33,7 +32,7 @@ func (f folder) Inspect(context.Context) (source.Details, error) {
 			stream.Records++
 			return nil
 		})
-		if err != nil && !callstack.IsDamage(err) {
+		if err != nil && !IsDamage(err) {
 			return details, err
 		}
 		details.Streams = append(details.Streams, stream)

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"emutrace/pipeline/internal/archive"
-	"emutrace/pipeline/internal/callstack"
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/source"
 	"emutrace/qtrace"
@@ -17,7 +16,7 @@ import (
 var Kind = source.Kind{
 	Name:          "qtrace",
 	ChoosesFrames: true,
-	CanSalvage:    callstack.IsDamage,
+	CanSalvage:    IsDamage,
 	Open:          func(in *source.Input) source.Source { return folder{in} },
 }
 
@@ -29,7 +28,7 @@ func (f folder) Read(ctx context.Context, sink event.Sink) error {
 	if err != nil {
 		return err
 	}
-	rec := callstack.Recording{
+	rec := Recording{
 		Trace: trace, Library: f.Library, Progress: f.Progress, Salvage: f.Salvage, Mapped: f.Mapped,
 		Native: !f.NoNative, Java: !f.NoJava,
 	}
@@ -52,7 +51,7 @@ func (f folder) Read(ctx context.Context, sink event.Sink) error {
 // openTrace does without the header when salvaging, as Java frames need only its date.
 func (f folder) openTrace() (*qtrace.Trace, error) {
 	trace, err := qtrace.Open(f.Streams)
-	if !f.Salvage || !callstack.IsDamage(err) {
+	if !f.Salvage || !IsDamage(err) {
 		return trace, err
 	}
 	f.Table.MarkPartial(fmt.Sprintf("%v; nothing of it is left", err))

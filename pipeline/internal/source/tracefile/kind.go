@@ -23,8 +23,13 @@ import (
 var Kind = source.Kind{
 	Name:       "dmtrace",
 	Recognize:  tracefile.Recognize,
-	CanSalvage: func(err error) bool { return errors.Is(err, io.ErrUnexpectedEOF) },
+	CanSalvage: func(err error) bool { return errors.Is(err, io.ErrUnexpectedEOF) || isCorruptRecord(err) },
 	Open:       func(in *source.Input) source.Source { return traceFile{in} },
+}
+
+func isCorruptRecord(err error) bool {
+	_, found := errors.AsType[dmtrace.CorruptError](err)
+	return found
 }
 
 type traceFile struct{ *source.Input }
@@ -46,12 +51,12 @@ func (f traceFile) readKey(ctx context.Context) (file tracefile.Source, err erro
 		return file, err
 	}
 	defer r.Close()
-	file.Key, file.Header, err = dmtrace.ReadKey(r)
-	if err != nil {
+	file, err = tracefile.ReadSource(r)
+	file.Forgive = f.Forgive
+	if err := f.Forgive(err); err != nil {
 		return file, f.blameKey(ctx, err)
 	}
-	file.Methods, err = tracefile.Methods(&file.Key)
-	return file, err
+	return file, nil
 }
 
 // blameKey marks a fault in a leading key as damage. A file with no such key may instead be of an unknown version.
