@@ -31,13 +31,13 @@ func IsDamage(err error) bool {
 type Limit struct {
 	File   string // as in Damage
 	What   string // such as "too many threads"
-	Max    int64  // 0 if What says it all
+	Max    int64  // 0, with no WayOut, if What says it all
 	Unit   string // such as "bytes"; "" for a count
 	WayOut string // what the user can do
 }
 
 func (l *Limit) Error() string {
-	if l.Max == 0 {
+	if l.Max == 0 && l.WayOut == "" {
 		return l.What
 	}
 	if l.Unit == "" {

@@ -205,9 +205,16 @@ func (r *reader) thread(cells *row) (event.ThreadID, error) {
 		named = r.threads[seen]
 	}
 	id, err := r.table.AddThread(named)
+	if err != nil {
+		return 0, err
+	}
+	// Filters add threads to the table too, so the log's own need not be numbered from 0.
+	if len(r.threadIDs) == 0 {
+		r.running = id
+	}
 	r.threadIDs[key] = id
-	r.clocks = append(r.clocks, 0)
-	return id, err
+	r.clocks = append(r.clocks, make([]uint64, int(id)+1-len(r.clocks))...)
+	return id, nil
 }
 
 // parseThread takes the pid for the process if there is a tid as well. A column
