@@ -53,7 +53,7 @@ func nextKeyLine(lines *text.Reader) (string, error) {
 	var joined []byte
 	for {
 		part, err := lines.Next()
-		if err != nil && err != io.EOF {
+		if err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is no proper end
 			return "", err
 		}
 		if err := checkKeySize(lines.Number(), lines.Offset()); err != nil {

@@ -49,7 +49,8 @@ func TestVersion3Bytes(t *testing.T) {
 		Threads: []Thread{{258, "main"}},
 		Methods: []Method{{4, "libc", "memcpy", "()", "memcpy.c", "-1"}},
 	}
-	got := write(t, Version3, key, []Record{{Thread: 258, Method: 4, Action: Unwind, Time: 5, Wall: 0x01020304}}, unchanged)
+	got := write(t, Version3, key, []Record{{Thread: 258, Method: 4, Action: Unwind, Time: 5, Wall: 0x01020304}},
+		unchanged)
 	want := "*version\n3\nclock=dual\n*threads\n258\tmain\n*methods\n0x4\tlibc\tmemcpy\t()\tmemcpy.c\t-1\n*end\n" +
 		"SLOW\x03\x00\x20\x00" + "\xc9\xcf\x6a\x00\x00\x00\x00\x00" + "\x0e\x00" + string(make([]byte, 14)) +
 		"\x02\x01" + "\x06\x00\x00\x00" + "\x05\x00\x00\x00" + "\x04\x03\x02\x01"
@@ -76,7 +77,10 @@ func TestNamesCannotBreakTheKey(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := Key{Version: 2, Threads: []Thread{{1, `a\tb\r\n*end\n`}}, Methods: []Method{{ID: 4, Name: `größe\xff\x1b[2J\u2028`}}}
+	want := Key{
+		Version: 2, Threads: []Thread{{1, `a\tb\r\n*end\n`}},
+		Methods: []Method{{ID: 4, Name: `größe\xff\x1b[2J\u2028`}},
+	}
 	if diff := cmp.Diff(want, r.Key); diff != "" {
 		t.Error(diff)
 	}

@@ -99,11 +99,15 @@ func TestAgentAnswersEachCommand(t *testing.T) {
 		"clear":                  {[][]byte{control(5), samples}, "-7 -8 []/0"},
 		"depth":                  {[][]byte{control(7, 0, 0), samples}, "-7 -8 trace(0 deep) trace(0 deep) [9 1]/10"},
 		"one thread off":         {[][]byte{control(4, 0, 0, 0, 7), samples}, "-7 -8 trace(1 deep) [1]/1"},
-		"all off and one on":     {[][]byte{control(4, 0, 0, 0, 0), control(3, 8, 0, 0, 0), samples}, "-7 -8 trace(1 deep) [1]/1"},
-		"what is only accepted":  {[][]byte{command(1), control(1), control(2), control(6), control(99), command(4)}, "summary(0)"},
-		"a trace has no heap":    {[][]byte{command(2), withCutoff(3, 0, 0)}, "heap(0) end sites(0)"},
-		"exit":                   {[][]byte{command(5), samples}, ""},
-		"the end of commands":    {[][]byte{{0xff}}, played + " [6 3 1]/10"},
+		"all off and one on": {
+			[][]byte{control(4, 0, 0, 0, 0), control(3, 8, 0, 0, 0), samples}, "-7 -8 trace(1 deep) [1]/1",
+		},
+		"what is only accepted": {
+			[][]byte{command(1), control(1), control(2), control(6), control(99), command(4)}, "summary(0)",
+		},
+		"a trace has no heap": {[][]byte{command(2), withCutoff(3, 0, 0)}, "heap(0) end sites(0)"},
+		"exit":                {[][]byte{command(5), samples}, ""},
+		"the end of commands": {[][]byte{{0xff}}, played + " [6 3 1]/10"},
 	} {
 		sent, err := drive(t, []byte(twoThreads), c.commands...)
 		if got, want := replies(sent), strings.TrimSpace("+7 +8 "+c.want); err != nil || got != want {
@@ -113,7 +117,9 @@ func TestAgentAnswersEachCommand(t *testing.T) {
 }
 
 func TestAgentRefusesWhatIsNoCommand(t *testing.T) {
-	for want, sent := range map[string][]byte{"unknown command 0x09": {9}, "only a part of command 0x07": samples[:11]} {
+	for want, sent := range map[string][]byte{
+		"unknown command 0x09": {9}, "only a part of command 0x07": samples[:11],
+	} {
 		if _, err := drive(t, []byte(twoThreads), sent); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
@@ -127,8 +133,10 @@ func TestAgentPassesOnTheHeapOfAnHprof(t *testing.T) {
 	dump := slices.Concat(convertText(t, twoThreads, pipeline.Options{Format: pipeline.Hprof, SampleInterval: 10}),
 		record(0x0c, 0x05, 0, 0, 0, 1), record(0x07, totals...),
 		record(0x06, slices.Concat(make([]byte, 6), totals, []byte{0, 0, 0, 2}, site(10), site(90))...))
-	sent, err := drive(t, dump, command(4), command(2), withCutoff(3, 2, 0), withCutoff(3, 0, 0.5), withCutoff(7, 0, 0.5))
-	want := "+7 +8 summary(100) trace(1 deep) trace(2 deep) trace(1 deep) heap(5) sites(2) sites(1) -7 -8 trace(1 deep) [6]/10"
+	sent, err := drive(t, dump, command(4), command(2), withCutoff(3, 2, 0), withCutoff(3, 0, 0.5),
+		withCutoff(7, 0, 0.5))
+	want := "+7 +8 summary(100) trace(1 deep) trace(2 deep) trace(1 deep) heap(5) sites(2) sites(1) " +
+		"-7 -8 trace(1 deep) [6]/10"
 	if got := replies(sent); err != nil || got != want {
 		t.Errorf("%v\ngot  %s\nwant %s", err, got, want)
 	}

@@ -33,7 +33,8 @@ func BenchmarkConvert(b *testing.B) {
 			var err error
 			b.ReportAllocs()
 			for b.Loop() {
-				if summary, err = Convert(b.Context(), input, output, Options{Symbols: o.Symbols, View: View{Frames: frames}}); err != nil {
+				if summary, err = Convert(b.Context(), input, output,
+					Options{Symbols: o.Symbols, View: View{Frames: frames}}); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -71,7 +71,9 @@ func TestEveryByteOfAVersion2File(t *testing.T) {
 func TestCancelledJobLeavesTheOldOutputAndNothingElse(t *testing.T) {
 	dir := writeFiles(t, t.TempDir(), map[string][]byte{"out.trace": []byte("old")})
 	ctx, cancel := context.WithCancel(t.Context())
-	_, err := Convert(ctx, "../testdata/shop", filepath.Join(dir, "out.trace"), Options{Progress: func(float64) { cancel() }})
+	_, err := Convert(ctx, "../testdata/shop", filepath.Join(dir, "out.trace"), Options{Progress: func(float64) {
+		cancel()
+	}})
 	entries, _ := os.ReadDir(dir)
 	content, _ := os.ReadFile(filepath.Join(dir, "out.trace"))
 	if !errors.Is(err, context.Canceled) || len(entries) != 1 || string(content) != "old" {

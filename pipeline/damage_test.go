@@ -57,13 +57,17 @@ func callsIn(t testing.TB, file []byte) (calls []call) {
 			stack = []uint32{0}
 		}
 		switch top := stack[len(stack)-1]; {
-		case errors.Is(err, io.EOF) && !slices.ContainsFunc(r.Key.Threads, func(t dmtrace.Thread) bool { return len(stacks[uint16(t.ID)]) > 1 }):
+		case errors.Is(err, io.EOF) && !slices.ContainsFunc(r.Key.Threads, func(t dmtrace.Thread) bool {
+			return len(stacks[uint16(t.ID)]) > 1
+		}):
 			return calls
-		case err != nil, names[record.Method] == "", record.Time < last[record.Thread].Time, record.Wall < last[record.Thread].Wall,
+		case err != nil, names[record.Method] == "", record.Time < last[record.Thread].Time,
+			record.Wall < last[record.Thread].Wall,
 			record.Action != dmtrace.Enter && top != record.Method:
 			t.Fatalf("the file is invalid at %+v: %v", record, err)
 		case record.Action == dmtrace.Enter:
-			calls, stack = append(calls, call{record.Wall, names[top], names[record.Method]}), append(stack, record.Method)
+			calls, stack = append(calls, call{record.Wall, names[top], names[record.Method]}),
+				append(stack, record.Method)
 		default:
 			stack = stack[:len(stack)-1]
 		}
@@ -77,14 +81,18 @@ func TestDamagedStreamsGiveAClearErrorOrAValidFile(t *testing.T) {
 	for stream, c := range map[string]struct {
 		sample  string
 		damages int
-	}{"static": {"calls", 60}, "bb": {"calls", 60}, "exc": {"calls", 60}, "pid": {"calls", 60}, "method": {"shop", 40}, "dexlist": {"shop", 20}} {
+	}{
+		"static": {"calls", 60}, "bb": {"calls", 60}, "exc": {"calls", 60}, "pid": {"calls", 60},
+		"method": {"shop", 40}, "dexlist": {"shop", 20},
+	} {
 		t.Run(stream, func(t *testing.T) {
 			t.Parallel()
 			if os.Getenv("CI") != "true" {
 				c.damages /= 5 // all of them take as long as every other test together
 			}
 			intact := readSample(t, "../testdata/"+c.sample)
-			name, dir, random := "qtrace."+stream, writeFiles(t, t.TempDir(), intact), rand.New(rand.NewPCG(1, uint64(len(stream))))
+			name, dir, random := "qtrace."+stream, writeFiles(t, t.TempDir(), intact),
+				rand.New(rand.NewPCG(1, uint64(len(stream))))
 			for i := range c.damages {
 				content, place := slices.Clone(intact[name]), random.IntN(len(intact[name]))
 				if content[place] ^= byte(1 + random.IntN(255)); i%2 == 0 {
@@ -92,7 +100,9 @@ func TestDamagedStreamsGiveAClearErrorOrAValidFile(t *testing.T) {
 				}
 				writeFiles(t, dir, map[string][]byte{name: content})
 				// The bubble fails on a deadlock, and on a goroutine that is left behind.
-				synctest.Test(t, func(t *testing.T) { checkDamaged(t, dir, fmt.Sprintf("damage %d at byte %d", i, place)) })
+				synctest.Test(t, func(t *testing.T) {
+					checkDamaged(t, dir, fmt.Sprintf("damage %d at byte %d", i, place))
+				})
 			}
 		})
 	}
@@ -125,15 +135,18 @@ func TestSalvageInventsNoCalls(t *testing.T) {
 		_, _ = rand.NewChaCha8([32]byte{}).Read(garbage[place:])
 		for damage, content := range map[string][]byte{"cut": content[:place], "overwritten": garbage} {
 			dir := writeFiles(t, writeFiles(t, t.TempDir(), intact), map[string][]byte{name: content})
-			if _, err := Convert(t.Context(), dir, Stdio, Options{Stdout: io.Discard}); err == nil || !strings.Contains(err.Error(), "--salvage") {
+			if _, err := Convert(t.Context(), dir, Stdio, Options{Stdout: io.Discard}); err == nil ||
+				!strings.Contains(err.Error(), "--salvage") {
 				t.Errorf("%s %s: got %v", name, damage, err)
 			}
 			if name == "qtrace.pid" && damage == "overwritten" {
 				continue // its last trusted record is from before tracing began
 			}
 			file, summary := convertToMemory(t, dir, Options{Salvage: true})
-			if got := callsIn(t, file); len(got) < len(truth)/4 || !slices.Equal(got, truth[:len(got)]) || !strings.Contains(summary.Warnings[0], name) {
-				t.Errorf("%s %s: the %d calls are not the first of the real %d; %q", name, damage, len(got), len(truth), summary.Warnings)
+			if got := callsIn(t, file); len(got) < len(truth)/4 || !slices.Equal(got, truth[:len(got)]) ||
+				!strings.Contains(summary.Warnings[0], name) {
+				t.Errorf("%s %s: the %d calls are not the first of the real %d; %q", name, damage, len(got), len(truth),
+					summary.Warnings)
 			}
 		}
 	}
@@ -142,10 +155,13 @@ func TestSalvageInventsNoCalls(t *testing.T) {
 // FuzzRecording feeds all streams at once, to reach the code that joins them.
 func FuzzRecording(f *testing.F) {
 	seed := readSample(f, "../testdata/calls")
-	f.Add(seed["qtrace.static"][:4096], seed["qtrace.bb"][:512], seed["qtrace.exc"][:64], seed["qtrace.pid"], readSample(f, "../testdata/shop")["qtrace.method"][:256])
+	f.Add(seed["qtrace.static"][:4096], seed["qtrace.bb"][:512], seed["qtrace.exc"][:64], seed["qtrace.pid"],
+		readSample(f, "../testdata/shop")["qtrace.method"][:256])
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, static, bb, exc, pid, method []byte) {
-		writeFiles(t, dir, map[string][]byte{"qtrace.static": static, "qtrace.bb": bb, "qtrace.exc": exc, "qtrace.pid": pid, "qtrace.method": method})
+		writeFiles(t, dir, map[string][]byte{
+			"qtrace.static": static, "qtrace.bb": bb, "qtrace.exc": exc, "qtrace.pid": pid, "qtrace.method": method,
+		})
 		// A few bytes can rightly claim billions of calls.
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
@@ -157,13 +173,17 @@ func FuzzRecording(f *testing.F) {
 }
 
 func TestUnusableRecordingsSayWhy(t *testing.T) {
-	for want, version := range map[string]int{"tracing was never switched on": 2, "unknown version at byte 16 (found 3": 3} {
+	for want, version := range map[string]int{
+		"tracing was never switched on": 2, "unknown version at byte 16 (found 3": 3,
+	} {
 		dir := writeFiles(t, t.TempDir(), map[string][]byte{
-			"qtrace.static": qtrace.EncodeStatic(qtrace.Header{Version: version}, []qtrace.Block{{}}), "qtrace.bb": qtrace.EncodeRuns(nil),
-			"qtrace.exc": qtrace.EncodeExceptions(nil), "qtrace.pid": qtrace.EncodeProcesses(nil),
+			"qtrace.static": qtrace.EncodeStatic(qtrace.Header{Version: version}, []qtrace.Block{{}}),
+			"qtrace.bb":     qtrace.EncodeRuns(nil),
+			"qtrace.exc":    qtrace.EncodeExceptions(nil), "qtrace.pid": qtrace.EncodeProcesses(nil),
 		})
 		for _, salvage := range []bool{false, true} {
-			if _, err := Convert(t.Context(), dir, Stdio, Options{Stdout: io.Discard, Salvage: salvage}); err == nil || !strings.Contains(err.Error(), want) {
+			if _, err := Convert(t.Context(), dir, Stdio, Options{Stdout: io.Discard, Salvage: salvage}); err == nil ||
+				!strings.Contains(err.Error(), want) {
 				t.Errorf("got %v, want %q", err, want)
 			}
 		}

@@ -17,7 +17,7 @@ type UsageError = job.UsageError
 type DamageError = diag.Damage
 
 // LimitError is found by [errors.As] in the error for an input that is too large in some way.
-// What says how, Max and Unit give the limit, and WayOut says what helps.
+// File names the input, What says how, Max and Unit give the limit, and WayOut says what helps.
 type LimitError = diag.Limit
 
 // checkChoice accepts an empty value, which stands for the default.

@@ -45,13 +45,16 @@ type contents struct {
 }
 
 var readers = map[pipeline.Format]func(*testing.T, []byte) contents{
-	pipeline.Dmtrace: readBack, pipeline.DmtraceV2: readBack, pipeline.Hprof: readBack, pipeline.HprofText: readBack, pipeline.Events: readBack,
-	pipeline.HTML: readPage, pipeline.Perfetto: readPerfetto, pipeline.Speedscope: readSpeedscope, pipeline.Pprof: readPprof, pipeline.Folded: readFolded,
+	pipeline.Dmtrace: readBack, pipeline.DmtraceV2: readBack, pipeline.Hprof: readBack, pipeline.HprofText: readBack,
+	pipeline.Events: readBack,
+	pipeline.HTML:   readPage, pipeline.Perfetto: readPerfetto, pipeline.Speedscope: readSpeedscope,
+	pipeline.Pprof: readPprof, pipeline.Folded: readFolded,
 }
 
 func readBack(t *testing.T, file []byte) (c contents) {
 	t.Helper()
-	report, err := pipeline.Report(t.Context(), "-", "", pipeline.ReportOptions{Options: pipeline.Options{Stdin: bytes.NewReader(file)}})
+	report, err := pipeline.Report(t.Context(), "-", "",
+		pipeline.ReportOptions{Options: pipeline.Options{Stdin: bytes.NewReader(file)}})
 	check(t, err)
 	for _, f := range report.Functions {
 		c.time, c.names = c.time+f.Exclusive, append(c.names, f.Name)
@@ -187,7 +190,8 @@ func readPerfetto(t *testing.T, file []byte) (c contents) {
 func TestTotalsAreEqualInEveryFormat(t *testing.T) {
 	const cyclesOfShop = 4_066_865
 	for _, format := range pipeline.Formats() {
-		if got := readers[format](t, converted(t, "../testdata/shop", pipeline.Options{Format: format, SampleInterval: 1})); got.time != cyclesOfShop {
+		if got := readers[format](t, converted(t, "../testdata/shop",
+			pipeline.Options{Format: format, SampleInterval: 1})); got.time != cyclesOfShop {
 			t.Errorf("%s: %d", format, got.time)
 		}
 	}
@@ -197,8 +201,10 @@ func TestSamplesKeepTheirTotalOrAreRefusedATimeline(t *testing.T) {
 	sampled := convertText(t, twoThreads, pipeline.Options{Format: pipeline.Hprof, SampleInterval: 10})
 	for _, format := range pipeline.Formats() {
 		var out bytes.Buffer
-		_, err := pipeline.Convert(t.Context(), "-", "-", pipeline.Options{Format: format, Stdin: bytes.NewReader(sampled), Stdout: &out})
-		if slices.Contains([]pipeline.Format{pipeline.Dmtrace, pipeline.DmtraceV2, pipeline.Perfetto, pipeline.Events}, format) {
+		_, err := pipeline.Convert(t.Context(), "-", "-",
+			pipeline.Options{Format: format, Stdin: bytes.NewReader(sampled), Stdout: &out})
+		if slices.Contains([]pipeline.Format{pipeline.Dmtrace, pipeline.DmtraceV2, pipeline.Perfetto, pipeline.Events},
+			format) {
 			if err == nil || !strings.Contains(err.Error(), "samples, not the timeline") {
 				t.Errorf("%s: %v", format, err)
 			}
@@ -214,18 +220,23 @@ func TestHostileNamesStayTextInEveryFormat(t *testing.T) {
 	for _, format := range pipeline.Formats() {
 		got := readers[format](t, convertText(t, string(log), pipeline.Options{Format: format, SampleInterval: 1}))
 		names := slices.Compact(slices.Sorted(slices.Values(got.names)))
-		holds := func(pattern string) bool { return slices.ContainsFunc(names, regexp.MustCompile(pattern).MatchString) }
-		if got.time != 60 || len(names) != 6 || !holds(`</script><img src=x>`) || !holds(`"it's", a[;:]b`) || !holds(`two(\n|\\n)lines`) || !holds(`=1\+1`) {
+		holds := func(pattern string) bool {
+			return slices.ContainsFunc(names, regexp.MustCompile(pattern).MatchString)
+		}
+		if got.time != 60 || len(names) != 6 || !holds(`</script><img src=x>`) || !holds(`"it's", a[;:]b`) ||
+			!holds(`two(\n|\\n)lines`) || !holds(`=1\+1`) {
 			t.Errorf("%s: %d cycles in %q", format, got.time, names)
 		}
 	}
 }
 
 func TestPerfettoHasRealProcessesAndThreads(t *testing.T) {
-	file := convertText(t, "cycle pid tid event name\n5 7 7 thread app\n5 7 9 thread worker\n5 7 9 enter f\n8 7 9 exit", pipeline.Options{Format: pipeline.Perfetto, CPUMHz: 500})
+	file := convertText(t, "cycle pid tid event name\n5 7 7 thread app\n5 7 9 thread worker\n5 7 9 enter f\n8 7 9 exit",
+		pipeline.Options{Format: pipeline.Perfetto, CPUMHz: 500})
 	process, thread := fields(file, 1, 60, 3)[0], fields(file, 1, 60, 4)[0]
 	got := []string{string(fields(process, 6)[0]), string(fields(thread, 5)[0])}
-	if !slices.Equal(got, []string{"app", "worker"}) || number(process, 1) != 7 || number(thread, 1) != 7 || number(thread, 2) != 9 || number(file, 1, 8) != 10 {
+	if !slices.Equal(got, []string{"app", "worker"}) || number(process, 1) != 7 || number(thread, 1) != 7 ||
+		number(thread, 2) != 9 || number(file, 1, 8) != 10 {
 		t.Errorf("got %q in %x", got, file)
 	}
 }
@@ -237,22 +248,39 @@ func TestEventLogsKeepTheClocksOfAnyView(t *testing.T) {
 		"one function": {Include: []string{"*.size"}},
 	} {
 		want := readFolded(t, converted(t, "../testdata/shop", pipeline.Options{Format: pipeline.Folded, View: view}))
-		if got := readBack(t, converted(t, "../testdata/shop", pipeline.Options{Format: pipeline.Events, View: view})); got.time != want.time {
+		if got := readBack(t, converted(t, "../testdata/shop",
+			pipeline.Options{Format: pipeline.Events, View: view})); got.time != want.time {
 			t.Errorf("%s: %d cycles, want %d", name, got.time, want.time)
 		}
 	}
 }
 
 func TestEveryKindOfInputTakesEveryView(t *testing.T) {
-	views := []pipeline.View{{KernelFrames: pipeline.KernelThread}, {KernelFrames: pipeline.KernelNone}, {Lump: []string{":libs"}}, {Exclude: []string{"thread:none"}}}
-	for _, input := range []string{"calls", "hostile.jsonl", "qemu/fib.log", "stored/1/nameless.trace", "stored/1/mapped.hprof"} {
+	views := []pipeline.View{
+		{KernelFrames: pipeline.KernelThread}, {KernelFrames: pipeline.KernelNone}, {Lump: []string{":libs"}},
+		{Exclude: []string{"thread:none"}},
+	}
+	for _, input := range []string{
+		"calls", "hostile.jsonl", "qemu/fib.log", "stored/1/nameless.trace", "stored/1/mapped.hprof",
+	} {
 		o := pipeline.Options{Format: pipeline.Folded, Symbols: pipeline.Symbols{ELF: "../testdata/qemu/fib"}}
 		want := readFolded(t, converted(t, "../testdata/"+input, o)).time
 		for _, o.View = range views {
 			// With no kernel frames, a thread that has only those goes.
-			if got := readFolded(t, converted(t, "../testdata/"+input, o)).time; got != want && (o.KernelFrames != pipeline.KernelNone || got < want/2) {
+			if got := readFolded(t, converted(t, "../testdata/"+input, o)).time; got != want &&
+				(o.KernelFrames != pipeline.KernelNone || got < want/2) {
 				t.Errorf("%s, %+v: %d, want %d", input, o.View, got, want)
 			}
 		}
+	}
+}
+
+func TestALogKeepsItsTimesBesideTheKernelThread(t *testing.T) {
+	const log = "cycle pid event name\n1 7 enter a\n3 8 enter b\n8 8 exit\n8 7 exit"
+	o := pipeline.Options{Format: pipeline.Folded}
+	want := convertText(t, log, o)
+	o.KernelFrames = pipeline.KernelThread
+	if got := convertText(t, log, o); !bytes.Equal(got, want) || readFolded(t, got).time != 7 {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -17,34 +17,40 @@ type InfoOptions struct {
 	JSON bool // write JSON, not text
 }
 
-// Description is what a trace holds: its Kind, [Summary], Streams, Processes and Files.
+// Description is what a trace holds: its Kind, Version and Date, its Start and End in wall time, an
+// embedded [Summary], Streams ([StreamInfo]), Processes ([ProcessInfo]) and Files ([FileInfo]), and Hprof,
+// an [*HprofInfo] that is nil for other kinds. Processes and files come busiest first.
 type Description = info.Description
 
-// StreamInfo is one file of a trace, with its size and any damage.
+// StreamInfo is one file of a trace: its Name, its size in Bytes and Records, and any Damage.
 type StreamInfo = source.StreamInfo
 
-// Share is a part of a trace's thread time.
+// Share is a part of a trace's thread time, as a Time and as a Percent.
 type Share = info.Share
 
-// ProcessInfo is a process that made calls.
+// ProcessInfo is a process that made calls: an embedded [ThreadInfo] for the whole, and its Threads.
 type ProcessInfo = info.ProcessInfo
 
-// ThreadInfo is a thread that made calls. A reused pid is another thread.
+// ThreadInfo is a thread that made calls: its PID, Name and embedded [Share]. A reused pid is another
+// thread.
 type ThreadInfo = info.ThreadInfo
 
-// FileInfo is a guest file that was mapped, or whose code ran.
+// FileInfo is a guest file that was mapped, or whose code ran: its Path and embedded [Share], whether it
+// HasSymbols, its UnnamedPercent, and its Regions ([Region]).
 type FileInfo = info.FileInfo
 
-// Region is where a process mapped a part of a file.
+// Region is where the process PID mapped a part of a file: from Start to End, at the file's Offset.
 type Region = info.Region
 
-// HprofInfo is what only an hprof file has.
+// HprofInfo is what only an hprof file has: its IDSize, its Records counted by kind, its SampledTraces and
+// DeclaredSamples, and Heap, a [*HeapInfo] that is nil if there is no heap dump.
 type HprofInfo = hprof.Info
 
-// HeapInfo counts a heap dump's objects.
+// HeapInfo counts a heap dump's Classes, Instances, Arrays, Roots and Bytes, and its Records by kind.
+// Largest lists classes as [ClassInfo].
 type HeapInfo = hprof.HeapInfo
 
-// ClassInfo is the objects of one class.
+// ClassInfo is the Name of one class, with the number of its Objects and their Bytes.
 type ClassInfo = hprof.ClassInfo
 
 // Info describes the trace at input. Damage is part of the description and not

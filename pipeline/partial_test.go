@@ -18,17 +18,21 @@ func TestPartialTracesSaySoForEver(t *testing.T) {
 		files         map[string][]byte
 		input, reason string
 	}{
-		"salvaged":             {cut, ".", "qtrace.bb: cut short at byte 80000"},
-		"cut between records":  {map[string][]byte{"in": short}, "in", "that its key declares"},
-		"cut, with no length":  {map[string][]byte{"in": bytes.Replace(short, []byte("num-method"), []byte("x"), 1)}, "in", "calls open"},
-		"ended by full buffer": {map[string][]byte{"in": bytes.Replace(whole, []byte("flow=false"), []byte("flow=true"), 1)}, "in", "buffer filled up after"},
+		"salvaged":            {cut, ".", "qtrace.bb: cut short at byte 80000"},
+		"cut between records": {map[string][]byte{"in": short}, "in", "that its key declares"},
+		"cut, with no length": {
+			map[string][]byte{"in": bytes.Replace(short, []byte("num-method"), []byte("x"), 1)}, "in", "calls open",
+		},
+		"ended by full buffer": {map[string][]byte{"in": bytes.Replace(whole, []byte("flow=false"), []byte("flow=true"),
+			1)}, "in", "buffer filled up after"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := writeFiles(t, t.TempDir(), c.files)
 			input := filepath.Join(dir, c.input)
 			for i, output := range []string{"1.trace", "2.csv", "3.trace", "4.hprof", "5.hprof.txt", "6.html"} {
 				summary, err := Convert(t.Context(), input, filepath.Join(dir, output), Options{Salvage: i == 0})
-				if err != nil || !strings.Contains(summary.Partial, c.reason) || !strings.Contains(summary.Warnings[0], "partial") {
+				if err != nil || !strings.Contains(summary.Partial, c.reason) ||
+					!strings.Contains(summary.Warnings[0], "partial") {
 					t.Fatalf("to %s: %+v, %v", output, summary, err)
 				}
 				input = filepath.Join(dir, output)

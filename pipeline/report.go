@@ -37,13 +37,17 @@ type ReportOptions struct {
 	JSON     bool // write JSON, not text
 }
 
-// Profile is where a trace's time went: its [Summary], and its Functions or its Tree.
+// Profile is where a trace's time went: an embedded [Summary], and its Functions or its Tree, each a list
+// of [Function]. Omitted counts the rows that Top left out. Base is the summary of the trace that it was
+// compared with, or nil.
 type Profile = report.Profile
 
-// Function is the Name and [Cost] of one function, with any Callers, Callees and Base.
+// Function is the Name, Class, Kind and embedded [Cost] of one function, with its Depth in a tree, any
+// Callers and Callees, and Base, its cost in the trace that it was compared with.
 type Function = report.Function
 
-// Cost is the Calls, and the Exclusive and Inclusive time, that some calls took.
+// Cost is the number of some Calls and their Exclusive and Inclusive time, also as ExclusivePercent and
+// InclusivePercent.
 type Cost = report.Cost
 
 // ErrSlower is wrapped by the error of a report that passes FailOver. The report

@@ -21,13 +21,15 @@ type ResymOptions struct {
 	Stdout   io.Writer
 }
 
-// ResymSummary counts a file's names as Renamed, Unchanged or Unnamed, and lists the Changes.
+// ResymSummary counts a file's names as Renamed, Unchanged or Unnamed, and lists the Changes and any
+// Warnings. Counted says what the names are called. Its String method gives the counts as text.
 type ResymSummary = resym.ResymSummary
 
 // Change is one name, Old and New.
 type Change = resym.Change
 
-// ResymResult is the fate of one file that was renamed in place. If Err is not nil, the file is as it was.
+// ResymResult is the fate of the file at Path, which was renamed in place, with an embedded [ResymSummary].
+// If Err is not nil, the file is as it was. PassedOver marks a symbolic link that was not followed.
 type ResymResult = resym.ResymResult
 
 func (o ResymOptions) run() resym.Run {

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -10,7 +11,7 @@ import (
 func TestFileThatChangesDuringResymIsLeftAlone(t *testing.T) {
 	unnamed, _ := convertToMemory(t, "../testdata/calls", Options{})
 	dir := writeFiles(t, t.TempDir(), map[string][]byte{"a.trace": unnamed})
-	newer := append(unnamed, "more"...)
+	newer := slices.Concat(unnamed, []byte("more"))
 	// Symbols are looked up after the key is read, and before the file is replaced.
 	run := ResymOptions{Symbols: Symbols{Roots: []string{"../testdata/symbols"}}}.run()
 	run.Sharing.Consulted = func(string) { writeFiles(t, dir, map[string][]byte{"a.trace": newer}) }

@@ -20,7 +20,8 @@ func TestStoredTraceKeepsItsOrigins(t *testing.T) {
 	check(t, err)
 	report, err := pipeline.Report(t.Context(), renamed, "", pipeline.ReportOptions{Callers: "demo.shop.Shop.day"})
 	check(t, err)
-	if caller := report.Functions[0].Callers[0]; summary.Renamed != 2 || report.Calls != 1919 || report.Time != 109_999 || caller.Name != "demo.shop.Shop.main([Ljava/lang/String;)V" {
+	if caller := report.Functions[0].Callers[0]; summary.Renamed != 2 || report.Calls != 1919 ||
+		report.Time != 109_999 || caller.Name != "demo.shop.Shop.main([Ljava/lang/String;)V" {
 		t.Errorf("got %v, %v and %+v", summary, report.Summary, caller)
 	}
 }
@@ -53,7 +54,9 @@ func TestStoredBatchStateIsUpToDate(t *testing.T) {
 	o.Mapping = "mapping.txt"
 	results, err := pipeline.Batch(t.Context(), []string{"shelf"}, "out", o)
 	check(t, err)
-	if len(results) != 1 || slices.ContainsFunc(results, func(r pipeline.BatchResult) bool { return r.Status != pipeline.UpToDate || r.Time != 5 }) {
+	if len(results) != 1 || slices.ContainsFunc(results, func(r pipeline.BatchResult) bool {
+		return r.Status != pipeline.UpToDate || r.Time != 5
+	}) {
 		t.Errorf("got %+v", results)
 	}
 }

@@ -88,7 +88,8 @@ func TestAdjacentWindowsOfARecordingSumToTheWhole(t *testing.T) {
 		addTimes(t, whole, input, Options{View: view})
 		for _, to := range []uint64{1_500_001, 2_000_003, 0} {
 			view.From, view.To = view.To, to
-			if warnings := addTimes(t, sum, input, Options{View: view}); strings.Contains(fmt.Sprint(warnings), "window") {
+			if warnings := addTimes(t, sum, input, Options{View: view}); strings.Contains(fmt.Sprint(warnings),
+				"window") {
 				t.Errorf("%s: %q", name, warnings)
 			}
 		}

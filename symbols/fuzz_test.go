@@ -45,7 +45,8 @@ func TestDexIsReadAloneOptimizedAndAmongOthers(t *testing.T) {
 	odex := slices.Concat([]byte("dey\n036\x00\x28\x00\x00\x00"), make([]byte, 28), dex)
 	for form, content := range map[string][]byte{"dex": dex, "odex": odex, "multidex": apk.Bytes()} {
 		methods, err := ReadDex(bytes.NewReader(content), int64(len(content)), "classes2.dex")
-		if fib, _ := methods.At(0x810); err != nil || fib.String() != "0x00000810 38 demo.shop.Shop fib (I)I Shop.java 40" {
+		if fib, _ := methods.At(0x810); err != nil ||
+			fib.String() != "0x00000810 38 demo.shop.Shop fib (I)I Shop.java 40" {
 			t.Errorf("%s: got %v and %v", form, fib, err)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 func eachLine(r io.Reader, visit func(line string) error) error {
 	for lines := text.NewReader(r); ; {
 		line, err := lines.Next()
-		if err == io.EOF {
+		if err == io.EOF { //nolint:errorlint // a wrapped EOF is no proper end
 			return nil
 		}
 		if trimmed := bytes.TrimSpace(line); len(trimmed) > 0 {

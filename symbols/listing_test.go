@@ -29,7 +29,8 @@ func TestListingAsPeopleSaveIt(t *testing.T) {
 		dex := listing.Find("/data/app/shop.jar")
 		fib, _ := dex.At(0x810)
 		size, _ := dex.At(0x900)
-		if err != nil || fib != (JavaMethod{0x810, 38, Name{"demo.Shop", "fib", "(I)I"}, "My Shop.java", 40}) || size.Method != "größe" {
+		if err != nil || fib != (JavaMethod{0x810, 38, Name{"demo.Shop", "fib", "(I)I"}, "My Shop.java", 40}) ||
+			size.Method != "größe" {
 			t.Errorf("%s: error %v, methods %v", name, err, dex)
 		}
 	}
@@ -44,7 +45,9 @@ func TestBadListingNamesTheLine(t *testing.T) {
 
 func TestFindTakesTheLongestSharedEnding(t *testing.T) {
 	named := func(name string) Dex { return Dex{{Name: Name{Method: name}}} }
-	listing := Listing{"out/system/app/x.apk": named("system"), "out/data/app/x.apk": named("data"), "out/core.jar": named("core")}
+	listing := Listing{
+		"out/system/app/x.apk": named("system"), "out/data/app/x.apk": named("data"), "out/core.jar": named("core"),
+	}
 	for path, want := range map[string]string{
 		"/data/app/x.apk": "data", "/system/framework/core.odex": "core", "/vendor/app/x.apk": "", "/score.jar": "",
 	} {

@@ -30,12 +30,14 @@ func wantFunctions(t *testing.T, o *Object, err error, want map[uint64]string) {
 }
 
 func TestHowFarSymbolsReach(t *testing.T) {
-	o, err := ReadELF(bytes.NewReader(elftest.ELF{Address: 0xb0001000, Offset: 0x1000, Size: 0x800, Symbols: []elftest.Symbol{
-		sym("thumb", 0xb0001001, 0x20), sym("label", 0xb0001010, 0), sym("$d", 0xb0001020, 0),
-		sym("unsized", 0xb0001100, 0),
-		sym("__alias", 0xb0001200, 0x80), sym("outer", 0xb0001200, 0), sym("zalias", 0xb0001200, 0), sym("inner", 0xb0001220, 0x10),
-		sym("last", 0xb0001700, 0),
-	}}.Bytes()))
+	o, err := ReadELF(bytes.NewReader(elftest.ELF{Address: 0xb0001000, Offset: 0x1000, Size: 0x800,
+		Symbols: []elftest.Symbol{
+			sym("thumb", 0xb0001001, 0x20), sym("label", 0xb0001010, 0), sym("$d", 0xb0001020, 0),
+			sym("unsized", 0xb0001100, 0),
+			sym("__alias", 0xb0001200, 0x80), sym("outer", 0xb0001200, 0), sym("zalias", 0xb0001200, 0),
+			sym("inner", 0xb0001220, 0x10),
+			sym("last", 0xb0001700, 0),
+		}}.Bytes()))
 	wantFunctions(t, o, err, map[uint64]string{
 		0x1000: "thumb", 0x1018: "thumb", 0x1020: "", 0x11ff: "unsized",
 		0x1200: "outer", 0x1220: "inner", 0x1230: "outer", 0x1280: "", 0x17ff: "last", 0x1800: "",
@@ -50,7 +52,8 @@ func TestKernelSymbolMaps(t *testing.T) {
 		o, err := ReadKernel(strings.NewReader(text))
 		wantFunctions(t, o, err, map[uint64]string{0xc00081ff: "schedule", 0xc0008200: "", 0xbf000010: "probe"})
 	}
-	if _, err := ReadKernel(strings.NewReader("00000000 T a\n00000000 T b\n")); err == nil || !strings.Contains(err.Error(), "as root") {
+	if _, err := ReadKernel(strings.NewReader("00000000 T a\n00000000 T b\n")); err == nil ||
+		!strings.Contains(err.Error(), "as root") {
 		t.Errorf("hidden addresses give %v", err)
 	}
 }
@@ -69,8 +72,10 @@ func TestStrippedFileFindsItsDebugFile(t *testing.T) {
 		stripped        elftest.ELF
 		debugPath, want string
 	}{
-		"by build id":   {elftest.ELF{BuildID: id}, ".build-id/ab/cdef.debug", "private"},
-		"by link":       {elftest.ELF{DebugLink: "x.dbg", DebugCRC: crc32.ChecksumIEEE(debug)}, "lib/.debug/x.dbg", "private"},
+		"by build id": {elftest.ELF{BuildID: id}, ".build-id/ab/cdef.debug", "private"},
+		"by link": {
+			elftest.ELF{DebugLink: "x.dbg", DebugCRC: crc32.ChecksumIEEE(debug)}, "lib/.debug/x.dbg", "private",
+		},
 		"another build": {elftest.ELF{DebugLink: "x.dbg", DebugCRC: 1}, "lib/x.dbg", "exported"},
 	} {
 		t.Run(name, func(t *testing.T) {

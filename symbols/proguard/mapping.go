@@ -50,7 +50,7 @@ func Open(file io.ReaderAt) (*Mapping, error) {
 	for {
 		start := lines.Offset()
 		line, err := lines.Next()
-		if err == io.EOF {
+		if err == io.EOF { //nolint:errorlint // a wrapped EOF is no proper end
 			break
 		}
 		if err == nil {

@@ -53,7 +53,8 @@ func TestMethods(t *testing.T) {
 			t.Errorf("%s: got %+v, want %s", situation, got, c[1])
 		}
 	}
-	if got := m.Method(symbols.SplitName("a.a.f()V")); got.Source != "Cart.kt" || !slices.Equal(got.Candidates, []string{"left", "right"}) {
+	if got := m.Method(symbols.SplitName("a.a.f()V")); got.Source != "Cart.kt" ||
+		!slices.Equal(got.Candidates, []string{"left", "right"}) {
 		t.Errorf("want the source file and both candidates, got %+v", got)
 	}
 	got := slices.Concat(m.Field("a.a", "a", 'I'), m.Field("a/a", "a", 'L'))

@@ -57,7 +57,7 @@ func (r *Reader) Next() ([]byte, error) {
 		switch {
 		case length > MaxLineBytes:
 			return nil, errLongLine
-		case end != "" || r.err == io.EOF && length > 0:
+		case end != "" || r.err == io.EOF && length > 0: //nolint:errorlint // a wrapped EOF is no proper end
 			line := r.unread[:length:length]
 			r.unread = r.unread[length+len(end):]
 			r.noCR = max(r.noCR-length-len(end), 0)

@@ -56,7 +56,8 @@ func TestALineMayReachTheLimitButNotPassIt(t *testing.T) {
 }
 
 func TestALineCutByAnErrorIsNotReturned(t *testing.T) {
-	lines, err := readAll(NewReader(io.MultiReader(strings.NewReader("one\ntw"), iotest.ErrReader(io.ErrUnexpectedEOF))))
+	lines, err := readAll(NewReader(io.MultiReader(strings.NewReader("one\ntw"),
+		iotest.ErrReader(io.ErrUnexpectedEOF))))
 	if len(lines) != 1 || !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Errorf("got %q, %v", lines, err)
 	}

@@ -65,25 +65,31 @@ func (b *builder) addSymbols(name string, kind elf.SectionType, symbols []Symbol
 func (e ELF) Bytes() []byte {
 	var b builder
 	b.add("", elf.Section32{}, nil)
-	b.add(".text", elf.Section32{Type: uint32(elf.SHT_NOBITS), Flags: uint32(elf.SHF_EXECINSTR), Addr: e.Address, Size: e.Size}, nil)
+	b.add(".text", elf.Section32{
+		Type: uint32(elf.SHT_NOBITS), Flags: uint32(elf.SHF_EXECINSTR), Addr: e.Address, Size: e.Size,
+	}, nil)
 	b.addSymbols(".symtab", elf.SHT_SYMTAB, e.Symbols)
 	b.addSymbols(".dynsym", elf.SHT_DYNSYM, e.Exported)
 	if e.BuildID != nil {
 		note, _ := binary.Append(nil, le, []uint32{4, uint32(len(e.BuildID)), 3})
-		b.add(".note.gnu.build-id", elf.Section32{Type: uint32(elf.SHT_NOTE)}, append(append(note, "GNU\x00"...), e.BuildID...))
+		b.add(".note.gnu.build-id", elf.Section32{Type: uint32(elf.SHT_NOTE)},
+			append(append(note, "GNU\x00"...), e.BuildID...))
 	}
 	if e.DebugLink != "" {
-		b.add(".gnu_debuglink", elf.Section32{Type: uint32(elf.SHT_PROGBITS)}, le.AppendUint32([]byte(e.DebugLink+"\x00"), e.DebugCRC))
+		b.add(".gnu_debuglink", elf.Section32{Type: uint32(elf.SHT_PROGBITS)},
+			le.AppendUint32([]byte(e.DebugLink+"\x00"), e.DebugCRC))
 	}
 	b.add("", elf.Section32{Type: uint32(elf.SHT_STRTAB)}, append(b.names, 0))
 	out, _ := binary.Append(nil, le, elf.Header32{
-		Ident: [16]byte{0x7f, 'E', 'L', 'F', 1, 1, 1}, Type: uint16(elf.ET_DYN), Machine: uint16(elf.EM_ARM), Version: 1,
-		Phoff: fileHeaderSize, Phentsize: programHeaderSize, Phnum: 1,
+		Ident: [16]byte{0x7f, 'E', 'L', 'F', 1, 1, 1}, Type: uint16(elf.ET_DYN), Machine: uint16(elf.EM_ARM),
+		Version: 1,
+		Phoff:   fileHeaderSize, Phentsize: programHeaderSize, Phnum: 1,
 		Shoff: uint32(fileHeaderSize + programHeaderSize + len(b.body)), Shentsize: sectionHeaderSize,
 		Shnum: uint16(len(b.sections)), Shstrndx: uint16(len(b.sections) - 1),
 	})
 	out, _ = binary.Append(out, le, elf.Prog32{
-		Type: uint32(elf.PT_LOAD), Off: e.Offset, Vaddr: e.Address, Filesz: e.Size, Memsz: e.Size, Flags: uint32(elf.PF_R | elf.PF_X),
+		Type: uint32(elf.PT_LOAD), Off: e.Offset, Vaddr: e.Address, Filesz: e.Size, Memsz: e.Size,
+		Flags: uint32(elf.PF_R | elf.PF_X),
 	})
 	out, _ = binary.Append(append(out, b.body...), le, b.sections)
 	return out

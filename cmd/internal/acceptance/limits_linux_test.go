@@ -90,15 +90,21 @@ var overLimits = map[string]func() files{
 			return qtrace.ProcessRecord{Kind: qtrace.Rename, Name: strings.Repeat("x", 1<<17+1)}
 		})
 	},
-	"argument count": func() files { return files{"qtrace.pid": []byte("\x01\x04\xfc\x00\x00\x01\x00\x00\x00\x00\x00")} },
+	"argument count": func() files {
+		return files{"qtrace.pid": []byte("\x01\x04\xfc\x00\x00\x01\x00\x00\x00\x00\x00")}
+	},
 	"command line is too long": func() files {
 		return withProcesses(1, func(uint32) qtrace.ProcessRecord {
-			return qtrace.ProcessRecord{Kind: qtrace.Exec, Args: slices.Repeat([]string{strings.Repeat("x", 1<<17)}, 33)}
+			return qtrace.ProcessRecord{
+				Kind: qtrace.Exec, Args: slices.Repeat([]string{strings.Repeat("x", 1<<17)}, 33),
+			}
 		})
 	},
 	"line 1: it is too long": func() files { return files{"qtrace.dexlist": make([]byte, 1<<21)} },
 	"too many threads": func() files {
-		return withProcesses(1<<16, func(i uint32) qtrace.ProcessRecord { return qtrace.ProcessRecord{Kind: qtrace.Clone, PID: i} })
+		return withProcesses(1<<16, func(i uint32) qtrace.ProcessRecord {
+			return qtrace.ProcessRecord{Kind: qtrace.Clone, PID: i}
+		})
 	},
 	"too many mappings in one process": func() files {
 		return withProcesses(1<<15+1, func(i uint32) qtrace.ProcessRecord {
@@ -107,38 +113,68 @@ var overLimits = map[string]func() files{
 	},
 	"too many mappings in all processes": func() files {
 		return withProcesses(1<<13, func(i uint32) qtrace.ProcessRecord {
-			return qtrace.ProcessRecord{Kind: []qtrace.ProcessKind{qtrace.Mmap, qtrace.Fork}[i>>12], PID: i, Start: i << 12, End: i<<12 + 1, Name: "/x"}
+			return qtrace.ProcessRecord{
+				Kind: []qtrace.ProcessKind{qtrace.Mmap, qtrace.Fork}[i>>12], PID: i, Start: i << 12, End: i<<12 + 1,
+				Name: "/x",
+			}
 		})
 	},
 	"too many methods": func() files {
-		return withMethods(1<<19+2, func(i uint32) uint32 { return 4 + i/2*4 }, func(i uint32) qtrace.MethodAction { return qtrace.MethodAction(i % 2) })
+		return withMethods(1<<19+2, func(i uint32) uint32 {
+			return 4 + i/2*4
+		}, func(i uint32) qtrace.MethodAction { return qtrace.MethodAction(i % 2) })
 	},
 	"call stack is too deep": func() files {
-		return withMethods(1<<20+1, func(uint32) uint32 { return 4 }, func(uint32) qtrace.MethodAction { return qtrace.MethodEnter })
+		return withMethods(1<<20+1, func(uint32) uint32 {
+			return 4
+		}, func(uint32) qtrace.MethodAction { return qtrace.MethodEnter })
 	},
 	"too many blocks": func() files {
 		blocks := repeated(1<<22+1, func(i uint32) qtrace.Block { return qtrace.Block{Number: i} })
-		return files{"qtrace.static": qtrace.EncodeStatic(qtrace.Header{Version: 2}, blocks), "qtrace.bb": qtrace.EncodeRuns(nil)}
+		return files{
+			"qtrace.static": qtrace.EncodeStatic(qtrace.Header{Version: 2}, blocks),
+			"qtrace.bb":     qtrace.EncodeRuns(nil),
+		}
 	},
 	"too many block executions": func() files {
-		return files{"qtrace.bb": qtrace.EncodeRuns([]qtrace.Run{{Block: 1, Start: 1, Repeats: 1e13, Stride: 1}}), "qtrace.exc": qtrace.EncodeExceptions(nil)}
+		return files{
+			"qtrace.bb":  qtrace.EncodeRuns([]qtrace.Run{{Block: 1, Start: 1, Repeats: 1e13, Stride: 1}}),
+			"qtrace.exc": qtrace.EncodeExceptions(nil),
+		}
 	},
-	"too many zeros":                    func() files { return files{"qtrace.pid": gzipped(1, make([]byte, 1<<25))} },
-	"its decompressed size":             func() files { return files{"in": gzipped(1, tarClaiming("qtrace.bb", 1<<30, nil))} },
-	"a member's decompressed size":      func() files { return files{"in": gzipped(1, tarClaiming("qtrace.insn", 1<<41, nil))} },
-	"decoder window":                    func() files { return files{"in": []byte("\x28\xb5\x2f\xfd\x00\xc0\x01\x00\x00")} },
-	"archives or compression are":       func() files { return files{"in": gzipped(5, []byte("x"))} },
-	"nested too deeply":                 func() files { return files{"in": nestedTars(6)} },
-	"line 3 of the key: it is too long": func() files { return files{"in": append([]byte("*version\n3\n"), make([]byte, 1<<21)...)} },
-	"line 2: it is too long":            func() files { return files{"in": append([]byte("cycle,event,name\n"), make([]byte, 1<<21)...)} },
-	"line 65537: too many threads":      func() files { return lines("cycle,pid,event,name\n", 1<<16, "1,%d,exit\n") },
-	"line 262146: too many methods":     func() files { return lines("cycle,event,name\n", 1<<18+1, "1,exit,f%d\n") },
-	"line 3: it is too long":            func() files { return files{"in": append([]byte(qemuStart), make([]byte, 1<<21)...)} },
-	"too many instructions":             func() files { return lines(qemuStart+"IN:\n", 1<<12+1, "0x%x:  d503201f  nop\n") },
+	"too many zeros": func() files { return files{"qtrace.pid": gzipped(1, make([]byte, 1<<25))} },
+	"its decompressed size": func() files {
+		return files{"in": gzipped(1, tarClaiming("qtrace.bb", 1<<30, nil))}
+	},
+	"a member's decompressed size": func() files {
+		return files{"in": gzipped(1, tarClaiming("qtrace.insn", 1<<41, nil))}
+	},
+	"decoder window": func() files {
+		return files{"in": []byte("\x28\xb5\x2f\xfd\x00\xc0\x01\x00\x00")}
+	},
+	"archives or compression are": func() files { return files{"in": gzipped(5, []byte("x"))} },
+	"nested too deeply":           func() files { return files{"in": nestedTars(6)} },
+	"line 3 of the key: it is too long": func() files {
+		return files{"in": append([]byte("*version\n3\n"), make([]byte, 1<<21)...)}
+	},
+	"line 2: it is too long": func() files {
+		return files{"in": append([]byte("cycle,event,name\n"), make([]byte, 1<<21)...)}
+	},
+	"line 65537: too many threads":  func() files { return lines("cycle,pid,event,name\n", 1<<16, "1,%d,exit\n") },
+	"line 262146: too many methods": func() files { return lines("cycle,event,name\n", 1<<18+1, "1,exit,f%d\n") },
+	"line 3: it is too long": func() files {
+		return files{"in": append([]byte(qemuStart), make([]byte, 1<<21)...)}
+	},
+	"too many instructions": func() files {
+		return lines(qemuStart+"IN:\n", 1<<12+1, "0x%x:  d503201f  nop\n")
+	},
 	"too many mappings before": func() files {
-		return lines(qemuStart, 1<<10+1, "target_mmap start=0x0 len=0x1 prot=0x1 flags=0x2 fd=3 offset=0x0\ntarget_mmap_complete retaddr=0x%x\n")
+		return lines(qemuStart, 1<<10+1,
+			"target_mmap start=0x0 len=0x1 prot=0x1 flags=0x2 fd=3 offset=0x0\ntarget_mmap_complete retaddr=0x%x\n")
 	},
-	"UTF8 record at byte 31 is too long": func() files { return files{"in": []byte(hprofStart + "\x01\x00\x00\x00\x00\xff\xff\xff\xffid..")} },
+	"UTF8 record at byte 31 is too long": func() files {
+		return files{"in": []byte(hprofStart + "\x01\x00\x00\x00\x00\xff\xff\xff\xffid..")}
+	},
 	"too many stack traces": func() files {
 		dump := []byte(hprofStart + "\x0c\x00\x00\x00\x00\xff\xff\xff\xff")
 		for serial := range uint32(1<<20 + 1) {
@@ -147,12 +183,15 @@ var overLimits = map[string]func() files{
 		return files{"in": dump}
 	},
 	"ALLOC_SITES record at byte 31 is too long": func() files {
-		return files{"in": []byte(hprofStart + "\x06\x00\x00\x00\x00\x19\x00\x00\x22" + strings.Repeat("\x00", 30) + "\x01\x00\x00\x00")}
+		return files{"in": []byte(hprofStart + "\x06\x00\x00\x00\x00\x19\x00\x00\x22" + strings.Repeat("\x00",
+			30) + "\x01\x00\x00\x00")}
 	},
 	"samples are too many": func() files {
 		return withFlags("--format=hprof", lines("cycle,event,name\n", 2, "%d0000000000000,enter,f\n"))
 	},
-	"too many frames": func() files { return withFlags("--format=pprof", lines("cycle,event,name\n", 1<<15, "%d,enter,f\n")) },
+	"too many frames": func() files {
+		return withFlags("--format=pprof", lines("cycle,event,name\n", 1<<15, "%d,enter,f\n"))
+	},
 	"too many classes": func() files {
 		return withFlags("--mapping=big", files{"big": bytes.Repeat([]byte("a -> b:\n"), 1<<21+1)})
 	},
@@ -179,14 +218,18 @@ func TestEachLimitRefusesQuicklyAndByName(t *testing.T) {
 	need(t, "time")
 	for name, create := range overLimits {
 		t.Run(name, func(t *testing.T) {
-			dir, input := t.TempDir(), files{"qtrace.static": qtrace.EncodeStatic(qtrace.Header{Version: 2}, nil), "qtrace.pid": qtrace.EncodeProcesses(nil)}
+			dir, input := t.TempDir(), files{
+				"qtrace.static": qtrace.EncodeStatic(qtrace.Header{Version: 2}, nil),
+				"qtrace.pid":    qtrace.EncodeProcesses(nil),
+			}
 			for name, content := range create() {
 				input[name] = content
 			}
 			for name, content := range input {
 				must(t, os.WriteFile(filepath.Join(dir, name), content, 0o666))
 			}
-			args := append([]string{"-q", "-f", "%U %M", "emutrace", "convert", "--elf", sample("qemu/fib"), "."}, strings.Fields(string(input["flags"]))...)
+			args := append([]string{"-q", "-f", "%U %M", "emutrace", "convert", "--elf", sample("qemu/fib"), "."},
+				strings.Fields(string(input["flags"]))...)
 			if input["in"] != nil {
 				args[slices.Index(args, ".")] = "in"
 			}

@@ -103,7 +103,9 @@ func TestRepeatingALoopEqualsRunningIt(t *testing.T) {
 	randomStep := rapid.Custom(func(t *rapid.T) testStep {
 		endings := []isa.Ending{isa.Branch, isa.Branch, isa.Branch, isa.FallThrough, isa.Jump, isa.Call, isa.Return}
 		addresses := []uint64{0, 4, 8, 12, 16, 0x100, 0x104}
-		return testStep{rapid.SampledFrom(addresses).Draw(t, "address"), rapid.SampledFrom(endings).Draw(t, "ending"), 0}
+		return testStep{
+			rapid.SampledFrom(addresses).Draw(t, "address"), rapid.SampledFrom(endings).Draw(t, "ending"), 0,
+		}
 	})
 	repeated := 0
 	rapid.Check(t, func(t *rapid.T) {

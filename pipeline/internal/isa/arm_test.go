@@ -19,7 +19,8 @@ func TestARMEndings(t *testing.T) {
 		Jump: {"bx r3": {0xe12fff13}, "ldr pc, [ip, #4]!": {0xe5bcf004}},
 		Call: {
 			"bl": {0xebfffffe}, "blx label": {0xfafffffe}, "blx r3": {0xe12fff33},
-			"mov lr, pc; bx r3": {0xe1a0e00f, 0xe12fff13}, "add lr, pc, #4; nop; sub pc, r3, #63": {0xe28fe004, 0xe1a00000, 0xe243f03f},
+			"mov lr, pc; bx r3":                    {0xe1a0e00f, 0xe12fff13},
+			"add lr, pc, #4; nop; sub pc, r3, #63": {0xe28fe004, 0xe1a00000, 0xe243f03f},
 		},
 		Return: {
 			"bx lr":                {0xe12fff1e},

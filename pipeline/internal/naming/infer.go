@@ -67,7 +67,8 @@ func (l *Library) Infer(evidence []*Evidence) []string {
 		case files[i] != "" || possible[i] == nil && !e.First:
 		case !e.First && len(same) == 1 && slices.Contains(possible[i], same[0]):
 			files[i] = same[0]
-		case e.First && len(e.Calls)+len(e.Arrived) > 0 && path.IsAbs(e.program()) && l.catalog().images[e.program()] == nil:
+		case e.First && len(e.Calls)+len(e.Arrived) > 0 && path.IsAbs(e.program()) &&
+			l.catalog().images[e.program()] == nil:
 			// This names no function, but tells the user which file to supply.
 			files[i] = e.program()
 		}

@@ -130,7 +130,8 @@ func (s snapshot) checkUnchanged(string) error {
 		return nil
 	}
 	now, err := os.Stat(s.path)
-	if err != nil || !os.SameFile(now, s.info) || now.Size() != s.info.Size() || !now.ModTime().Equal(s.info.ModTime()) {
+	if err != nil || !os.SameFile(now, s.info) || now.Size() != s.info.Size() ||
+		!now.ModTime().Equal(s.info.ModTime()) {
 		return fmt.Errorf("%s changed while it was being read, so nothing was written; run the command again", s.path)
 	}
 	return nil

@@ -55,9 +55,9 @@ func ReadText(in io.Reader) (*File, error) {
 	for lines := text.NewReader(in); ; {
 		line, err := lines.Next()
 		switch {
-		case err == io.EOF && r.ranking:
+		case err == io.EOF && r.ranking: //nolint:errorlint // a wrapped EOF is no proper end
 			return r.File, errOpenTable
-		case err == io.EOF:
+		case err == io.EOF: //nolint:errorlint // a wrapped EOF is no proper end
 			return r.File, nil
 		case err != nil:
 			return r.File, fmt.Errorf("line %d: %w", lines.Number(), err)

@@ -42,8 +42,10 @@ func TestAllAddressesDecideTheirBase(t *testing.T) {
 		"Thumb starts in decimal":      {"1025 1281", "f400 f500", "", 2},
 		"too long for hex":             {"16 18446744073709551615", "0x10 0xffffffffffffffff", "", 2},
 		"no symbol fits":               {"16 32", "0x10 0x20", "taken as decimal", 2},
-		"both fit":                     {"1110 1210", "", "2 of them as hex and 2 as decimal; write each in hex after 0x", 2},
-		"both are proven":              {"ab 18446744073709551615", "", "not in base 16", 1},
+		"both fit": {
+			"1110 1210", "", "2 of them as hex and 2 as decimal; write each in hex after 0x", 2,
+		},
+		"both are proven": {"ab 18446744073709551615", "", "not in base 16", 1},
 	} {
 		log := callsAt(c.addresses)
 		readings := 0
@@ -65,7 +67,8 @@ func TestAllAddressesDecideTheirBase(t *testing.T) {
 				entered = append(entered, v.Table.Method(e.Method).Name)
 			}
 		}
-		if strings.Join(entered, " ") != c.want || !strings.Contains(said, c.message) || (said == "") != (c.message == "") {
+		if strings.Join(entered, " ") != c.want || !strings.Contains(said, c.message) ||
+			(said == "") != (c.message == "") {
 			t.Errorf("%s: got %v, and %q", name, entered, said)
 		}
 		if readings != c.readings || needsReopening([]byte(log)) != (c.readings > 1) {

@@ -71,23 +71,24 @@ func inUTF16(order unicode.Endianness, text string) string {
 func with(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(plainLog) }
 
 var ordinaryForms = map[string]string{
-	"tabs":                      saved("cycle\tpid\tevent\tname\n", "%s\t%s\t%s\t%s"),
-	"semicolons":                saved("cycle;pid;event;name\n", "%s;%s;%s;%q"),
-	"semicolons, unquoted":      saved("cycle;pid;event;name\n", "%s;%s;%s;%s"),
-	"commas, unquoted":          saved("cycle,pid,event,name\n", "%s,%s,%s,%s"),
-	"aligned with blanks":       saved("  cycle  pid  event   name\n", "%7s %4s  %-7s %s"),
-	"blanks, name first":        saved("name cycle pid event\n", "%[4]s %[1]s %[2]s %[3]s"),
-	"header in a comment":       saved("# cycle pid event name\n", "%s %s %s %s"),
-	"blanks after commas":       saved("cycle, pid, event, name\n", "%s, %s, %s, %q"),
-	"all quoted":                saved(`"cycle","pid","event","name"`+"\n", "%q,%q,%q,%q"),
-	"another order":             saved("name,event,cycle,pid\n", "%[4]q,%[3]s,%[1]s,%[2]s"),
-	"extra columns":             saved(",cycle,cpu,pid,event,name,note\n", "1,%s,0,%s,%s,%q,\"two\nlines\""),
-	"empty columns at the end":  saved("cycle;pid;event;name\n", "%s;%s;%s;%q;;"),
-	"JSON Lines":                saved("", `{"cycle":%s,"pid":%s,"event":%q,"name":%q}`),
-	"JSON with more in it":      saved("", `{ "Time": %q, "args": {"name": [1]}, "tid": %s, "event": %q, "name": %+q }`),
-	"JSON in an array":          saved("[\n", `{"cycle": %s, "pid": %s, "event": %q, "name": %q},`) + "]",
-	"upper case":                with("cycle,pid,event,name", "CYCLE,PID,Event,Name", "enter", "ENTER", "exit", "Exit"),
-	"synonyms":                  with("cycle,pid,event,name", "time,Thread ID,type,function", "7,enter", "7,entry", "8,enter", "8,call", "exit", "return"),
+	"tabs":                     saved("cycle\tpid\tevent\tname\n", "%s\t%s\t%s\t%s"),
+	"semicolons":               saved("cycle;pid;event;name\n", "%s;%s;%s;%q"),
+	"semicolons, unquoted":     saved("cycle;pid;event;name\n", "%s;%s;%s;%s"),
+	"commas, unquoted":         saved("cycle,pid,event,name\n", "%s,%s,%s,%s"),
+	"aligned with blanks":      saved("  cycle  pid  event   name\n", "%7s %4s  %-7s %s"),
+	"blanks, name first":       saved("name cycle pid event\n", "%[4]s %[1]s %[2]s %[3]s"),
+	"header in a comment":      saved("# cycle pid event name\n", "%s %s %s %s"),
+	"blanks after commas":      saved("cycle, pid, event, name\n", "%s, %s, %s, %q"),
+	"all quoted":               saved(`"cycle","pid","event","name"`+"\n", "%q,%q,%q,%q"),
+	"another order":            saved("name,event,cycle,pid\n", "%[4]q,%[3]s,%[1]s,%[2]s"),
+	"extra columns":            saved(",cycle,cpu,pid,event,name,note\n", "1,%s,0,%s,%s,%q,\"two\nlines\""),
+	"empty columns at the end": saved("cycle;pid;event;name\n", "%s;%s;%s;%q;;"),
+	"JSON Lines":               saved("", `{"cycle":%s,"pid":%s,"event":%q,"name":%q}`),
+	"JSON with more in it":     saved("", `{ "Time": %q, "args": {"name": [1]}, "tid": %s, "event": %q, "name": %+q }`),
+	"JSON in an array":         saved("[\n", `{"cycle": %s, "pid": %s, "event": %q, "name": %q},`) + "]",
+	"upper case":               with("cycle,pid,event,name", "CYCLE,PID,Event,Name", "enter", "ENTER", "exit", "Exit"),
+	"synonyms": with("cycle,pid,event,name", "time,Thread ID,type,function", "7,enter", "7,entry",
+		"8,enter", "8,call", "exit", "return"),
 	"hex":                       with("100,", "0x64,", "1130", "0X46A"),
 	"dressed-up numbers":        with("100,", "100.0,", "1130", `"1,130"`, "1200", "1 200"),
 	"a byte order mark":         "\ufeff" + plainLog,
@@ -125,16 +126,31 @@ func TestEveryOrdinaryFormGivesTheSameResult(t *testing.T) {
 
 func TestCalls(t *testing.T) {
 	for name, c := range map[string]struct{ log, want string }{
-		"no pid column":               {"cycle event name\n1 enter a\n3 exit", "1 1 0 +a; 1 3 2 -a"},
-		"an unwind to a deeper call":  {"cycle event name\n1 enter a\n2 enter b\n3 unwind a", "1 1 0 +a; 1 2 1 +b; 1 3 2 !b; 1 3 2 !a"},
-		"open calls close at the end": {"cycle pid event name\n1 7 enter a\n5 8 enter b\n9 8 exit", "7 1 0 +a; 8 5 0 +b; 8 9 4 -b; 7 9 4 -a"},
-		"both pid and tid":            {"cycle pid tid event name\n1 7 9 enter a\n2 7 9 exit", "9 1 0 +a; 9 2 1 -a"},
-		"threads by name":             {"cycle,thread_name,event,name\n1,x,enter,a\n2,y,enter,b\n5,x,exit\n9,y,exit", "-1 1 0 +a; -1 2 0 +b; -1 5 1 -a; -1 9 3 -b"},
-		"64-bit cycles":               {"cycle event name\n0xfffffffffffffff0 enter a\n18446744073709551615 exit", "1 18446744073709551600 0 +a; 1 18446744073709551615 15 -a"},
-		"addresses inside functions":  {"cycle event address\n1 enter 0x1000\n2 enter 0x1100\n3 exit 0x1040", "1 1 0 +f; 1 2 1 +g; 1 3 2 !g; 1 3 2 -f"},
-		"addresses with no symbols":   {"cycle event address\n1 enter 0x2000\n2 exit 0x2040", "1 1 0 +0x2000; 1 2 1 -0x2000"},
-		"hex with no prefix":          {"cycle event address\n1 enter 1100\n2 exit 110c", "1 1 0 +g; 1 2 1 -g"},
-		"decimal addresses":           {`{"cycle":1,"event":"enter","address":4096}`, "1 1 0 +f; 1 1 0 -f"},
+		"no pid column": {"cycle event name\n1 enter a\n3 exit", "1 1 0 +a; 1 3 2 -a"},
+		"an unwind to a deeper call": {
+			"cycle event name\n1 enter a\n2 enter b\n3 unwind a", "1 1 0 +a; 1 2 1 +b; 1 3 2 !b; 1 3 2 !a",
+		},
+		"open calls close at the end": {
+			"cycle pid event name\n1 7 enter a\n5 8 enter b\n9 8 exit", "7 1 0 +a; 8 5 0 +b; 8 9 4 -b; 7 9 4 -a",
+		},
+		"both pid and tid": {"cycle pid tid event name\n1 7 9 enter a\n2 7 9 exit", "9 1 0 +a; 9 2 1 -a"},
+		"threads by name": {
+			"cycle,thread_name,event,name\n1,x,enter,a\n2,y,enter,b\n5,x,exit\n9,y,exit",
+			"-1 1 0 +a; -1 2 0 +b; -1 5 1 -a; -1 9 3 -b",
+		},
+		"64-bit cycles": {
+			"cycle event name\n0xfffffffffffffff0 enter a\n18446744073709551615 exit",
+			"1 18446744073709551600 0 +a; 1 18446744073709551615 15 -a",
+		},
+		"addresses inside functions": {
+			"cycle event address\n1 enter 0x1000\n2 enter 0x1100\n3 exit 0x1040",
+			"1 1 0 +f; 1 2 1 +g; 1 3 2 !g; 1 3 2 -f",
+		},
+		"addresses with no symbols": {
+			"cycle event address\n1 enter 0x2000\n2 exit 0x2040", "1 1 0 +0x2000; 1 2 1 -0x2000",
+		},
+		"hex with no prefix": {"cycle event address\n1 enter 1100\n2 exit 110c", "1 1 0 +g; 1 2 1 -g"},
+		"decimal addresses":  {`{"cycle":1,"event":"enter","address":4096}`, "1 1 0 +f; 1 1 0 -f"},
 	} {
 		if v, err := read(c.log); err != nil || v.Text() != c.want {
 			t.Errorf("%s: got %s, %v", name, v.Text(), err)
@@ -161,8 +177,9 @@ func TestFaultsAreToldWithTheirLine(t *testing.T) {
 		"line 1: an event comes before any header":     with("cycle,pid,event,name\n", ""),
 		"line 2: it is not one JSON object":            `{"cycle":1,"event":"exit"}` + "\n" + `{"cycle":2,"ev`,
 		`line 2: its time is called "us"`:              `{"cycle":1,"event":"exit"}` + "\n" + `{"us":2,"event":"exit"}`,
-		"line 2: it has a pid, and the first event":    `{"cycle":1,"event":"exit"}` + "\n" + `{"cycle":2,"pid":3,"event":"exit"}`,
-		`line 3: the address "10zb" is not a 64-bit`:   "cycle event address\n1 enter 4096\n2 enter 10zb",
+		"line 2: it has a pid, and the first event": `{"cycle":1,"event":"exit"}` + "\n" +
+			`{"cycle":2,"pid":3,"event":"exit"}`,
+		`line 3: the address "10zb" is not a 64-bit`: "cycle event address\n1 enter 4096\n2 enter 10zb",
 	} {
 		if _, err := read(log); err == nil || !strings.HasPrefix(err.Error(), want) || !recognize([]byte(log)) {
 			t.Errorf("got %v, want %s", err, want)
@@ -171,7 +188,9 @@ func TestFaultsAreToldWithTheirLine(t *testing.T) {
 }
 
 func TestOtherTablesAreNotEventLogs(t *testing.T) {
-	for _, text := range []string{"", "name,age\nAda,36\n", "The time of the event has no name.\n", `{"name": "package", "version": 1}`} {
+	for _, text := range []string{
+		"", "name,age\nAda,36\n", "The time of the event has no name.\n", `{"name": "package", "version": 1}`,
+	} {
 		if recognize([]byte(text)) {
 			t.Errorf("recognized %q", text)
 		}

@@ -35,7 +35,8 @@ func wholeNumber(field []byte, what string, commas bool) (uint64, error) {
 	case grouped.Match(digits) || commas && groupedOnce.Match(digits):
 		digits = nonDigit.ReplaceAll(digits, nil)
 	case withExponents.Match(digits):
-		return 0, fmt.Errorf("the %s %.40q may have lost digits in a spreadsheet; save it as a whole number", what, field)
+		return 0, fmt.Errorf("the %s %.40q may have lost digits in a spreadsheet; save it as a whole number", what,
+			field)
 	default:
 		digits = zeroFraction.ReplaceAll(digits, []byte("$1"))
 	}

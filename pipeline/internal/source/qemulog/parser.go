@@ -108,7 +108,8 @@ func (p *parser) checkEnding() error {
 
 // A record ends its line, but may begin after a part of a system call.
 var (
-	lastRecord  = regexp.MustCompile(`Trace \d+: |Stopped execution of TB |Linking TBs |--- \w+ \{|target_mmap(_complete)? \w+=`)
+	lastRecord = regexp.MustCompile(`Trace \d+: |Stopped execution of TB |Linking TBs |` +
+		`--- \w+ \{|target_mmap(_complete)? \w+=`)
 	stoppedLine = regexp.MustCompile(`^Stopped execution of TB chain before \w+ \[([0-9a-f]{1,16})\]`)
 )
 
@@ -244,12 +245,15 @@ func (p *parser) readInstruction(line []byte) error {
 			return err
 		}
 		return p.run.translated(p.address, p.code, p.narrow)
-	case bytes.HasPrefix(line, []byte("OBJD-")), bytes.HasSuffix(bytes.TrimSpace(line), []byte(":")) && bytes.HasPrefix(line, []byte("0x")):
-		return errors.New("this QEMU was built without a disassembler, so its log shows no instructions; Debian's qemu-user has one")
+	case bytes.HasPrefix(line, []byte("OBJD-")), bytes.HasSuffix(bytes.TrimSpace(line), []byte(":")) &&
+		bytes.HasPrefix(line, []byte("0x")):
+		return errors.New("this QEMU was built without a disassembler, so its log shows no instructions; " +
+			"Debian's qemu-user has one")
 	case !bytes.HasPrefix(line, []byte("0x")):
 		return nil // RISC-V's privilege level, or a complaint of the disassembler
 	case p.instructions == maxInstructions:
-		return diag.OverLimit("a block has too many instructions", maxInstructions, "", "check that nothing else wrote to the log")
+		return diag.OverLimit("a block has too many instructions", maxInstructions, "",
+			"check that nothing else wrote to the log")
 	}
 	address, rest := hex(line)
 	column := bytes.TrimLeft(bytes.TrimPrefix(rest, []byte(":")), " ")

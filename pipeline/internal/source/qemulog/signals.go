@@ -75,7 +75,9 @@ func (r *run) isHandler(c *cpu, to *translation, justSignalled bool) bool {
 	case !from.CanReach(address):
 		return true
 	case from.Ending == isa.Return:
-		isReturnAddress := slices.ContainsFunc(c.Frames(), func(f callstack.Frame) bool { return f.ReturnTo == address })
+		isReturnAddress := slices.ContainsFunc(c.Frames(), func(f callstack.Frame) bool {
+			return f.ReturnTo == address
+		})
 		return to.Site.Entry || (justSignalled || isKnown) && !isReturnAddress
 	}
 	return isKnown || justSignalled && address != from.lastWentTo && !r.handled[r.name]

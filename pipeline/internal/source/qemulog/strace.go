@@ -41,7 +41,8 @@ type opened struct {
 var (
 	callStart   = regexp.MustCompile(`\d (\w+)\(`)
 	callResult  = regexp.MustCompile(`(?:^|\)) = (-1|\d{1,9})(?: errno=.*)?$`)
-	mappingLine = regexp.MustCompile(`^target_mmap start=\w+ len=(\w+) prot=(\w+) flags=(\w+) fd=(-?\d{1,9}) offset=(\w+)`)
+	mappingLine = regexp.MustCompile(
+		`^target_mmap start=\w+ len=(\w+) prot=(\w+) flags=(\w+) fd=(-?\d{1,9}) offset=(\w+)`)
 
 	errFork = diag.Damaged(errors.New("the program forks, and QEMU's log does not tell parent from child"))
 )
@@ -170,7 +171,8 @@ func (p *parser) completeMapping(start []byte) error {
 	}
 	p.load.mappings = append(p.load.mappings, *m)
 	if len(p.load.mappings) > maxLoadMappings {
-		return diag.OverLimit("too many mappings before the program starts", maxLoadMappings, "", "check that the log is of one run")
+		return diag.OverLimit("too many mappings before the program starts", maxLoadMappings, "",
+			"check that the log is of one run")
 	}
 	return nil
 }

@@ -117,7 +117,9 @@ func TestAnyMethodStreamGivesBalancedEvents(t *testing.T) { checkBalanced(t, "en
 
 func TestAnyExecutionGivesBalancedEvents(t *testing.T) {
 	choices := slices.Clone(javaLines)
-	for _, place := range []string{"a", "a+4", "b", "b+4", "anon", "anon+4", "__a_veneer", "k_a", "k_a+4", "k_b", "sigreturn"} {
+	for _, place := range []string{
+		"a", "a+4", "b", "b+4", "anon", "anon+4", "__a_veneer", "k_a", "k_a+4", "k_b", "sigreturn",
+	} {
 		for _, ending := range []string{"nop", "b", "bl", "ret", "bx", "eret", "ldm-sp-pc"} {
 			choices = append(choices, place+" "+ending)
 		}

@@ -62,7 +62,9 @@ var (
 	}
 	thumbCode = map[string]uint32{"t.nop": 0x46c0, "t.bl1": 0xf7ff, "t.bl2": 0xfffe}
 	vectors   = map[string]uint32{"svc": 0xffff0008, "pabt": 0xffff000c, "dabt": 0xffff0010, "irq": 0xffff0018}
-	actions   = map[string]qtrace.MethodAction{"enter": qtrace.MethodEnter, "exit": qtrace.MethodExit, "unwind": qtrace.MethodUnwind}
+	actions   = map[string]qtrace.MethodAction{
+		"enter": qtrace.MethodEnter, "exit": qtrace.MethodExit, "unwind": qtrace.MethodUnwind,
+	}
 )
 
 func (s *script) address(place string) uint32 {
@@ -87,7 +89,9 @@ func (s *script) run(address uint32, instructions []string) {
 		b.Thumb = thumbCode[name] != 0
 		b.Code = append(b.Code, cmp.Or(armCode[name], thumbCode[name]))
 	}
-	number := slices.IndexFunc(s.blocks, func(old qtrace.Block) bool { return old.Address == address && slices.Equal(old.Code, b.Code) })
+	number := slices.IndexFunc(s.blocks, func(old qtrace.Block) bool {
+		return old.Address == address && slices.Equal(old.Code, b.Code)
+	})
 	if number < 0 {
 		number, b.Number = len(s.blocks), uint32(len(s.blocks))
 		s.blocks = append(s.blocks, b)
@@ -97,7 +101,9 @@ func (s *script) run(address uint32, instructions []string) {
 
 func (s *script) except(target uint32) {
 	last := s.runs[len(s.runs)-1]
-	s.exceptions = append(s.exceptions, qtrace.Exception{Time: s.time, Index: uint64(len(s.runs)), Target: target, Block: last.Block, BlockStart: last.Start})
+	s.exceptions = append(s.exceptions, qtrace.Exception{
+		Time: s.time, Index: uint64(len(s.runs)), Target: target, Block: last.Block, BlockStart: last.Start,
+	})
 }
 
 func (s *script) process(r qtrace.ProcessRecord) {
@@ -108,7 +114,9 @@ func (s *script) process(r qtrace.ProcessRecord) {
 func (s *script) exec() {
 	s.process(qtrace.ProcessRecord{Kind: qtrace.Exec, Args: []string{"app"}})
 	s.process(qtrace.ProcessRecord{Kind: qtrace.Mmap, Start: programStart, End: 0x18000, Name: "/app"})
-	s.process(qtrace.ProcessRecord{Kind: qtrace.Mmap, Start: dexStart, End: dexStart + 0x18000, Name: "/data/dalvik-cache/app.jar@classes.dex"})
+	s.process(qtrace.ProcessRecord{
+		Kind: qtrace.Mmap, Start: dexStart, End: dexStart + 0x18000, Name: "/data/dalvik-cache/app.jar@classes.dex",
+	})
 }
 
 // grammar matches every line that a script may have, so that a mistyped word is not taken for a function.
@@ -127,7 +135,8 @@ var grammar = func() *regexp.Regexp {
 
 func TestScriptsRefuseMistypedWords(t *testing.T) {
 	for _, line := range []string{
-		"main blx", "main", "main+x nop", "main nop t.nop", "entr fib", "enter natve f", "switch seven", "irg leaf", "of",
+		"main blx", "main", "main+x nop", "main nop t.nop", "entr fib", "enter natve f", "switch seven", "irg leaf",
+		"of",
 	} {
 		if grammar.MatchString(line) {
 			t.Errorf("%q is accepted", line)
@@ -141,7 +150,9 @@ func (s *script) add(words []string) {
 	pid := uint32(number)
 	switch action, isMethod := actions[verb]; {
 	case isMethod:
-		m := qtrace.MethodRecord{Time: s.time, PID: int32(s.pid), Action: action, Native: len(words) > 2, Address: s.address(last)}
+		m := qtrace.MethodRecord{
+			Time: s.time, PID: int32(s.pid), Action: action, Native: len(words) > 2, Address: s.address(last),
+		}
 		if !m.Native {
 			s.listing += fmt.Sprintf("%#x 2 App %s ()V App.java 1\n", m.Address, last)
 			m.Address += dexStart
@@ -208,8 +219,10 @@ func (s *script) recording(t testing.TB, files fstest.MapFS) Recording {
 	t.Helper()
 	root := t.TempDir()
 	program := elftest.ELF{Address: programStart, Size: 0x10000, Symbols: s.program}
-	err := errors.Join(os.WriteFile(filepath.Join(root, "app"), program.Bytes(), 0o666), os.WriteFile(filepath.Join(root, "map"), []byte(s.kernel), 0o666))
-	library, libraryErr := naming.Open(t.Context(), naming.Sources{Roots: []string{root}, Kernel: filepath.Join(root, "map")}, naming.Sharing{})
+	err := errors.Join(os.WriteFile(filepath.Join(root, "app"), program.Bytes(), 0o666),
+		os.WriteFile(filepath.Join(root, "map"), []byte(s.kernel), 0o666))
+	library, libraryErr := naming.Open(t.Context(),
+		naming.Sources{Roots: []string{root}, Kernel: filepath.Join(root, "map")}, naming.Sharing{})
 	trace, traceErr := qtrace.Open(files)
 	if err = cmp.Or(err, libraryErr, traceErr); err == nil {
 		err = library.UseListingIn(files, "qtrace.dexlist")
@@ -247,7 +260,8 @@ func check(t *testing.T, text string) *eventtest.Validator {
 			t.Fatalf("line %d has no |", i+1)
 		}
 		if !slices.Equal(spelled[i], strings.Fields(want)) {
-			t.Errorf("line %d, %s: got %v, want [%s]", i+1, strings.TrimSpace(input), spelled[i], strings.TrimSpace(want))
+			t.Errorf("line %d, %s: got %v, want [%s]", i+1, strings.TrimSpace(input), spelled[i],
+				strings.TrimSpace(want))
 		}
 	}
 	return got
