@@ -1,3 +1,5 @@
+// Package recording is the source for the Android emulator's qtrace.* streams. It merges blocks,
+// exceptions, process events and method records by time, and feeds them to a [linux.System].
 package recording
 
 import (
