@@ -15,7 +15,10 @@ import (
 )
 
 // Items is what QEMU must be told to log, with -d.
-const Items = "in_asm,exec,nochain,page,strace,trace:target_mmap,trace:target_mmap_complete"
+const Items = ItemsWithoutTrace + ",trace:target_mmap,trace:target_mmap_complete"
+
+// ItemsWithoutTrace is for a QEMU that lacks the trace: items. Mappings that threads make at once are then less sure.
+const ItemsWithoutTrace = "in_asm,exec,nochain,page,strace"
 
 // Limits, far above real use.
 const (
