@@ -9,10 +9,12 @@ func describeAArch64(_ *Decoder, c *Code, code []uint32) {
 		c.goTo(Call, at, signed(w, 26)*4)
 	case w&0xfc000000 == 0x14000000: // b
 		c.goTo(Branch, at, signed(w, 26)*4)
-	case w&0xff000000 == 0x54000000, w&0x7e000000 == 0x34000000: // b with a condition, cbz
-		c.goTo(Branch, at, signed(w>>5, 19)*4)
+	case w&0xff000000 == 0x54000000: // b with a condition
+		c.branchIf(w&0xf < always, at, signed(w>>5, 19)*4)
+	case w&0x7e000000 == 0x34000000: // cbz
+		c.branchIf(true, at, signed(w>>5, 19)*4)
 	case w&0x7e000000 == 0x36000000: // tbz
-		c.goTo(Branch, at, signed(w>>5, 14)*4)
+		c.branchIf(true, at, signed(w>>5, 14)*4)
 	// Each of the next three also comes with pointer authentication.
 	case w&0xfeff0000 == 0xd63f0000: // blr
 		c.Ending = Call

@@ -10,6 +10,9 @@ const (
 	pc = 15
 )
 
+// always is the condition code that always holds.
+const always = 0xe
+
 func (d *Decoder) rememberLink(jump, link uint64) {
 	if d.links == nil {
 		d.links = map[uint64]uint64{}
@@ -42,6 +45,7 @@ func describeARM(d *Decoder, c *Code, code []uint32) {
 			}
 		}
 	}
+	c.Conditional = c.leaves() && w>>28 < always
 	d.findARMLink(c, code)
 }
 

@@ -2,7 +2,10 @@
 // It has one file for each instruction set, and knows nothing of operating systems.
 package isa
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"iter"
+)
 
 // Set is an instruction set. All are little-endian.
 type Set uint8
@@ -13,6 +16,8 @@ const (
 	Thumb
 	AArch64
 	RISCV64
+	RISCV32
+	X86 // x86-64
 )
 
 // NoAddress stands for an address that is not known. Address 0 is an ordinary one.
@@ -56,6 +61,9 @@ type Code struct {
 	Block
 	Instructions int
 	Target       uint64 // of a branch or call to a fixed address; else NoAddress
+	// Conditional means that the closing branch or system call may also fall through to End. It misses a Thumb
+	// instruction whose IT lies in an earlier block.
+	Conditional bool
 	// Traps means that it ends in a system call. Number is the call's if the block itself sets it, and else -1.
 	Traps  bool
 	Number int
@@ -71,6 +79,14 @@ func (c *Code) goTo(ending Ending, from uint64, distance int64) {
 	c.Target = from + uint64(distance)
 }
 
+func (c *Code) branchIf(conditional bool, from uint64, distance int64) {
+	c.goTo(Branch, from, distance)
+	c.Conditional = conditional
+}
+
+// leaves reports whether the block ends in a branch or a system call.
+func (c *Code) leaves() bool { return c.Ending != FallThrough || c.Traps }
+
 // Decoder decodes the blocks of one run. The zero Decoder is ready for use.
 type Decoder struct {
 	// Before BLX, an ARM call through a register was two instructions: one sets lr and the
@@ -79,6 +95,10 @@ type Decoder struct {
 	links map[uint64]uint64
 	// words is reused for the instructions of each block.
 	words []uint32
+	// bytes is the block being decoded, for a set whose instructions do not fit in a word.
+	bytes []byte
+	// modes says whether earlier blocks lead to ARM or Thumb code at an address. It is nil until ARMOrThumb is used.
+	modes map[uint64]Set
 }
 
 // set is how one instruction set is read.
@@ -93,13 +113,16 @@ var sets = [...]set{
 	ARM:     {nextWord, describeARM},
 	Thumb:   {nextThumb, describeThumb},
 	AArch64: {nextWord, describeAArch64},
-	RISCV64: {nextRISCV, describeRISCV},
+	RISCV64: {nextRISCV, describeRISCV64},
+	RISCV32: {nextRISCV, describeRISCV32},
+	X86:     {nextX86, describeX86},
 }
 
 // Decode describes the block whose bytes, as they lie in memory, begin at an address.
 func (d *Decoder) Decode(in Set, address uint64, code []byte) Code {
 	c := Code{Block: NewBlock(address, len(code), FallThrough), Target: NoAddress, Number: -1}
 	d.words = d.words[:0]
+	d.bytes = code
 	for len(code) > 0 {
 		value, size := sets[in].next(code)
 		d.words = append(d.words, value)
@@ -109,7 +132,24 @@ func (d *Decoder) Decode(in Set, address uint64, code []byte) Code {
 	if c.Instructions > 0 {
 		sets[in].describe(d, &c, d.words)
 	}
+	if d.modes != nil && c.Instructions > 0 && (in == ARM || in == Thumb) {
+		d.rememberModes(in, &c, d.words[c.Instructions-1])
+	}
 	return c
+}
+
+// Sizes yields the size in bytes of each instruction. One that is cut short has the bytes that are left.
+func Sizes(in Set, code []byte) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for rest := code; len(rest) > 0; {
+			_, size := sets[in].next(rest)
+			size = min(size, len(rest))
+			if !yield(size) {
+				return
+			}
+			rest = rest[size:]
+		}
+	}
 }
 
 // nextWord takes missing bytes as zeros.

@@ -1,5 +1,7 @@
 package isa
 
+import "math/bits"
+
 const thumbMovLRPC = 0x46fe
 
 // isWide reports whether a halfword begins a 32-bit Thumb instruction.
@@ -50,19 +52,34 @@ func describeThumb(d *Decoder, c *Code, code []uint32) {
 		c.Ending = narrowEnding(w, popped)
 		c.narrowTarget(w)
 	}
+	if c.leaves() && endsUnderIT(code) {
+		c.Conditional = true
+	}
 	if last == 0 || code[last-1] == thumbMovLRPC {
 		d.callIfLinked(c, jump)
 	}
 }
 
+// endsUnderIT reports whether an IT instruction puts a condition on the last one.
+func endsUnderIT(code []uint32) bool {
+	last := len(code) - 1
+	for i := last - 1; i >= max(last-4, 0); i-- {
+		if w := code[i]; w&^0xff == 0xbf00 && w&0xf != 0 {
+			covered := 4 - bits.TrailingZeros32(w)
+			return last-i <= covered && w>>4&0xf < always
+		}
+	}
+	return false
+}
+
 func (c *Code) narrowTarget(h uint32) {
 	switch pc := c.End() + 2; {
 	case h&0xf000 == 0xd000 && h < 0xde00: // b with a condition
-		c.goTo(c.Ending, pc, signed(h, 8)*2)
+		c.branchIf(true, pc, signed(h, 8)*2)
 	case h&0xf800 == 0xe000: // b
 		c.goTo(c.Ending, pc, signed(h, 11)*2)
 	case h&0xf500 == 0xb100: // cbz
-		c.goTo(c.Ending, pc, int64(h>>3&0x40|h>>2&0x3e))
+		c.branchIf(true, pc, int64(h>>3&0x40|h>>2&0x3e))
 	}
 }
 
@@ -76,7 +93,7 @@ func (c *Code) wideTarget(first, second uint32) {
 	far := signed(sign<<24|(1^j1^sign)<<23|(1^j2^sign)<<22|first&0x3ff<<12|low, 25)
 	switch pc := c.End(); second & 0x5000 {
 	case 0: // b with a condition
-		c.goTo(c.Ending, pc, signed(sign<<20|j2<<19|j1<<18|first&0x3f<<12|low, 21))
+		c.branchIf(true, pc, signed(sign<<20|j2<<19|j1<<18|first&0x3f<<12|low, 21))
 	case 0x4000: // blx
 		c.goTo(c.Ending, pc&^3, far)
 	default: // b, bl
