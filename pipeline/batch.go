@@ -95,6 +95,7 @@ func (o *BatchOptions) fingerprint() string {
 	for name, values := range lists {
 		add(name, fmt.Sprintf("%q", values), "[]")
 	}
+	add("focus", fmt.Sprintf("%q", o.Focus), "[]")
 	add("kernel", o.Kernel, "")
 	add("dexlist", o.Dexlist, "")
 	add("mapping", o.Mapping, "")

@@ -60,6 +60,9 @@ type View struct {
 	Lump             []string // ":kernel" or ":libs": show the group as one function
 	From, To         uint64   // a window of wall time; a To of 0 is the end
 	MinDuration      uint64   // calls that last less wall time count as part of their callers
+	// Focus holds names or globs of functions, each of which must match. Only their
+	// calls and what runs under them are kept.
+	Focus []string
 }
 
 // Options are the settings of a job. The zero value does what the command does
@@ -97,6 +100,8 @@ func (o *Options) check() error {
 	switch err := cmp.Or(append(problems, patternErr)...); {
 	case err != nil:
 		return err
+	case slices.Contains(o.Focus, ""):
+		return job.Usagef("--focus is empty: want a function's name or a glob")
 	case o.To != 0 && o.To <= o.From:
 		return job.Usagef("--to %d is not after --from %d", o.To, o.From)
 	case o.Depth < 0 || o.Depth > hprof.MaxDepth:
@@ -113,7 +118,7 @@ func (o *Options) settings() job.Settings {
 		View: job.View{
 			NoNative: o.Frames == JavaFrames, NoJava: o.Frames == NativeFrames,
 			NoKernel: o.KernelFrames == KernelNone, KernelThread: o.KernelFrames == KernelThread,
-			Include: o.Include, Exclude: o.Exclude, Lump: o.Lump,
+			Include: o.Include, Exclude: o.Exclude, Lump: o.Lump, Focus: o.Focus,
 			From: o.From, To: o.To, MinDuration: o.MinDuration,
 		},
 		Kinds:          kinds,

@@ -63,6 +63,8 @@ func viewFlags(flags *pflag.FlagSet, v *pipeline.View) {
 		pipeline.MixedFrames, pipeline.NativeFrames, pipeline.JavaFrames)
 	choiceFlag(flags, (*string)(&v.KernelFrames), "kernel-frames", "`WHERE` kernel frames go (default: the first)",
 		pipeline.KernelInline, pipeline.KernelThread, pipeline.KernelNone)
+	flags.StringArrayVar(&v.Focus, "focus", nil,
+		"keep only the calls of `FUNCTION`, a name or glob, and what runs under them (repeatable)")
 	flags.StringArrayVarP(&v.Include, "include", "i", nil,
 		"keep only `WHAT`: a pid, thread:NAME, :kernel, :libs, or a function's name or glob (repeatable)")
 	flags.StringArrayVarP(&v.Exclude, "exclude", "e", nil, "remove `WHAT`, as for --include (repeatable)")

@@ -53,7 +53,7 @@ func New(name string, kind *source.Kind, in source.Input, s Settings) *Job {
 	in.Table = new(event.Table)
 	in.Symbols = s.Symbols
 	in.Salvage = s.Salvage
-	in.NoNative, in.NoJava = s.NoNative, s.NoJava
+	in.NoNative, in.NoJava = s.skipsNative(), s.NoJava
 	in.EarlyThreadNames = s.EarlyThreadNames || s.selectsByThreadName()
 	in.Progress = s.Progress
 	return &Job{Input: &in, Name: name, Kind: kind, Source: kind.Open(&in), Settings: s}

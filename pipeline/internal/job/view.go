@@ -15,6 +15,7 @@ type View struct {
 	NoNative, NoJava       bool
 	NoKernel, KernelThread bool
 	Include, Exclude, Lump []string
+	Focus                  []string
 	From, To, MinDuration  uint64
 }
 
@@ -52,10 +53,15 @@ func (v View) Filters(table *event.Table, sink event.Sink, selectsFrames bool) (
 		sink = &shape.Lump{Next: sink, Table: table, Group: group}
 	}
 	if len(include)+len(exclude) > 0 {
-		sink = &shape.Select{Next: sink, Table: table, Include: include, Exclude: exclude, Windowed: v.hasWindow()}
+		isPart := v.hasWindow() || v.hasFocus()
+		sink = &shape.Select{Next: sink, Table: table, Include: include, Exclude: exclude, Windowed: isPart}
 	}
-	if selectsFrames && (v.NoNative || v.NoJava) {
+	sourceChose := !selectsFrames && (v.NoJava || v.skipsNative())
+	if (v.NoNative || v.NoJava) && !sourceChose {
 		sink = shape.SelectJava(sink, table, v.NoNative)
+	}
+	if v.hasFocus() {
+		sink = shape.NewFocus(sink, table, v.Focus, v.hasWindow())
 	}
 	// The window comes first, as every event of every thread helps to tell who ran at its edges.
 	if v.hasWindow() {
@@ -66,9 +72,15 @@ func (v View) Filters(table *event.Table, sink event.Sink, selectsFrames bool) (
 
 func (v View) hasWindow() bool { return v.From != 0 || v.To != 0 }
 
+func (v View) hasFocus() bool { return len(v.Focus) > 0 }
+
+// skipsNative reports whether a source may leave native frames out. A focus may name one.
+func (v View) skipsNative() bool { return v.NoNative && !v.hasFocus() }
+
 // Narrows reports whether the view may leave no calls.
 func (v View) Narrows() bool {
-	return len(v.Include)+len(v.Exclude) > 0 || v.hasWindow() || v.MinDuration != 0 || v.NoNative || v.NoJava
+	return len(v.Include)+len(v.Exclude)+len(v.Focus) > 0 || v.hasWindow() || v.MinDuration != 0 ||
+		v.NoNative || v.NoJava
 }
 
 func (v View) selectsByThreadName() bool {

@@ -14,7 +14,7 @@ type Select struct {
 	Next             event.Sink
 	Table            *event.Table
 	Include, Exclude []*Pattern
-	Windowed         bool // the stream is only a window of the trace
+	Windowed         bool // the stream is only a part of the trace
 
 	threads memo[event.ThreadID]
 	methods memo[event.MethodID]
@@ -70,12 +70,16 @@ func (s *Select) Close() error {
 			unused = append(unused, p.text)
 		}
 	}
-	searched := "the trace"
-	if s.Windowed {
-		searched = "that part of the trace"
-	}
 	if len(unused) > 0 {
-		s.Table.Warn("nothing in " + searched + " matches " + words.List(unused))
+		s.Table.Warn("nothing in " + searched(s.Windowed) + " matches " + words.List(unused))
 	}
 	return s.Next.Close()
+}
+
+// searched names what a pattern was looked for in.
+func searched(windowed bool) string {
+	if windowed {
+		return "that part of the trace"
+	}
+	return "the trace"
 }
