@@ -18,13 +18,16 @@ func (t *Thread) follow(from *block, to *Site) {
 	if len(t.stack) == 0 || to.Address == from.End() && (!to.Entry || ending >= isa.Return) {
 		ending = isa.FallThrough
 	}
+	if t.fibers != nil && !t.fibers.Labelled && t.m.SP != 0 && ending != isa.FallThrough && t.followStack(ending, to) {
+		return
+	}
 	switch ending {
 	case isa.FallThrough:
 		t.Arrive(to)
 	case isa.Call:
 		// Within one function, BL is a far jump, or enters a local subroutine.
 		if to.Entry || !to.Sized || to.Function != from.site.Function {
-			t.push(to, from.Link(), t.m.SP, 0, Called, byCall)
+			t.push(to, from.Link(), t.m.callerSP(), 0, Called, byCall)
 		}
 	case isa.Branch, isa.Jump:
 		t.jump(to, ending == isa.Jump)
@@ -43,13 +46,14 @@ func (t *Thread) follow(from *block, to *Site) {
 func (t *Thread) jump(to *Site, mayReturn bool) {
 	top := t.Top()
 	moved := top.function != to.ID
+	frameIsGone := t.m.SP >= top.callerSP
 	switch {
-	case !to.Entry && to.Address == top.ReturnTo && (mayReturn || moved):
+	case !to.Entry && to.Address == top.ReturnTo && (mayReturn && frameIsGone || moved):
 		t.returnTo(to)
 	case !moved:
 	case top.Site.Stub:
 		t.replaceTop(to, byStub)
-	case to.Entry || to.Name == "":
+	case to.Entry || to.Name == "" || to.Cold:
 		t.tailCall(to)
 	default:
 		if !t.UnwindInto(to) {
@@ -83,7 +87,7 @@ func (t *Thread) returnTo(to *Site) {
 	for i := innermost; i >= 0 && !t.stack[i].isOutOfReach(to); i-- {
 		// In a recursion many frames have one return address, and only the stack pointer tells them apart.
 		f := &t.stack[i]
-		if f.ReturnTo == to.Address && (f.callerSP == 0 || f.callerSP >= t.m.SP) {
+		if f.ReturnTo == to.Address && (f.callerSP == 0 || f.callerSP >= t.m.SP || t.fibers != nil && t.fibers.Labelled) {
 			t.popTo(i-int(f.tails), exitOrUnwind(i == innermost), byReturn)
 			t.Arrive(to)
 			return
@@ -126,7 +130,7 @@ func (t *Thread) UnwindInto(to *Site) bool {
 	found := -1
 	for i := len(t.stack) - 1; i >= 0 && !t.stack[i].isOutOfReach(to); i-- {
 		f := &t.stack[i]
-		hasReturned := f.callerSP != 0 && f.callerSP <= t.m.SP
+		hasReturned := f.callerSP != 0 && f.callerSP <= t.m.SP && i < t.CallStart()
 		if f.function != to.ID || hasReturned {
 			continue
 		}

@@ -29,7 +29,10 @@ type Machine struct {
 	// Now is the wall time, which a source moves forward.
 	Now uint64
 	// SP is the stack pointer as the current block begins, or 0 if the source does not know it.
-	SP uint64
+	// LastSP is the same for the block before.
+	SP, LastSP uint64
+	// CallPushes is how many bytes a call instruction pushes.
+	CallPushes uint64
 
 	out     *event.Emitter
 	table   *event.Table
@@ -90,6 +93,18 @@ func (m *Machine) DropNative(rule event.Rule) {
 		t.PopTo(0, rule)
 		t.Pending = NoBlock
 	}
+}
+
+// NameAt returns the name of the function at a site.
+func (m *Machine) NameAt(s *Site) string {
+	method := m.methodAt(s, false)
+	if m.Err() != nil {
+		return ""
+	}
+	if named := m.table.Method(method); !named.Unnamed {
+		return named.Name
+	}
+	return m.table.Method(method).QualifiedName()
 }
 
 // Fail spoils the run, unless err is nil or the run is spoiled already.

@@ -42,16 +42,45 @@ func (m *Machine) Run(batch *Batch, deadline uint32) (taken int) {
 		}
 		m.Now = batch.Start + uint64(steps[taken].Delay)
 		if batch.SPs != nil {
-			m.SP = batch.SPs[taken]
+			m.noteSP(batch.SPs, taken)
 		}
 		t.follow(from, to.site)
+		t = m.running
 		from = to
 	}
 	if taken > 0 {
 		t.Pending = steps[taken-1].Block
 		m.Now = batch.Start + uint64(steps[taken-1].Delay)
+		if batch.SPs != nil {
+			m.SP = batch.SPs[taken-1]
+		}
 	}
 	return taken
+}
+
+// noteSP takes the stack pointer of a batch's step.
+func (m *Machine) noteSP(sps []uint64, step int) {
+	m.LastSP = m.SP
+	if step > 0 {
+		m.LastSP = sps[step-1]
+	}
+	m.SP = sps[step]
+}
+
+// Approach sets the time and the stack pointer of a batch's first step, for a source that takes that step itself.
+func (m *Machine) Approach(batch *Batch) {
+	m.Now = batch.Start + uint64(batch.Steps[0].Delay)
+	if batch.SPs != nil {
+		m.noteSP(batch.SPs, 0)
+	}
+}
+
+// Skip drops a batch's first steps.
+func (b *Batch) Skip(steps int) {
+	b.Steps = b.Steps[steps:]
+	if b.SPs != nil {
+		b.SPs = b.SPs[steps:]
+	}
 }
 
 // skipQuiet is the hot loop. From index n on it passes over quiet steps, and returns the index
@@ -81,10 +110,10 @@ func (m *Machine) Repeat(lap []Step, laps, period uint64) bool {
 	return true
 }
 
-// Enter takes one step: it follows the pending branch to a located block, which is then pending.
+// Enter takes one step of the running thread: it follows the pending branch to a located block, which is then pending.
 func (t *Thread) Enter(id BlockID) {
 	t.Follow(t.m.blocks[id].site)
-	t.Pending = id
+	t.m.running.Pending = id
 }
 
 // Follow completes the pending branch at a site.

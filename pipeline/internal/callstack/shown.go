@@ -37,14 +37,21 @@ func (t *Thread) closeTo(depth int, action event.Action, rule event.Rule) {
 	}
 }
 
+func (m *Machine) methodAt(s *Site, called bool) event.MethodID {
+	if !s.named {
+		method, err := m.names.Native(s.Location, called)
+		m.Fail(err)
+		s.method = method
+		s.named = true
+	}
+	return s.method
+}
+
 // show adds a native frame to the shown stack.
 func (t *Thread) show(f *Frame, rule event.Rule) {
 	s := f.Site
 	if !s.named {
-		method, err := t.m.names.Native(s.Location, f.Role == Called)
-		t.m.Fail(err)
-		s.method = method
-		s.named = true
+		t.m.methodAt(s, f.Role == Called)
 	}
 	// A native Java method's frame already stands for the function that implements it.
 	if len(t.shown) != t.floor || t.floor == 0 || t.shown[t.floor-1] != s.method {

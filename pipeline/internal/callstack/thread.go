@@ -17,6 +17,10 @@ type Thread struct {
 	stack []Frame
 	shown []event.MethodID
 	javaStack
+
+	fibers *Fibers // nil if its source has no stack pointer
+	fiber  *fiber
+	reused bool // it has held another stack before
 }
 
 // Frame is a native call, or a barrier.
@@ -24,7 +28,9 @@ type Frame struct {
 	Site *Site // where it was entered; nil for a barrier
 	// ReturnTo is isa.NoAddress if unknown. For a barrier it is where the interrupted code resumes.
 	ReturnTo uint64
-	callerSP uint64 // the stack pointer that its return restores; 0 if unknown
+	// callerSP is the stack pointer that its return restores, or 0. A barrier has that of the interrupted block.
+	callerSP uint64
+	held     BlockID // of a barrier, the block whose branch was pending
 	function uint32
 	shownAt  int32  // its index in the shown stack, or hidden
 	tails    uint16 // how many frames below it return when it does
@@ -59,13 +65,39 @@ func (t *Thread) CallStart() int { return len(t.stack) - 1 - int(t.Top().tails) 
 
 // Push opens a frame with no known return address.
 func (t *Thread) Push(at *Site, role Role, rule event.Rule) {
-	t.push(at, isa.NoAddress, 0, 0, role, rule)
+	var callerSP uint64
+	if at.Entry || role == Handler {
+		callerSP = t.m.callerSP()
+	}
+	t.push(at, isa.NoAddress, callerSP, 0, role, rule)
+}
+
+// Inherit opens another stack's frames on an empty one.
+func (t *Thread) Inherit(frames []Frame, rule event.Rule) {
+	for _, f := range frames {
+		t.push(f.Site, f.ReturnTo, f.callerSP, f.tails, f.Role, rule)
+		t.Top().held = f.held
+	}
 }
 
 // Interrupt suspends the thread's code, which is to go on at resume, and enters a handler.
 func (t *Thread) Interrupt(resume uint64, handler *Site, role Role, rule event.Rule) {
-	t.push(nil, resume, 0, 0, Barrier, rule)
+	t.push(nil, resume, t.m.LastSP, 0, Barrier, rule)
+	t.Top().held = t.Pending
 	t.Push(handler, role, rule)
+}
+
+// Continue ends the innermost interruption, and makes the branch that was pending then pending again.
+// It reports whether there was one.
+func (t *Thread) Continue(rule event.Rule) bool {
+	for i, f := range slices.Backward(t.stack) {
+		if f.Role == Barrier {
+			t.Pending = f.held
+			t.PopTo(i, rule)
+			return true
+		}
+	}
+	return false
 }
 
 // push takes the fields of a frame one by one, which is measurably faster than a Frame.
@@ -134,5 +166,5 @@ func (t *Thread) arriveElsewhere(at *Site) {
 func (t *Thread) End(rule event.Rule) {
 	t.showPendingEntry()
 	t.closeTo(0, event.Exit, rule)
-	*t = Thread{ID: t.ID, m: t.m, ran: t.ran}
+	*t = Thread{ID: t.ID, m: t.m, ran: t.ran, fibers: t.fibers, fiber: t.fiber, reused: t.reused}
 }

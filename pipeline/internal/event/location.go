@@ -10,6 +10,7 @@ type Function struct {
 
 	Sized   bool // its symbol says where it ends
 	Stub    bool // it only passes control on, like a linker's PLT
+	Cold    bool // it is the rarely run part of another function, which jumps to it
 	Library bool // File is not its process's executable
 }
 

@@ -1,0 +1,168 @@
+package callstack
+
+import (
+	"slices"
+
+	"emutrace/pipeline/internal/isa"
+)
+
+// This file has the rules that need a stack pointer. They decide on which stack, and
+// in which of its frames, a branch lands that is no ordinary return, call or tail call.
+
+// Distances between stack pointers, in bytes.
+const (
+	// smallFrame is the most that a stub or a helper leaves pushed as it passes control on.
+	smallFrame = 256
+	// largeFrame is the most that a frame is taken to have, if no call from it shows its size.
+	largeFrame = 64 << 10
+	// largestFrame is more than a whole stack usually has.
+	largestFrame = 64 << 20
+)
+
+func isNear(a, b uint64) bool { return a-b+smallFrame <= 2*smallFrame }
+
+// callerSP is the stack pointer that a function would return with, if it were entered now.
+func (m *Machine) callerSP() uint64 {
+	if m.SP == 0 {
+		return 0
+	}
+	return m.SP + m.CallPushes
+}
+
+// followStack follows a branch by the stack pointer, unless it is an ordinary one. It reports whether it did.
+func (t *Thread) followStack(ending isa.Ending, to *Site) bool {
+	m := t.m
+	top := t.Top()
+	switch ending {
+	case isa.Call:
+		isOnSameStack := top.callerSP == 0 || top.callerSP+smallFrame-m.SP <= largestFrame
+		if !isOnSameStack {
+			t.startFiber(to)
+		}
+		return !isOnSameStack
+	case isa.Return, isa.StackSwitch:
+		if m.SP == top.callerSP {
+			return t.leaveFirstFrame(to)
+		}
+	case isa.Branch, isa.Jump:
+		isInFrame := top.callerSP == 0 || m.SP <= top.callerSP
+		isLocal := ending == isa.Branch || to.ID == top.function && isInFrame
+		if m.callerSP() == top.callerSP || isLocal && isNear(m.SP, m.LastSP) || to.Cold && isInFrame {
+			return false
+		}
+	default:
+		return false
+	}
+	return t.land(ending, to)
+}
+
+// leaveFirstFrame follows the return of a fiber's first function to the code that ends the fiber.
+func (t *Thread) leaveFirstFrame(to *Site) bool {
+	if t.Top().ReturnTo != isa.NoAddress || t.CallStart() > 0 || t.fiber.key == 0 {
+		return false
+	}
+	t.PopTo(0, byFiberEnd)
+	t.Push(to, Reached, byFiberEnd)
+	return true
+}
+
+func (t *Thread) land(ending isa.Ending, to *Site) bool {
+	fs := t.fibers
+	sp := t.m.SP
+	top := t.Top()
+	returnsHere := func(f Frame) bool { return f.ReturnTo == to.Address && f.callerSP == sp }
+	likely := fs.bySP[sp]
+	if likely != nil && slices.ContainsFunc(likely.innermostFrames(), returnsHere) {
+		fs.Park(t)
+		fs.resume(likely).returnTo(to)
+		return true
+	}
+	isNearTop := isNear(t.m.callerSP(), top.callerSP)
+	switch {
+	case to.Address == top.ReturnTo && isNearTop:
+		// A helper that saves registers for its caller returns with them pushed.
+		t.PopTo(t.CallStart(), byReturn)
+		t.Arrive(to)
+		return true
+	case to.Entry && !to.Cold:
+		if isNearTop || top.callerSP == 0 && isNear(sp, t.m.LastSP) {
+			return false
+		}
+		t.startFiber(to)
+		return true
+	}
+	if depth := landingDepth(t.stack, to, sp); depth > 0 {
+		t.unwindTo(depth, to)
+		return true
+	}
+	if f, depth := fs.findParked(likely, to); f != nil {
+		fs.Park(t)
+		fs.resume(f).unwindTo(depth, to)
+		return true
+	}
+	staysInFrame := ending == isa.Jump && isNear(sp, t.m.LastSP) && top.callerSP-sp <= largeFrame
+	if isNearTop || staysInFrame || top.callerSP == 0 {
+		return false
+	}
+	t.startFiber(to)
+	return true
+}
+
+func (t *Thread) startFiber(at *Site) {
+	t.fibers.Park(t)
+	t.fibers.Start(t.m.SP, at)
+}
+
+// findParked tries the likely stack, and then the others from the last that was parked, as dead ones linger.
+func (fs *Fibers) findParked(likely *fiber, to *Site) (*fiber, int) {
+	if likely != nil {
+		if depth := landingDepth(likely.frames(), to, fs.m.SP); depth > 0 {
+			return likely, depth
+		}
+	}
+	for place := fs.all.Back(); place != nil; place = place.Prev() {
+		f := place.Value.(*fiber)
+		if !f.parked {
+			continue
+		}
+		if depth := landingDepth(f.frames(), to, fs.m.SP); depth > 0 {
+			return f, depth
+		}
+	}
+	return nil, 0
+}
+
+// landingDepth returns how many frames are left when code goes on at a site with a stack pointer, or 0 if that is
+// not on this stack. A frame reaches from its caller's stack pointer down to the one that it made its own call with.
+func landingDepth(frames []Frame, to *Site, sp uint64) int {
+	floor := isa.NoAddress
+	if len(frames) > 0 && to.Sized {
+		floor = frames[len(frames)-1].callerSP - 4*smallFrame
+	}
+	exact := 0
+	for i := len(frames) - 1; i >= 0; i-- {
+		f := &frames[i]
+		if f.Role == Barrier {
+			floor = f.callerSP - smallFrame
+			continue
+		}
+		if f.function == to.ID && (floor == sp || floor < sp && sp < f.callerSP) {
+			return i + 1
+		}
+		if floor == sp && exact == 0 {
+			exact = i + 1
+		}
+		if f.tails == 0 {
+			floor = f.callerSP
+		}
+	}
+	return exact
+}
+
+func (t *Thread) unwindTo(depth int, to *Site) {
+	t.popTo(depth, exitOrUnwind(depth >= t.CallStart()), byStackPointer)
+	if to.Cold && to.ID != t.Top().function {
+		t.tailCall(to)
+	}
+	t.Arrive(to)
+}
