@@ -12,6 +12,7 @@ type Image struct {
 	Class       elf.Class
 	ByteOrder   elf.Data
 	Fixed       bool // it runs only at its own addresses
+	HasGo       bool // it holds the Go runtime
 	Entry       uint64
 	Interpreter string    // the guest path of its dynamic loader, if it has one
 	Segments    []Segment // in the file's order
@@ -45,6 +46,7 @@ func ReadImage(r io.ReaderAt) (*Image, error) {
 			}
 		}
 		for _, s := range file.Sections {
+			image.HasGo = image.HasGo || s.Name == ".go.buildinfo"
 			if s.Type == elf.SHT_PROGBITS && s.Flags&elf.SHF_EXECINSTR != 0 {
 				image.Code = append(image.Code, Segment{s.Addr, s.Offset, s.Size, s.Size, true})
 			}

@@ -150,6 +150,14 @@ func (t *Thread) UnwindInto(to *Site) bool {
 	return found >= 0
 }
 
+// Divert is Land for a source with stack pointers, by which the site may be in an outer frame or on another stack.
+func (t *Thread) Divert(at *Site) {
+	staysPut := len(t.stack) > 0 && t.Top().function == at.ID && t.m.SP <= t.Top().callerSP
+	if !staysPut && (len(t.stack) == 0 || t.fibers.Labelled || !t.land(isa.Jump, at)) {
+		t.Land(at)
+	}
+}
+
 // Land goes on at a site that no branch led to: in a frame of its function if there is one.
 func (t *Thread) Land(at *Site) {
 	if !t.UnwindInto(at) {

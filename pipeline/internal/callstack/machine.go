@@ -95,18 +95,6 @@ func (m *Machine) DropNative(rule event.Rule) {
 	}
 }
 
-// NameAt returns the name of the function at a site.
-func (m *Machine) NameAt(s *Site) string {
-	method := m.methodAt(s, false)
-	if m.Err() != nil {
-		return ""
-	}
-	if named := m.table.Method(method); !named.Unnamed {
-		return named.Name
-	}
-	return m.table.Method(method).QualifiedName()
-}
-
 // Fail spoils the run, unless err is nil or the run is spoiled already.
 func (m *Machine) Fail(err error) { m.out.Fail(err) }
 

@@ -1,6 +1,8 @@
 package callstack
 
 import (
+	"slices"
+
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/isa"
 )
@@ -87,12 +89,13 @@ func (t *Thread) Interrupt(resume uint64, handler *Site, role Role, rule event.R
 	t.Push(handler, role, rule)
 }
 
-// Continue ends the innermost interruption, and makes the branch that was pending then pending again.
+// Continue ends the innermost interruption, and goes back to the block that was pending then.
 // It reports whether there was one.
 func (t *Thread) Continue(rule event.Rule) bool {
 	for i, f := range slices.Backward(t.stack) {
 		if f.Role == Barrier {
 			t.Pending = f.held
+			t.m.SP = f.callerSP
 			t.PopTo(i, rule)
 			return true
 		}

@@ -2,8 +2,9 @@ package linux
 
 import (
 	"debug/elf"
-	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"emutrace/pipeline/internal/isa"
 	"emutrace/symbols"
@@ -11,20 +12,47 @@ import (
 
 // Architecture is a processor that Linux programs run on.
 type Architecture struct {
-	Name string  // as QEMU spells it
-	Set  isa.Set // ARM programs may also hold Thumb code
+	Name  string  // as QEMU spells it
+	Set   isa.Set // ARM programs may also hold Thumb code
+	Calls CallNumbers
 
 	machine elf.Machine
 	class   elf.Class
-	// The numbers of system calls.
-	exit          int
-	signalReturns []int
+}
+
+// CallNumbers are the numbers of some system calls, or -1 for one that an architecture lacks.
+type CallNumbers struct {
+	Exit, Execve, Execveat  int
+	Mmap, Munmap            int
+	MmapOffsetUnit          int // in bytes
+	Sigaction, SignalReturn [2]int
+}
+
+var (
+	armCalls = CallNumbers{
+		Exit: 1, Execve: 11, Execveat: 387, Mmap: 192, Munmap: 91, MmapOffsetUnit: 4096,
+		Sigaction: [2]int{174, 67}, SignalReturn: [2]int{173, 119},
+	}
+	x86Calls = CallNumbers{
+		Exit: 60, Execve: 59, Execveat: 322, Mmap: 9, Munmap: 11, MmapOffsetUnit: 1,
+		Sigaction: [2]int{13, -1}, SignalReturn: [2]int{15, -1},
+	}
+)
+
+// genericCalls are those of all newer architectures.
+func genericCalls(mmapOffsetUnit int) CallNumbers {
+	return CallNumbers{
+		Exit: 93, Execve: 221, Execveat: 281, Mmap: 222, Munmap: 215, MmapOffsetUnit: mmapOffsetUnit,
+		Sigaction: [2]int{134, -1}, SignalReturn: [2]int{139, -1},
+	}
 }
 
 var architectures = []Architecture{
-	{"arm", isa.ARM, elf.EM_ARM, elf.ELFCLASS32, 1, []int{119, 173}},
-	{"aarch64", isa.AArch64, elf.EM_AARCH64, elf.ELFCLASS64, 93, []int{139}},
-	{"riscv64", isa.RISCV64, elf.EM_RISCV, elf.ELFCLASS64, 93, []int{139}},
+	{"arm", isa.ARM, armCalls, elf.EM_ARM, elf.ELFCLASS32},
+	{"aarch64", isa.AArch64, genericCalls(1), elf.EM_AARCH64, elf.ELFCLASS64},
+	{"riscv32", isa.RISCV32, genericCalls(4096), elf.EM_RISCV, elf.ELFCLASS32},
+	{"riscv64", isa.RISCV64, genericCalls(1), elf.EM_RISCV, elf.ELFCLASS64},
+	{"x86_64", isa.X86, x86Calls, elf.EM_X86_64, elf.ELFCLASS64},
 }
 
 // ArchitectureOf returns the processor that a program is for.
@@ -34,7 +62,13 @@ func ArchitectureOf(image *symbols.Image) (*Architecture, error) {
 			return &architectures[i], nil
 		}
 	}
-	return nil, errors.New("the program is not for little-endian 32-bit ARM, AArch64 or RISC-V 64")
+	processor := strings.TrimPrefix(image.Class.String(), "ELFCLASS") + "-bit " +
+		strings.TrimPrefix(image.Machine.String(), "EM_")
+	if image.ByteOrder != elf.ELFDATA2LSB {
+		processor = "big-endian " + processor
+	}
+	return nil, fmt.Errorf("the program is for a processor that is not supported (%s); "+
+		"those that are: little-endian 32-bit ARM, AArch64, RISC-V and x86-64", processor)
 }
 
 // SystemCall is the system call that a block ends in, as far as its own code shows.
@@ -52,9 +86,9 @@ func (a *Architecture) systemCallOf(c *isa.Code) SystemCall {
 	switch {
 	case !c.Traps:
 		return NoCall
-	case slices.Contains(a.signalReturns, c.Number):
+	case c.Number >= 0 && slices.Contains(a.Calls.SignalReturn[:], c.Number):
 		return SignalReturn
-	case c.Number == a.exit:
+	case c.Number == a.Calls.Exit:
 		return ThreadExit
 	}
 	return OtherCall

@@ -29,19 +29,36 @@ var (
 	ErrTooManyBlocks   = diag.OverLimit("too many blocks", MaxBlocks, "", "trace a shorter run")
 )
 
-// Process is a machine that runs one program in user mode.
+// Process is one program in user mode, or a child of it. They all share one machine.
 type Process struct {
+	*family
+	Space symbols.Space
+
+	pid    int64
+	fibers *callstack.Fibers
+}
+
+// family is what a program shares with its children.
+type family struct {
 	*callstack.Machine
 	Names        *naming.Namer
 	Program      string // its guest path
 	Image        *symbols.Image
 	Architecture *Architecture
-	Space        symbols.Space
 
 	table   *event.Table
 	file    naming.File // of the program
 	decoder isa.Decoder
 	mapped  func(process int64, m symbols.Mapping)
+
+	lastPID  int64
+	details  []detail        // by block, if there are CPUs
+	handlers map[uint64]bool // of signals, by address
+}
+
+func (f *family) nextPID() int64 {
+	f.lastPID++
+	return f.lastPID
 }
 
 // NewProcess returns a process of the library's program, which must be closed. If mapped
@@ -49,8 +66,13 @@ type Process struct {
 func NewProcess(
 	table *event.Table, library *naming.Library, mapped func(int64, symbols.Mapping), sink event.Sink,
 ) (*Process, error) {
-	p := &Process{Names: naming.NewNamer(library, table), table: table, mapped: mapped}
+	p := &Process{family: &family{
+		Names: naming.NewNamer(library, table), table: table, mapped: mapped,
+		details: []detail{{target: isa.NoAddress}}, handlers: map[uint64]bool{},
+	}}
+	p.pid = p.nextPID()
 	p.Machine = callstack.New(table, p.Names, new(rules), sink)
+	p.fibers = p.newFibers()
 	p.Program, p.Image = library.Program()
 	if p.Image == nil {
 		return nil, errors.New("a QEMU log does not name its program; give that with --elf")
@@ -60,9 +82,20 @@ func NewProcess(
 	if err != nil {
 		return nil, err
 	}
+	if p.Architecture.Set == isa.X86 {
+		p.CallPushes = 8
+	}
 	p.file, err = library.OpenProgram()
 	table.Timing = event.Timing{Unit: event.Instructions}
 	return p, err
+}
+
+// Fork returns a child, which has no thread yet.
+func (p *Process) Fork() *Process {
+	child := &Process{family: p.family, Space: *p.Space.Fork(), pid: p.nextPID()}
+	child.fibers = child.newFibers()
+	child.fibers.Labelled = p.fibers.Labelled
+	return child
 }
 
 // Close releases the program's file.
@@ -82,17 +115,22 @@ func (p *Process) Load(startCode, endCode uint64) error {
 		return fmt.Errorf("the log is not of this build of %s, whose code has %d bytes and not %d",
 			path.Base(p.Program), end-start, endCode-startCode)
 	}
-	for _, s := range p.Image.Segments {
-		if s.Executable {
-			at := s.Address + shift
-			p.Map(symbols.Mapping{Start: at, End: at + s.Size, Offset: s.Offset, Path: p.Program})
-		}
-	}
+	p.MapCode(p.Program, p.Image, shift)
 	if p.Names.Locate(&p.Space, p.Image.Entry+shift).Name == "" {
 		p.table.Warn(path.Base(p.Program) +
 			" is stripped, so its code is named by offset; give a build with symbols as --elf")
 	}
 	return nil
+}
+
+// MapCode maps the code of a file that was loaded some way from its own addresses.
+func (p *Process) MapCode(file string, image *symbols.Image, shift uint64) {
+	for _, s := range image.Segments {
+		if s.Executable {
+			at := s.Address + shift
+			p.Map(symbols.Mapping{Start: at, End: at + s.Size, Offset: s.Offset, Path: file})
+		}
+	}
 }
 
 // Map adds a mapping of code.
@@ -102,7 +140,7 @@ func (p *Process) Map(m symbols.Mapping) {
 		p.Fail(ErrTooManyMappings)
 	}
 	if p.mapped != nil && m.Path != "" {
-		p.mapped(1, m)
+		p.mapped(p.pid, m)
 	}
 }
 
@@ -112,6 +150,14 @@ type Block struct {
 	ID         callstack.BlockID
 	Site       *callstack.Site
 	SystemCall SystemCall
+}
+
+// SetOf returns the instruction set of a block. The size of its first instruction and their count are 0 if unknown.
+func (p *Process) SetOf(address uint64, code []byte, firstSize, instructions int) isa.Set {
+	if p.Architecture.Set != isa.ARM {
+		return p.Architecture.Set
+	}
+	return p.decoder.ARMOrThumb(address, code, firstSize, instructions)
 }
 
 // Define decodes and locates a block.
@@ -142,7 +188,7 @@ func (p *Process) compareCode(offset uint64, ran []byte) {
 	stored := make([]byte, len(ran))
 	_, err := p.file.ReadAt(stored, int64(offset))
 	if err == nil && len(p.Image.Code) > 0 && !bytes.Equal(stored, ran) {
-		p.table.Warn(fmt.Sprintf("the instructions in the log differ from those in %s, "+
+		p.table.Warn(fmt.Sprintf("the instructions that ran differ from those in %s, "+
 			"so its names may be those of another build", path.Base(p.Program)))
 	}
 }

@@ -12,6 +12,10 @@ var (
 	byExceptionReturn = event.NewRule("return from an exception")
 	bySignal          = event.NewRule("signal handler")
 	bySignalReturn    = event.NewRule("return from a signal handler")
+	byFork            = event.NewRule("a child begins with its parent's stack")
+	byScheduler       = event.NewRule("Go's scheduler takes or leaves the thread")
+	byGoroutineExit   = event.NewRule("the goroutine exits")
+	byPreemption      = event.NewRule("Go's runtime interrupts the goroutine")
 	byExec            = event.NewRule("exec")
 	byUnknownStack    = event.NewRule("the kernel goes on with a stack that was not seen")
 	// ByThreadExit explains the frames that are open when a thread ends.

@@ -442,8 +442,6 @@ static void on_result(plugin_id plugin, unsigned cpu, int64_t number, int64_t re
     }
     if (child.slot && failed) {
         STORE(child.slot->state, SLOT_CLOSED);
-    } else if (child.slot) {
-        STORE(child.slot->pid, (uint64_t)result);
     }
     child.slot = NULL;
     mark(current, MARK_RESULT, (uint64_t)number, (uint64_t)result);
