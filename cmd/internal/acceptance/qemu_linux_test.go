@@ -164,6 +164,12 @@ func TestLogWithoutAnItemIsRefusedWithTheRightCommand(t *testing.T) {
 		others := slices.DeleteFunc(strings.Split(all, ","), func(other string) bool { return other == item })
 		run(t, "qemu-riscv64", "-L", "/usr/"+triplets[2], "-D", log, "-d", strings.Join(others, ","), program)
 		r := attempt(t, "emutrace", "report", log, "--elf", program)
+		if strings.HasPrefix(item, "trace:") {
+			if r.code != 0 {
+				t.Errorf("without %s, which is optional: %+v", item, r)
+			}
+			continue
+		}
 		reason, remedy, _ := strings.Cut(r.stderr, ";")
 		if r.code != 1 || !strings.Contains(reason, item) || !strings.Contains(remedy, all) {
 			t.Errorf("without %s: %+v", item, r)

@@ -14,13 +14,45 @@ func (r *run) loaded(l load) error {
 	if err := r.Load(l.startCode, l.endCode); err != nil {
 		return err
 	}
-	for _, m := range l.mappings {
-		if m.executable && l.entry >= m.Start && l.entry < m.End && r.Space.Find(l.entry) == nil {
+	for _, m := range r.loaderCandidates(l) {
+		if l.entry >= m.Start && l.entry < m.End && r.Space.Find(l.entry) == nil {
 			m.Path = r.Image.Interpreter
-			r.Map(m.Mapping)
+			r.Map(m)
 		}
 	}
 	return nil
+}
+
+// loaderCandidates returns mappings of code, of which the dynamic loader's is the one that holds the entry.
+func (r *run) loaderCandidates(l load) (code []symbols.Mapping) {
+	for _, m := range l.mappings {
+		if m.executable {
+			code = append(code, m.Mapping)
+		}
+	}
+	if len(code) > 0 || r.Image.Interpreter == "" {
+		return code
+	}
+	loader := r.imageOf(r.Image.Interpreter)
+	if loader == nil {
+		return l.code
+	}
+	shift := l.entry - loader.Entry
+	if shift%pageBytes != 0 {
+		r.warnOfAnotherBuild(r.Image.Interpreter)
+		return l.code
+	}
+	for _, s := range loader.Segments {
+		if s.Executable {
+			code = append(code, symbols.Mapping{Start: s.Address + shift, End: s.Address + shift + s.Size, Offset: s.Offset})
+		}
+	}
+	return code
+}
+
+func (r *run) warnOfAnotherBuild(file string) {
+	r.in.Table.Warn(file +
+		" was not mapped as the file that was found would be, so its names may be those of another build")
 }
 
 // mapped is also given the files that were opened lately, the newest last.
@@ -62,8 +94,7 @@ func (r *run) fileOf(m mapping, files []opened) string {
 	best.descriptor = m.descriptor
 	best.mapped = true
 	if strongest < fitsLayout && r.imageOf(best.path) != nil {
-		r.in.Table.Warn(best.path +
-			" was not mapped as the file that was found would be, so its names may be those of another build")
+		r.warnOfAnotherBuild(best.path)
 	}
 	return best.path
 }

@@ -2,7 +2,6 @@ package qemulog
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +10,7 @@ import (
 
 	"emutrace/pipeline/internal/diag"
 	"emutrace/pipeline/internal/event"
+	"emutrace/symbols"
 	"emutrace/symbols/text"
 )
 
@@ -41,8 +41,9 @@ func recognize(head []byte) bool { return telltale.Match(head) }
 // load says where QEMU put the program.
 type load struct {
 	startCode, endCode uint64
-	entry              uint64    // of the dynamic loader, if there is one
-	mappings           []mapping // made until then
+	entry              uint64            // of the dynamic loader, if there is one
+	mappings           []mapping         // made until then, if the log has the trace: items
+	code               []symbols.Mapping // what was executable then
 }
 
 // parser reads the lines of a log, and tells a run what they say.
@@ -51,13 +52,8 @@ type parser struct {
 	load            load
 	loaded, entered bool
 	strace
-
-	// The block that is being described.
-	describing   bool
-	narrow       bool
-	address      uint64
-	code         []byte
-	instructions int
+	mappings
+	description
 }
 
 const unfinished = "the log ends before the program does"
@@ -68,7 +64,7 @@ var errUnfinished = diag.Damaged(errors.New(unfinished + " (QEMU was killed, or 
 
 // parse reads a whole log.
 func parse(log io.Reader, to *run) error {
-	p := &parser{run: to}
+	p := &parser{run: to, description: description{undecided: map[uint64][]byte{}}}
 	lines := text.NewReader(log)
 	for {
 		line, err := lines.Next()
@@ -122,12 +118,18 @@ func (p *parser) read(line []byte) error {
 		return p.readInstruction(line)
 	case bytes.HasPrefix(line, []byte("Trace ")):
 		return p.readTrace(line)
-	case len(line) == 0 || isPageTableRow(line) || string(line) == "----------------":
+	case len(line) == 0 || string(line) == "----------------":
+		return nil
+	case isPageTableRow(line):
+		p.readPageTableRow(line)
+		return nil
+	case bytes.HasPrefix(line, []byte("start ")):
+		p.executable = nil // the heading of a new table
 		return nil
 	case bytes.HasPrefix(line, []byte("IN:")):
 		p.describing = true
 		p.code = p.code[:0]
-		p.instructions = 0
+		p.lines = 0
 		return nil
 	}
 	if !p.loaded && p.readLoad(line) {
@@ -159,11 +161,6 @@ func (p *parser) read(line []byte) error {
 		}
 	}
 	return nil
-}
-
-func isPageTableRow(line []byte) bool {
-	_, rest := hex(line)
-	return len(rest) > 0 && len(line)-len(rest) >= 8 && rest[0] == '-'
 }
 
 var hexValues = func() (values [256]byte) {
@@ -211,6 +208,11 @@ func (p *parser) readTrace(line []byte) error {
 			return err
 		}
 	}
+	if len(p.undecided) > 0 {
+		if err := p.decide(address, line); err != nil {
+			return err
+		}
+	}
 	p.lastCall = ""
 	p.entered = true
 	return p.run.entered(cpu, host, address)
@@ -222,10 +224,9 @@ func (p *parser) begin() error {
 		return nil
 	case p.load.startCode == 0 && p.load.entry == 0:
 		return lacking("page")
-	case len(p.load.mappings) == 0:
-		return lacking("trace:target_mmap and trace:target_mmap_complete")
 	}
 	p.loaded = true
+	p.load.code = p.executable
 	return p.run.loaded(p.load)
 }
 
@@ -237,46 +238,4 @@ func (p *parser) readLoad(line []byte) bool {
 		*field, _ = hex(bytes.TrimSpace(value))
 	}
 	return field != nil
-}
-
-// readInstruction reads "0xADDRESS:  VALUE  MNEMONIC". Thumb's value may be two halfwords.
-func (p *parser) readInstruction(line []byte) error {
-	switch {
-	case len(line) == 0 && len(p.code) > 0:
-		p.describing = false
-		if err := p.begin(); err != nil {
-			return err
-		}
-		return p.run.translated(p.address, p.code, p.narrow)
-	case bytes.HasPrefix(line, []byte("OBJD-")), bytes.HasSuffix(bytes.TrimSpace(line), []byte(":")) &&
-		bytes.HasPrefix(line, []byte("0x")):
-		return errors.New("this QEMU was built without a disassembler, so its log shows no instructions; " +
-			"Debian's qemu-user has one")
-	case !bytes.HasPrefix(line, []byte("0x")):
-		return nil // RISC-V's privilege level, or a complaint of the disassembler
-	case p.instructions == maxInstructions:
-		return diag.OverLimit("a block has too many instructions", maxInstructions, "",
-			"check that nothing else wrote to the log")
-	}
-	address, rest := hex(line)
-	column := bytes.TrimLeft(bytes.TrimPrefix(rest, []byte(":")), " ")
-	value, rest := hex(column)
-	digits := len(column) - len(rest)
-	if digits != 4 && digits != 8 {
-		return garbled("an instruction", line)
-	}
-	if p.instructions == 0 {
-		p.address = address
-		p.narrow = digits == 4
-	}
-	p.instructions++
-	if digits == 8 {
-		p.code = binary.LittleEndian.AppendUint32(p.code, uint32(value))
-		return nil
-	}
-	p.code = binary.LittleEndian.AppendUint16(p.code, uint16(value))
-	if second, after := hex(bytes.TrimPrefix(rest, []byte(" "))); len(rest)-len(after) == len(" ffff") {
-		p.code = binary.LittleEndian.AppendUint16(p.code, uint16(second))
-	}
-	return nil
 }

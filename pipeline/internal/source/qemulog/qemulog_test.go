@@ -111,6 +111,8 @@ func FuzzQEMULog(f *testing.F) {
 	f.Add(loading, `1 openat(-100,"/lib/a.so",O_CLOEXEC) = 4`+"\nIN:\n0x10:  b538  push\n\n"+
 		"target_mmap start=0x0 len=0x10 prot=0x5 flags=0x2 fd=4 offset=0x0\n"+
 		"target_mmap_complete retaddr=0x10\n1 close(4)\n")
+	f.Add(traceItems.ReplaceAllString(loading, ""), mapsCode+newCode+" = 0x7000\n1 munmap(0x7000,1)\n"+
+		"IN:\n0x7000:  \nOBJD-T: c0035fd6\n\nIN:\n0x7004:  0f 05  syscall\n0x7006:  00\n\n")
 	f.Fuzz(func(t *testing.T, loading, running string) {
 		if v, err := rebuildLog(loading+running, library); v.Broken {
 			t.Error(err)

@@ -118,3 +118,22 @@ func (r *run) diedOfSignal() bool {
 	return (dumpsCore || r.Now-r.at < moment && (!r.handled[r.name] || isOneOf("SIGINT", "SIGTERM"))) &&
 		slices.ContainsFunc(r.cpus, func(c *cpu) bool { return c != nil && c.signalsSeen != r.count })
 }
+
+// victims returns the threads that may have taken the fatal signal: those that have not run since.
+// A fault is not that of a thread that waits in a system call, unless all do.
+func (r *run) victims() []*callstack.Thread {
+	var silent, computing []*callstack.Thread
+	for _, c := range r.cpus {
+		if c == nil || c.signalsSeen == r.count {
+			continue
+		}
+		silent = append(silent, c.Thread)
+		if !c.last.Traps {
+			computing = append(computing, c.Thread)
+		}
+	}
+	if len(computing) > 0 && slices.Contains([]string{"SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGTRAP"}, r.name) {
+		return computing
+	}
+	return silent
+}

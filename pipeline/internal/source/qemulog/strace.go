@@ -9,23 +9,14 @@ import (
 	"strconv"
 
 	"emutrace/pipeline/internal/diag"
-	"emutrace/symbols"
 )
 
 // strace is what a log's system calls have shown so far.
 type strace struct {
-	ended                      bool     // the program has asked to exit
-	mapping                    *mapping // whose address is still to come
+	ended                      bool // the program has asked to exit
 	opened                     []opened
 	lastCall                   string
 	directory, formerDirectory string
-}
-
-// mapping is the result of an mmap.
-type mapping struct {
-	symbols.Mapping
-	executable bool
-	descriptor int // -1 if it maps no file
 }
 
 // opened is a file that the program has asked to open.
@@ -39,12 +30,11 @@ type opened struct {
 }
 
 var (
-	callStart   = regexp.MustCompile(`\d (\w+)\(`)
-	callResult  = regexp.MustCompile(`(?:^|\)) = (-1|\d{1,9})(?: errno=.*)?$`)
-	mappingLine = regexp.MustCompile(
-		`^target_mmap start=\w+ len=(\w+) prot=(\w+) flags=(\w+) fd=(-?\d{1,9}) offset=(\w+)`)
+	callStart  = regexp.MustCompile(`\d (\w+)\(`)
+	callResult = regexp.MustCompile(`(?:^|\)) = (-1|\d{1,9})(?: errno=.*)?$`)
 
-	errFork = diag.Damaged(errors.New("the program forks, and QEMU's log does not tell parent from child"))
+	errFork = diag.Damaged(errors.New("the program forks, and QEMU's log does not tell parent from child (" +
+		withThePlugin + " follows both)"))
 )
 
 // readCalls reads the system calls that start in a text, and a result that ends it.
@@ -57,17 +47,25 @@ func (p *parser) readCalls(text []byte) error {
 		}
 		text = rest[end:]
 	}
+	p.readResult(text)
+	if len(p.unplaced) > 0 {
+		return p.readMappingResult(text)
+	}
+	return nil
+}
+
+// readResult reads the result of the latest call, if it ends a text.
+func (p *parser) readResult(text []byte) {
 	if p.lastCall == "chdir" && bytes.Contains(text, []byte(" = -1 ")) {
 		p.directory = p.formerDirectory
 	}
 	if p.lastCall != "openat" && p.lastCall != "open" || len(p.opened) == 0 {
-		return nil
+		return
 	}
 	last := &p.opened[len(p.opened)-1]
 	if m := callResult.FindSubmatch(text); m != nil && last.descriptor == 0 {
 		last.descriptor, _ = strconv.Atoi(string(m[1]))
 	}
-	return nil
 }
 
 // argumentsEnd finds a call's closing parenthesis, and its first string. Strings
@@ -104,12 +102,16 @@ func (p *parser) readCall(name string, arguments, named []byte) error {
 		if !bytes.Contains(arguments, []byte("CLONE_THREAD")) {
 			return errFork
 		}
+	case "mmap", "mmap2", "munmap":
+		if err := p.readMappingCall(name, arguments); err != nil {
+			return err
+		}
 	case "exit_group":
 		p.ended = true
 	case "chdir":
 		p.formerDirectory = p.directory
 		p.directory = p.resolve(named)
-	case "open", "openat":
+	case "open", "openat", "openat2":
 		file := p.resolve(named)
 		p.opened = slices.DeleteFunc(p.opened, func(o opened) bool { return o.path == file })
 		p.opened = p.opened[max(len(p.opened)-remembered, 0):]
@@ -134,45 +136,4 @@ func (p *parser) resolve(named []byte) string {
 		return string(named)
 	}
 	return path.Join(p.directory, string(named))
-}
-
-// readMapping pairs the two lines of a mapping, which QEMU writes under a lock.
-func (p *parser) readMapping(line []byte) error {
-	const executable, anonymous = 0x4, 0x20
-	if start, isResult := bytes.CutPrefix(line, []byte("target_mmap_complete retaddr=")); isResult {
-		return p.completeMapping(start)
-	}
-	fields := mappingLine.FindSubmatch(line)
-	if fields == nil {
-		return garbled("a mapping", line)
-	}
-	number := func(field int) uint64 {
-		value, _ := hex(fields[field])
-		return value
-	}
-	p.mapping = &mapping{executable: number(2)&executable != 0, descriptor: -1}
-	p.mapping.Mapping = symbols.Mapping{End: number(1), Offset: number(5)}
-	if number(3)&anonymous == 0 {
-		p.mapping.descriptor, _ = strconv.Atoi(string(fields[4]))
-	}
-	return nil
-}
-
-func (p *parser) completeMapping(start []byte) error {
-	m := p.mapping
-	if m == nil {
-		return nil
-	}
-	p.mapping = nil
-	m.Start, _ = hex(start)
-	m.End += m.Start
-	if p.loaded {
-		return p.run.mapped(*m, p.opened)
-	}
-	p.load.mappings = append(p.load.mappings, *m)
-	if len(p.load.mappings) > maxLoadMappings {
-		return diag.OverLimit("too many mappings before the program starts", maxLoadMappings, "",
-			"check that the log is of one run")
-	}
-	return nil
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // run feeds what a log says to a process. This file has blocks and threads;
-// files.go has mappings, and signals.go signals.
+// files.go has mappings, signals.go signals, and stacks.go changes of stack.
 type run struct {
 	*linux.Process
 	in     *source.Input
@@ -33,6 +33,7 @@ type run struct {
 	// stops counts, by address, the stopped blocks whose thread is not yet known.
 	stops map[uint64]int
 	signals
+	stackWatch
 }
 
 type translation struct {
@@ -69,7 +70,8 @@ func read(in *source.Input, log io.Reader, sink event.Sink) error {
 		Process: process, in: in, images: map[string]*symbols.Image{},
 		latest: map[uint64]*translation{}, byHost: map[uint64]*translation{},
 		afterCalls: map[uint64]linux.SystemCall{}, stops: map[uint64]int{},
-		signals: signals{handlers: map[uint64]bool{}, handled: map[string]bool{}},
+		stackWatch: stackWatch{links: map[uint64]bool{}},
+		signals:    signals{handlers: map[uint64]bool{}, handled: map[string]bool{}},
 	}
 	err = parse(log, r)
 	if errors.Is(err, errUnfinished) {
@@ -90,7 +92,10 @@ func read(in *source.Input, log io.Reader, sink event.Sink) error {
 // explainEnding accepts the other ways for a program to end than exit_group.
 func (r *run) explainEnding(err error) error {
 	switch {
-	case r.living <= r.exits || r.diedOfSignal():
+	case r.living <= r.exits:
+		return nil
+	case r.diedOfSignal():
+		//DEATH
 		return nil
 	case !r.sawCalls && r.cpus[0] != nil && r.cpus[0].last.Traps:
 		return lacking("strace")
@@ -98,16 +103,13 @@ func (r *run) explainEnding(err error) error {
 	return err
 }
 
-// translated defines a block. narrow means that its first instruction was written in halfwords.
-func (r *run) translated(address uint64, code []byte, narrow bool) error {
-	set := r.Architecture.Set
-	if set == isa.ARM && narrow {
-		set = isa.Thumb
-	}
+// translated defines a block.
+func (r *run) translated(set isa.Set, address uint64, code []byte) error {
 	b := r.Define(set, address, code)
 	if b.Traps {
 		r.afterCalls[b.End()] = max(r.afterCalls[b.End()], b.SystemCall)
 	}
+	r.noteBlock(&b)
 	r.latest[address] = &translation{Block: b}
 	return r.Err()
 }
@@ -168,6 +170,7 @@ func (r *run) enter(c *cpu, to *translation) {
 	}
 	r.charge(c)
 	if c.last.CanReach(to.Address) {
+		r.noteBranch(c, to.Site)
 		c.Pending = c.last.ID
 		c.Follow(to.Site)
 		c.last.lastWentTo = to.Address
