@@ -44,7 +44,8 @@ func (r *run) loaderCandidates(l load) (code []symbols.Mapping) {
 	}
 	for _, s := range loader.Segments {
 		if s.Executable {
-			code = append(code, symbols.Mapping{Start: s.Address + shift, End: s.Address + shift + s.Size, Offset: s.Offset})
+			start := s.Address + shift
+			code = append(code, symbols.Mapping{Start: start, End: start + s.Size, Offset: s.Offset})
 		}
 	}
 	return code

@@ -117,7 +117,7 @@ func (p *parser) decide(address uint64, record []byte) error {
 	case base&thumbFlag != 0:
 		set = isa.Thumb
 	case base == 0: // this QEMU keeps its flags elsewhere
-		set = isa.ARM //SETOF
+		set = p.run.SetOf(address, code, 0, 0)
 	}
 	return p.run.translated(set, address, code)
 }

@@ -95,7 +95,7 @@ func (r *run) explainEnding(err error) error {
 	case r.living <= r.exits:
 		return nil
 	case r.diedOfSignal():
-		//DEATH
+		linux.MarkDeath(r.in.Table, r.name, r.victims()...)
 		return nil
 	case !r.sawCalls && r.cpus[0] != nil && r.cpus[0].last.Traps:
 		return lacking("strace")

@@ -71,10 +71,13 @@ func TestMappingsWithoutTheTraceItems(t *testing.T) {
 		warns       bool
 	}{
 		"another thread's result comes first": {mapsCode + newCode + " = 0x5000\n = 0x7000\n", "7000-8f40@2000", false},
-		"a fixed address":                     {strings.NewReplacer("NULL", "0x9000", "PRIVATE", "FIXED").Replace(mapsCode) + "\n", "9000-af40@2000", false},
-		"a failure":                           {mapsCode + " = -1 errno=12\n" + newCode + " = 0x7000\n", "", false},
+		"a fixed address": {
+			strings.NewReplacer("NULL", "0x9000", "PRIVATE", "FIXED").Replace(mapsCode) + "\n", "9000-af40@2000", false,
+		},
+		"a failure": {mapsCode + " = -1 errno=12\n" + newCode + " = 0x7000\n", "", false},
 		"two threads map code": {
-			mapsCode + "9 mmap(NULL,8000,PROT_EXEC,MAP_ANONYMOUS,-1,0)" + newCode + " = 0x7000\n", "7000-8f40@2000", true,
+			mapsCode + "9 mmap(NULL,8000,PROT_EXEC,MAP_ANONYMOUS,-1,0)" + newCode + " = 0x7000\n",
+			"7000-8f40@2000", true,
 		},
 	} {
 		got := ""
@@ -97,7 +100,10 @@ func warnsOf(table *event.Table, words string) bool {
 func TestReturnIntoAFunctionWithNoOpenCallIsAChangeOfStack(t *testing.T) {
 	log, library := storedLog(t)
 	descriptions := regexp.MustCompile(`(?m)^(Trace|--- |\d+ \w+\().*\n`).ReplaceAllString(log, "")
-	for lines, want := range map[string]bool{"0: start, 0: fib, 0: base, 0: back": false, "0: fib, 0: base, 0: back": true} {
+	for lines, want := range map[string]bool{
+		"0: start, 0: fib, 0: base, 0: back": false,
+		"0: fib, 0: base, 0: back":           true,
+	} {
 		v, err := rebuildLog(descriptions+blocksOfFib.Replace(lines)+"\n9 exit_group(0)\n", library)
 		if err != nil || warnsOf(v.Table, "cannot be trusted") != want {
 			t.Errorf("%s: got %q, %v", lines, v.Table.Warnings(), err)
