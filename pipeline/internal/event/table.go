@@ -84,6 +84,13 @@ func (t *Table) Thread(id ThreadID) Thread {
 	return t.threads[id]
 }
 
+// ThreadCount returns how many threads have an id.
+func (t *Table) ThreadCount() int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return len(t.threads)
+}
+
 // Threads returns all threads by id, those without events too.
 func (t *Table) Threads() []Thread {
 	t.mu.Lock()

@@ -44,7 +44,7 @@ func (v *Validator) check(e event.Event) error {
 	if int(e.Method) >= v.knownMethodIDs {
 		v.knownMethodIDs = len(v.Table.Methods())
 	}
-	if int(e.Thread) >= len(v.threads) && int(e.Thread) >= len(v.Table.Threads()) {
+	if int(e.Thread) >= v.Table.ThreadCount() {
 		return errors.New("names a thread that the table lacks")
 	}
 	t := event.At(&v.threads, e.Thread)

@@ -389,9 +389,11 @@ static void on_translation(plugin_id plugin, struct qemu_block *block) {
         if (i + 1 < count) {
             length = qemu_plugin_insn_vaddr(qemu_plugin_tb_get_insn(block, i + 1)) - address - size;
         }
-        length = length < LONGEST_INSTRUCTION ? length : LONGEST_INSTRUCTION;
+        if (length == 0 || length > sizeof code - size) {
+            break;
+        }
         const void *bytes = qemu_plugin_insn_data(instruction, code + size, length);
-        if (interface_version < 3 && length > 0) {
+        if (interface_version < 3) {
             memcpy(code + size, bytes, length);
         }
         size += length;
