@@ -17,6 +17,8 @@ type DumpOptions struct {
 	Stream  string  // if not "", print the records of this one of [DumpStreams]
 	StackAt *uint64 // if not nil, print every thread's stack at this wall time
 	Explain bool    // give each entry and exit with the rule that made it
+
+	Program *Program // if not nil, is recorded in place of an input
 }
 
 // DumpStreams lists the streams of a recording that [Dump] can print.
@@ -34,15 +36,19 @@ func Dump(ctx context.Context, input, output string, o DumpOptions) (Summary, er
 	settings := o.settings()
 	settings.EarlyThreadNames = o.StackAt == nil
 	out := settings.Output(output)
-	j, err := job.Begin(ctx, input, out, settings)
-	if err != nil {
-		return Summary{}, err
-	}
-	defer j.Close()
+	var summary Summary
+	err := withJob(ctx, input, o.Program, out, settings, func(j *job.Job) (err error) {
+		summary, err = o.dump(ctx, j, out)
+		return err
+	})
+	return summary, err
+}
+
+func (o *DumpOptions) dump(ctx context.Context, j *job.Job, out job.Output) (Summary, error) {
 	if j.Kind.Sampled {
 		return Summary{}, j.Blame(job.NoTimeline("'emutrace dump'"))
 	}
-	err = out.Write(ctx, func(w io.Writer) error {
+	err := out.Write(ctx, func(w io.Writer) error {
 		switch {
 		case o.Stream != "":
 			return dump.Records(j, w, o.Stream)
@@ -57,6 +63,9 @@ func Dump(ctx context.Context, input, output string, o DumpOptions) (Summary, er
 func (o *DumpOptions) check() error {
 	if o.Stream != "" && (o.StackAt != nil || o.settings().Narrows()) {
 		return job.Usagef("--stream prints raw records, so --stack-at and filters do not apply")
+	}
+	if o.Stream != "" && o.Program != nil {
+		return job.Usagef("only an emulator recording has streams, so --stream does not apply to a program")
 	}
 	if o.Explain && (o.Stream != "" || o.StackAt != nil) {
 		return job.Usagef("--explain is about entries and exits, which --stream and --stack-at do not print")

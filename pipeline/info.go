@@ -15,6 +15,8 @@ import (
 type InfoOptions struct {
 	Options
 	JSON bool // write JSON, not text
+
+	Program *Program // if not nil, is recorded in place of an input
 }
 
 // Description is what a trace holds: its Kind, Version and Date, its Start and End in wall time, an
@@ -63,11 +65,15 @@ func Info(ctx context.Context, input, output string, o InfoOptions) (*Descriptio
 	settings := o.settings()
 	out := settings.Output(output)
 	out.Optional = true
-	j, err := job.Begin(ctx, input, out, settings)
-	if err != nil {
-		return nil, err
-	}
-	defer j.Close()
+	var d *Description
+	err := withJob(ctx, input, o.Program, out, settings, func(j *job.Job) (err error) {
+		d, err = o.describe(ctx, j, out)
+		return err
+	})
+	return d, err
+}
+
+func (o *InfoOptions) describe(ctx context.Context, j *job.Job, out job.Output) (*Description, error) {
 	d, err := info.Describe(ctx, j)
 	if err != nil {
 		return nil, err

@@ -35,6 +35,8 @@ type ReportOptions struct {
 	// FailOver, if not nil, is the percentage by which Time may have grown since Diff.
 	FailOver *float64
 	JSON     bool // write JSON, not text
+
+	Program *Program // if not nil, is recorded in place of an input
 }
 
 // Profile is where a trace's time went: an embedded [Summary], and its Functions or its Tree, each a list
@@ -71,9 +73,28 @@ func Report(ctx context.Context, input, output string, o ReportOptions) (*Profil
 	settings.Sharing.Unpacker = naming.NewUnpacker(ctx, cmp.Or(o.SpoolDir, out.SpoolDir()))
 	defer settings.Sharing.Unpacker.Close()
 	query := report.Query{Top: o.Top, Sort: o.Sort, Tree: o.Tree, Callers: o.Callers}
-	result, err := query.Read(ctx, input, out, settings)
-	if err == nil && o.Diff != "" {
-		err = query.Compare(ctx, result, o.Diff, out, settings)
+	// The base comes first, so that a mistake in it does not cost a run of the program.
+	var base, result *Profile
+	if o.Diff != "" {
+		var err error
+		base, err = query.ReadBase(ctx, o.Diff, out, settings)
+		if err != nil {
+			return nil, err
+		}
+	}
+	err := withJob(ctx, input, o.Program, out, settings, func(j *job.Job) (err error) {
+		result, err = o.report(ctx, j, query, base, out)
+		return err
+	})
+	return result, err
+}
+
+func (o *ReportOptions) report(
+	ctx context.Context, j *job.Job, query report.Query, base *Profile, out job.Output,
+) (*Profile, error) {
+	result, err := query.Sum(ctx, j)
+	if err == nil && base != nil {
+		err = report.Compare(result, base, o.Diff)
 	}
 	if err != nil {
 		return nil, err
@@ -109,6 +130,8 @@ func (o *ReportOptions) check(input string) error {
 		problem = fmt.Sprintf("--fail-over %v is not a percentage from 0 up", *o.FailOver)
 	case o.Diff == Stdio && input == Stdio:
 		problem = "stdin cannot be both of the traces"
+	case o.Diff == Stdio && o.Program != nil:
+		problem = "stdin is the program's own, so it cannot be the base"
 	}
 	if problem != "" {
 		return &UsageError{Problem: problem}

@@ -11,7 +11,7 @@ import (
 
 var dumpCommand = command{
 	name:      "dump",
-	arguments: "INPUT",
+	arguments: inputOrCommand,
 	summary:   "Print entries and exits, raw records, or the stacks at one time",
 	example:   "emutrace dump run7 -r symbols --stack-at 1500000",
 	define: func(flags *pflag.FlagSet, say *terminal.Terminal) action {
@@ -22,15 +22,16 @@ var dumpCommand = command{
 			pipeline.DumpStreams()...)
 		var at uint64
 		timeFlag(flags, &at, "stack-at", "print every thread's stack at `TIME`")
-		return withOneInput(flags, say, &o.Options, func(ctx context.Context, input string) error {
+		job := func(ctx context.Context, input string) error {
 			if flags.Changed("stack-at") {
 				o.StackAt = &at
 			}
 			summary, err := pipeline.Dump(ctx, input, *output, o)
-			if err == nil {
+			if err == nil || isProgramFailure(err) {
 				say.Warn(summary.Warnings...)
 			}
 			return err
-		})
+		}
+		return withInputOrCommand(flags, say, &o.Options, &o.Program, job)
 	},
 }

@@ -11,19 +11,20 @@ import (
 
 var infoCommand = command{
 	name:      "info",
-	arguments: "INPUT",
+	arguments: inputOrCommand,
 	summary:   "Describe a trace: its streams, threads and files",
 	example:   "emutrace info run7 -r symbols -k vmlinux",
 	define: func(flags *pflag.FlagSet, say *terminal.Terminal) action {
 		var o pipeline.InfoOptions
 		output := outputFlag(flags)
 		jsonFlag(flags, &o.JSON)
-		return withOneInput(flags, say, &o.Options, func(ctx context.Context, input string) error {
+		job := func(ctx context.Context, input string) error {
 			description, err := pipeline.Info(ctx, input, *output, o)
-			if err == nil {
+			if err == nil || description != nil && isProgramFailure(err) {
 				say.Warn(description.Warnings...)
 			}
 			return err
-		})
+		}
+		return withInputOrCommand(flags, say, &o.Options, &o.Program, job)
 	},
 }

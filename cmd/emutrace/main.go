@@ -24,6 +24,7 @@ func run(args []string) int {
 	say := &terminal.Terminal{Program: "emutrace"}
 	err := dispatch(ctx, say, args)
 	say.ClearProgress()
+	say.RestoreTitle()
 	if err == nil {
 		return exitDone
 	}
@@ -31,6 +32,9 @@ func run(args []string) int {
 		return int(status)
 	}
 	say.Fail(err)
+	if failure, ok := errors.AsType[*pipeline.ExitError](err); ok {
+		return failure.Status
+	}
 	if _, wrongUsage := errors.AsType[*pipeline.UsageError](err); wrongUsage {
 		return exitUsage
 	}

@@ -13,19 +13,19 @@ import (
 
 var recordCommand = command{
 	name:      "record",
-	arguments: "-o FILE -- PROGRAM [ARG...]",
-	summary:   "Run an ARM or RISC-V Linux program under QEMU, and write its calls",
+	arguments: "-o FILE -- [qemu-ARCH [OPTION...]] PROGRAM [ARG...]",
+	summary:   "Run a Linux program under QEMU, and write its calls",
 	example:   "emutrace record -o run.html -- ./program args",
 	define: func(flags *pflag.FlagSet, say *terminal.Terminal) action {
 		var o pipeline.RecordOptions
 		flags.SetInterspersed(false) // flags after the program are its own
 		output := flags.StringP("output", "o", "", "write to `FILE`")
-		flags.StringVar(&o.QEMU, "qemu", "", "the emulator at `PATH` (default: qemu-ARCH)")
-		flags.StringVar(&o.Sysroot, "sysroot", "",
-			"the guest's libraries are under `DIR` (default: Debian's /usr/TRIPLET)")
+		p := programFlags(flags, say)
 		formatFlags(flags, &o.Options)
 		readingFlags(flags, &o.Options)
 		return func(ctx context.Context, args []string) error {
+			o.QEMU, o.Sysroot, o.Recorder = p.QEMU, p.Sysroot, p.Recorder
+			o.Notice, o.Executed = p.Notice, p.Executed
 			path := cmp.Or(*output, pipeline.Stdio)
 			summary, status, err := pipeline.Record(ctx, args, path, o)
 			switch {

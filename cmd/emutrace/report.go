@@ -20,7 +20,7 @@ const (
 
 var reportCommand = command{
 	name:      "report",
-	arguments: "INPUT",
+	arguments: inputOrCommand,
 	summary:   "Show where the time went, or what has changed",
 	example:   "emutrace report run7 -r symbols --callers memcpy",
 	define: func(flags *pflag.FlagSet, say *terminal.Terminal) action {
@@ -41,7 +41,7 @@ var reportCommand = command{
 			return err
 		})
 		clockFlag(flags, &o.CPUMHz)
-		return withOneInput(flags, say, &o.Options, func(ctx context.Context, input string) error {
+		job := func(ctx context.Context, input string) error {
 			if !flags.Changed("top") && !o.JSON {
 				o.Top = defaultFunctions
 				if o.Tree {
@@ -58,6 +58,7 @@ var reportCommand = command{
 				}
 			}
 			return err
-		})
+		}
+		return withInputOrCommand(flags, say, &o.Options, &o.Program, job)
 	},
 }

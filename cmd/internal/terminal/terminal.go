@@ -28,6 +28,7 @@ type Terminal struct {
 	mu            sync.Mutex
 	start, drawn  time.Time
 	showsProgress bool
+	hasTitle      bool
 }
 
 // Context returns a context that Ctrl-C or SIGTERM cancels. A second signal ends
@@ -110,6 +111,40 @@ func (t *Terminal) ClearProgress() {
 	if t.showsProgress {
 		fmt.Fprint(os.Stderr, "\r\x1b[K")
 		t.showsProgress = false
+	}
+}
+
+// Executed shows how far a running program is, in the terminal's title. The screen is the program's:
+// anything drawn there could wipe out a line that it has not finished.
+func (t *Terminal) Executed(instructions uint64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.Quiet || os.Getenv("TERM") == "dumb" || !term.IsTerminal(int(os.Stderr.Fd())) {
+		return
+	}
+	if !t.hasTitle {
+		fmt.Fprint(os.Stderr, saveTitle)
+		t.hasTitle = true
+	}
+	const million = 1e6
+	title := fmt.Sprintf("%s: %.1f million instructions", t.Program, float64(instructions)/million)
+	fmt.Fprintf(os.Stderr, setTitle, title)
+}
+
+// The control sequences of xterm for a window's title.
+const (
+	saveTitle    = "\x1b[22;2t"
+	setTitle     = "\x1b]2;%s\a"
+	restoreTitle = "\x1b[23;2t"
+)
+
+// RestoreTitle undoes Executed. A terminal that cannot save its title is left with an empty one.
+func (t *Terminal) RestoreTitle() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.hasTitle {
+		fmt.Fprintf(os.Stderr, setTitle+restoreTitle, "")
+		t.hasTitle = false
 	}
 }
 

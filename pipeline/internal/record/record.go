@@ -1,5 +1,6 @@
-// Package record runs a Linux program under user-mode QEMU, and converts its log as it
-// comes through a pipe. The program always runs to its end, even if the conversion fails.
+// Package record runs a Linux program under user-mode QEMU, and makes a job of its calls as they
+// happen. They come from our plugin where that can be built and loaded, and otherwise from QEMU's
+// log. The program runs once, and to its end even if the job fails. It does not outlive this process.
 package record
 
 import (
@@ -9,108 +10,184 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
+	"sync"
+	"syscall"
+	"time"
 
-	"emutrace/pipeline/internal/guest/linux"
+	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/job"
 	"emutrace/pipeline/internal/naming"
 	"emutrace/pipeline/internal/source"
-	"emutrace/pipeline/internal/source/qemulog"
 	"emutrace/pipeline/internal/spool"
-	"emutrace/symbols"
 )
 
-// Run is one use of the command. The Stdin and Stdout of its settings are the program's.
+// The names of the recorders.
+const (
+	Plugin = "plugin"
+	Log    = "log"
+)
+
+// Run is one run of a program. The Stdin and Stdout of its settings are the program's.
 type Run struct {
 	job.Settings
-	Command       []string
-	QEMU, Sysroot string // found if empty
+	Command       []string // a program, or a line of QEMU's
+	QEMU, Sysroot string   // found if empty
+	Recorder      string   // Plugin or Log; if empty, the first that works
 	Stderr        io.Writer
+	Notice        func(line string)         // if not nil, is told before the run why it will be slow
+	Executed      func(instructions uint64) // if not nil, is told a few times a second
 }
 
-// Convert runs the program, and writes its calls to out. It returns the program's exit
-// status as a shell gives it, also with an error if the program has run.
-func (r Run) Convert(ctx context.Context, format *job.Format, out job.Output) (job.Summary, int, error) {
-	g, err := r.guest()
+// recorder is a way to learn what QEMU executes. Its methods are listed in the order of their use.
+type recorder interface {
+	// Attach returns QEMU's options, and its descriptors from 3 on.
+	Attach() ([]string, []*os.File)
+	Started(pid int)
+	Open(ctx context.Context, name string, library *naming.Library, s job.Settings) (*job.Job, error)
+	// Instructions may be called from any goroutine until Release.
+	Instructions() uint64
+	// Ended is called from another goroutine, before or after Release.
+	Ended(syscall.Signal)
+	// Release lets a guest that still runs go on unrecorded.
+	Release()
+	Close()
+}
+
+var errNotRun = errors.New("QEMU did not run it")
+
+// Do runs the program and gives work the job, which can be read once and whose result will go to out.
+// It returns the program's exit status as a shell gives it, also with an error if the program has run.
+func (r Run) Do(ctx context.Context, out job.Output, work func(*job.Job) error) (int, error) {
+	l, err := r.launch()
 	if err != nil {
-		return job.Summary{}, 0, err
+		return 0, err
 	}
-	r.Symbols.ELF = cmp.Or(r.Symbols.ELF, g.Command[0])
-	if g.Sysroot != "" {
-		r.Symbols.Roots = append(slices.Clip(r.Symbols.Roots), g.Sysroot)
+	r.Progress = func(float64) {} // no share is known, and a bar would be drawn over the program's output
+	r.Symbols.ELF = cmp.Or(r.Symbols.ELF, l.Program)
+	if info, err := os.Stat(l.Sysroot); err == nil && info.IsDir() {
+		r.Symbols.Roots = append(slices.Clip(r.Symbols.Roots), l.Sysroot)
 	}
-	r.Sharing.Read.Add(g.Command[0], g.Emulator)
+	r.Sharing.Read.Add(l.Program, l.Emulator)
 	if err := r.Prepare(job.Stdio, out); err != nil {
-		return job.Summary{}, 0, err
+		return 0, err
 	}
 	library, err := r.OpenLibrary(ctx)
 	if err != nil {
-		return job.Summary{}, 0, err
+		return 0, err
 	}
 	defer library.Close()
 	library.SearchHost()
-	running, err := g.Start(ctx)
+	rec, err := r.chooseRecorder(ctx, l)
 	if err != nil {
-		return job.Summary{}, 0, fmt.Errorf("cannot run %s: %w", g.Emulator, spool.Cause(err))
+		return 0, err
 	}
-	r.Stdin = running
-	summary, err := r.convertLog(ctx, library, format, out)
-	status, waitErr := running.Wait()
-	return summary, status, cmp.Or(err, waitErr)
+	defer rec.Close()
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	finish, err := r.startGuest(running, l, rec)
+	if err != nil {
+		return 0, fmt.Errorf("cannot run %s: %w", l.Emulator, spool.Cause(err))
+	}
+	j, err := rec.Open(ctx, job.InputName(l.Program), library, r.Settings)
+	if err == nil {
+		j.Source = liveSource{Source: j.Source, table: j.Table, recorder: rec, finish: finish}
+		err = work(j)
+	}
+	if errors.Is(err, syscall.EPIPE) { // as in any pipeline, a reader that leaves ends the writer
+		stop()
+		finish()
+		return 0, err
+	}
+	end := finish()
+	return end.Status, cmp.Or(err, end.Err)
 }
 
-func (r Run) convertLog(
-	ctx context.Context, library *naming.Library, format *job.Format, out job.Output,
-) (job.Summary, error) {
-	in, err := r.OpenContainer(ctx, job.Stdio)
-	if err != nil {
-		return job.Summary{}, err
+func (r Run) chooseRecorder(ctx context.Context, l *launch) (recorder, error) {
+	if r.Recorder == Log {
+		return newLogRecorder(ctx, l)
 	}
-	defer in.Close()
-	if len(in.Traces) != 1 || !qemulog.Kind.Recognize(in.Traces[0].Head) {
-		return job.Summary{}, job.Blame(r.Command[0], errors.New("QEMU did not run it"))
+	rec, err := newPluginRecorder(ctx, l)
+	blocked, isBlocked := errors.AsType[*obstacle](err)
+	switch {
+	case !isBlocked:
+		return rec, err
+	case ctx.Err() != nil:
+		return nil, ctx.Err()
+	case r.Recorder == Plugin:
+		return nil, fmt.Errorf("--recorder plugin cannot work: %w, or use --recorder log", err)
 	}
-	log := source.Input{Trace: in.Traces[0], Container: in, Library: library}
-	return job.New(job.InputName(r.Command[0]), &qemulog.Kind, log, r.Settings).Convert(ctx, format, out)
+	if r.Notice != nil {
+		r.Notice(fmt.Sprintf("recording by QEMU's log, which is slow, as %s; for the fast path, %s",
+			blocked.Cause, blocked.WayOut))
+	}
+	return newLogRecorder(ctx, l)
 }
 
-// guest finds the program, and the emulator and libraries that it needs.
-func (r Run) guest() (g guest, err error) {
-	program := r.Command[0]
-	if found, err := exec.LookPath(program); err == nil && filepath.Base(program) == program {
-		program = found
-	}
-	t, err := targetOf(program)
+// startGuest starts QEMU. The function that it returns stops recording and waits for the guest to end.
+func (r Run) startGuest(ctx context.Context, l *launch, rec recorder) (finish func() ending, err error) {
+	options, files := rec.Attach()
+	cmd := command(ctx, l.Emulator, l.arguments(options...)...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = r.Stdin, r.Stdout, r.Stderr
+	cmd.ExtraFiles = files
+	ended := make(chan ending, 1)
+	err = start(cmd, func(end ending) {
+		rec.Ended(end.Signal)
+		ended <- end
+	})
 	if err != nil {
-		return g, job.Blame(program, err)
+		rec.Release()
+		return nil, err
 	}
-	g = guest{Command: append([]string{program}, r.Command[1:]...), Stdin: r.Stdin, Stdout: r.Stdout, Stderr: r.Stderr}
-	g.Emulator, err = t.Emulator(r.QEMU)
-	if err != nil {
-		return g, err
-	}
-	g.Sysroot, err = t.Sysroot(r.Sysroot)
-	return g, err
+	rec.Started(cmd.Process.Pid)
+	stopTelling := r.tellProgress(rec)
+	return sync.OnceValue(func() ending {
+		stopTelling()
+		rec.Release()
+		return <-ended
+	}), nil
 }
 
-func targetOf(program string) (target, error) {
-	file, err := os.Open(program)
-	if err != nil {
-		return target{}, spool.Cause(err)
+func (r Run) tellProgress(rec recorder) (stop func()) {
+	if r.Executed == nil {
+		return func() {}
 	}
-	defer file.Close()
-	image, err := symbols.ReadImage(file)
-	if err != nil {
-		return target{}, err
+	const interval = 250 * time.Millisecond
+	done := make(chan struct{})
+	go func() {
+		for {
+			select {
+			case <-time.After(interval):
+				r.Executed(rec.Instructions())
+			case <-done:
+				return
+			}
+		}
+	}()
+	return func() { done <- struct{}{} }
+}
+
+// liveSource ends when the guest has, so that every output can say how it ended.
+type liveSource struct {
+	source.Source
+	table    *event.Table
+	recorder recorder
+	finish   func() ending
+}
+
+func (s liveSource) Read(ctx context.Context, sink event.Sink) error {
+	if err := s.Source.Read(ctx, sink); err != nil {
+		return err
 	}
-	if info, err := file.Stat(); err == nil && info.Mode()&0o111 == 0 {
-		return target{}, errors.New("it is not executable; 'chmod +x' makes it so")
+	hasRun := s.recorder.Instructions() > 0
+	end := s.finish()
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case !hasRun && end.Status != 0:
+		return errNotRun
+	case end.Signal != 0 && s.table.Partial() == "": // a log does not show SIGKILL
+		s.table.MarkPartial(fmt.Sprintf("the program died of signal %d (%v)", int(end.Signal), end.Signal))
 	}
-	architecture, err := linux.ArchitectureOf(image)
-	if err != nil {
-		return target{}, err
-	}
-	return target{Architecture: architecture.Name, Interpreter: image.Interpreter}, nil
+	return nil
 }

@@ -16,16 +16,18 @@ var (
 	ErrPartial = errors.New("partial")
 )
 
-// Compare leaves in a report the functions that differ from those of the trace at input.
-func (q Query) Compare(ctx context.Context, report *Profile, input string, out job.Output, s job.Settings) error {
+// ReadBase is Read for the trace that another is compared with, which need not be in an archive as that is.
+func (q Query) ReadBase(ctx context.Context, input string, out job.Output, s job.Settings) (*Profile, error) {
 	base, err := q.Read(ctx, input, out, s)
 	if _, notAnArchive := errors.AsType[*job.UsageError](err); notAnArchive && s.Member != "" {
 		s.Member = ""
 		base, err = q.Read(ctx, input, out, s)
 	}
-	if err != nil {
-		return err
-	}
+	return base, err
+}
+
+// Compare leaves in a report the functions that differ from those of base, which was read from input.
+func Compare(report, base *Profile, input string) error {
 	if base.Unit != report.Unit {
 		return fmt.Errorf("%s counts %s and the other trace %s, so they cannot be compared",
 			job.InputName(input), base.Unit, report.Unit)

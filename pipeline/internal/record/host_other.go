@@ -1,0 +1,22 @@
+//go:build !linux
+
+package record
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"syscall"
+)
+
+// User-mode QEMU runs Linux programs only on Linux.
+
+func descriptorLimit() int { return 256 }
+
+func limitDescriptors(int, int) {}
+
+func tiedToThread() *syscall.SysProcAttr { return nil }
+
+func cancelWithChildren(*exec.Cmd) {}
+
+func fileInMemory([]byte) (*os.File, string, error) { return nil, "", errors.ErrUnsupported }
