@@ -41,7 +41,9 @@ var optionsWithValue = []string{
 	"0", "B", "D", "E", "L", "R", "U", "cpu", "d", "dfilter", "g", "p", "plugin", "r", "s", "seed", "tb-size", "trace",
 }
 
-func isSystemEmulator(path string) bool { return strings.HasPrefix(filepath.Base(path), "qemu-system-") }
+func isSystemEmulator(path string) bool {
+	return strings.HasPrefix(filepath.Base(path), "qemu-system-")
+}
 
 // launch tells the kind of the command, and finds what it needs.
 func (r Run) launch() (*launch, error) {
