@@ -41,7 +41,7 @@ func newLogRecorder(ctx context.Context, l *launch) (recorder, error) {
 	}
 	r := &logRecorder{items: qemulog.Items, descriptor: min(500, descriptorLimit()/2)}
 	// QEMU takes its options in order, and stops at an item that it lacks.
-	if _, end := ask(ctx, l.Emulator, "-d", r.items, "-version"); end.Status != 0 {
+	if _, end := ask(ctx, l.Emulator, []string{"-d", r.items, "-version"}); end.Status != 0 {
 		r.items = qemulog.ItemsWithoutTrace
 	}
 	var err error
@@ -67,7 +67,9 @@ func (r *logRecorder) Started(pid int) {
 	_ = r.logEnd.Close() // the log ends when QEMU's copies are closed too
 }
 
-func (r *logRecorder) Open(ctx context.Context, name string, library *naming.Library, s job.Settings) (*job.Job, error) {
+func (r *logRecorder) Open(
+	ctx context.Context, name string, library *naming.Library, s job.Settings,
+) (*job.Job, error) {
 	s.Stdin = r
 	in, err := s.OpenContainer(ctx, job.Stdio)
 	if err != nil {

@@ -18,7 +18,11 @@ type obstacle struct{ Cause, WayOut string }
 
 func (o *obstacle) Error() string { return o.Cause + "; " + o.WayOut }
 
-const otherQEMU = "name a QEMU that has plugins with --qemu (Debian 12's and conda-forge's do)"
+// The ways out.
+const (
+	otherQEMU    = "name a QEMU that has plugins with --qemu (Debian 12's and conda-forge's do)"
+	otherSandbox = "run where /proc is mounted and shared memory is allowed"
+)
 
 // pluginRecorder reads the guest's blocks from memory that it shares with our plugin.
 type pluginRecorder struct {
@@ -28,7 +32,7 @@ type pluginRecorder struct {
 
 // newPluginRecorder fails with an [*obstacle] unless this QEMU has been seen to run the plugin.
 func newPluginRecorder(ctx context.Context, l *launch) (recorder, error) {
-	if help, _ := ask(ctx, l.Emulator, "-h"); !strings.Contains(help, "-plugin") {
+	if help, _ := ask(ctx, l.Emulator, []string{"-h"}); !strings.Contains(help, "-plugin") {
 		return nil, &obstacle{l.Emulator + " has no plugin support", otherQEMU}
 	}
 	// A cached copy may not load, if it was built against another C library.
@@ -51,26 +55,45 @@ func newPluginRecorder(ctx context.Context, l *launch) (recorder, error) {
 // loadPlugin gives QEMU the library from memory. So it does not matter whether there is a cache,
 // whether code may run from it, or who clears it.
 func loadPlugin(ctx context.Context, l *launch, library []byte) (r recorder, err error) {
-	const wayOut = "run where /proc is mounted and shared memory is allowed"
 	file, path, err := fileInMemory(library)
 	if err != nil {
-		return nil, &obstacle{fmt.Sprintf("the plugin cannot be passed to QEMU (%v)", err), wayOut}
+		return nil, &obstacle{fmt.Sprintf("the plugin cannot be passed to QEMU (%v)", err), otherSandbox}
 	}
 	defer func() {
 		if err != nil {
 			_ = file.Close() // it is only in memory
 		}
 	}()
-	probe := append([]string{"-plugin", qemuplugin.ProbeArgument(path)}, l.ProbeGuest...)
-	if printed, end := ask(ctx, l.Emulator, probe...); end.Status != qemuplugin.ProbeStatus {
-		cause := fmt.Sprintf("%s did not run the plugin (%s)", l.Emulator, complaint(printed, end))
-		return nil, &obstacle{cause, otherQEMU}
+	if err := probe(ctx, l, path); err != nil {
+		return nil, err
 	}
-	session, err := qemuplugin.NewSession(path, l.Architecture, l.Image)
+	session, err := newSession(l, path)
 	if err != nil {
-		return nil, &obstacle{fmt.Sprintf("the plugin has no memory to write to (%v)", err), wayOut}
+		return nil, err
 	}
 	return &pluginRecorder{Session: session, library: file}, nil
+}
+
+func newSession(l *launch, library string) (*qemuplugin.Session, error) {
+	session, err := qemuplugin.NewSession(library, l.Architecture, l.Image)
+	if err != nil {
+		return nil, &obstacle{fmt.Sprintf("the plugin has no memory to write to (%v)", err), otherSandbox}
+	}
+	return session, nil
+}
+
+// probe has QEMU try the plugin, in a run that ends before the guest's first instruction.
+func probe(ctx context.Context, l *launch, library string) error {
+	session, err := newSession(l, library)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+	args := append([]string{"-plugin", session.ProbeArgument()}, l.ProbeGuest...)
+	if printed, end := ask(ctx, l.Emulator, args, session.Memory()); end.Status != qemuplugin.ProbeStatus {
+		return &obstacle{fmt.Sprintf("%s did not run the plugin (%s)", l.Emulator, complaint(printed, end)), otherQEMU}
+	}
+	return nil
 }
 
 func (p *pluginRecorder) Attach() ([]string, []*os.File) {
@@ -79,7 +102,9 @@ func (p *pluginRecorder) Attach() ([]string, []*os.File) {
 
 func (p *pluginRecorder) Started(int) {}
 
-func (p *pluginRecorder) Open(_ context.Context, name string, library *naming.Library, s job.Settings) (*job.Job, error) {
+func (p *pluginRecorder) Open(
+	_ context.Context, name string, library *naming.Library, s job.Settings,
+) (*job.Job, error) {
 	return job.New(name, p.Kind(), source.Input{Library: library}, s), nil
 }
 

@@ -72,12 +72,13 @@ func runQuietly(cmd *exec.Cmd) (string, ending) {
 	return printed.String(), end
 }
 
-// ask runs QEMU for an answer about itself. It has none of the settings that QEMU takes from the environment.
-func ask(ctx context.Context, emulator string, args ...string) (string, ending) {
+// ask runs QEMU for an answer about itself. The environment cannot make it wait or write files.
+func ask(ctx context.Context, emulator string, args []string, files ...*os.File) (string, ending) {
 	const longest = 20 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, longest)
 	defer cancel()
 	cmd := command(ctx, emulator, args...)
+	cmd.ExtraFiles = files
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(setting string) bool {
 		name, _, _ := strings.Cut(setting, "=")
 		return slices.Contains([]string{"QEMU_GDB", "QEMU_LOG", "QEMU_LOG_FILENAME", "QEMU_PLUGIN", "QEMU_TRACE"}, name)
