@@ -24,6 +24,7 @@ type mappings struct {
 	mapping    *mapping          // whose target_mmap_complete is still to come
 	unplaced   []mapping         // the calls that map code and await a result, as if at address 0
 	executable []symbols.Mapping // in the latest table of pages that was needed
+	readOnly   symbols.Mapping   // the latest such row
 }
 
 const pageBytes = 4096
@@ -159,17 +160,27 @@ func isPageTableRow(line []byte) bool {
 	return len(rest) > 0 && len(line)-len(rest) >= 8 && rest[0] == '-'
 }
 
-// readPageTableRow reads "START-END SIZE PROTECTION", and joins executable neighbours.
+// readPageTableRow reads "START-END SIZE PROTECTION".
 func (p *parser) readPageTableRow(line []byte) {
 	isNeeded := !p.loaded || len(p.unplaced) > 0
-	if !isNeeded || !bytes.HasSuffix(line, []byte("x")) || len(p.executable) == linux.MaxMappings {
+	if !isNeeded || len(p.executable) == linux.MaxMappings {
 		return
 	}
 	start, rest := hex(line)
 	end, _ := hex(rest[1:])
-	if n := len(p.executable); n > 0 && p.executable[n-1].End == start {
-		p.executable[n-1].End = end
-	} else {
-		p.executable = append(p.executable, symbols.Mapping{Start: start, End: end})
+	row := symbols.Mapping{Start: start, End: end}
+	last := len(p.executable) - 1
+	switch {
+	case bytes.HasSuffix(line, []byte("r--")):
+		p.readOnly = row
+	case !bytes.HasSuffix(line, []byte("x")):
+	case p.loaded && last >= 0 && p.executable[last].End == start:
+		p.executable[last].End = end
+	default:
+		// A loader whose file is not found has only this to place it: its headers may lie before its code.
+		if p.readOnly.End == start {
+			row.Offset = start - p.readOnly.Start
+		}
+		p.executable = append(p.executable, row)
 	}
 }
