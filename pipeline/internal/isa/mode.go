@@ -2,7 +2,7 @@ package isa
 
 import "slices"
 
-// smallestARMPage is the size at whose multiples QEMU may close a block in the middle of a Thumb BL.
+// smallestARMPage is the size at whose multiples QEMU may close a block, even in the middle of a Thumb BL.
 const smallestARMPage = 1024
 
 // ARMOrThumb says which of the two a block is, for a source that does not. firstSize is the size of the first
@@ -13,7 +13,7 @@ func (d *Decoder) ARMOrThumb(address uint64, code []byte, firstSize, instruction
 		d.modes = map[uint64]Set{}
 	}
 	switch {
-	case len(code) == 0: // one of the kernel's helpers
+	case len(code) == 0, string(code) == "\x00\x00\x00\x00": // one of the kernel's helpers, which a log shows as zeros
 		return ARM
 	case address%4 != 0, len(code)%4 != 0, firstSize == 2, instructions != 0 && instructions != len(code)/4:
 		return Thumb
@@ -32,6 +32,8 @@ func (d *Decoder) ARMOrThumb(address uint64, code []byte, firstSize, instruction
 		return implied
 	case arm.ends != thumb.ends:
 		return armIf(arm.ends)
+	case arm.Conditional && arm.Target == NoAddress && thumb.Conditional:
+		return Thumb // Its wide conditional branch looks like ARM arithmetic on pc.
 	case arm.ends && arm.distance() != thumb.distance():
 		// Each set's branches can look like the other's, but then they seem to go far away.
 		return armIf(arm.distance() < thumb.distance())
@@ -62,7 +64,9 @@ func readAs(in Set, address uint64, code []byte) reading {
 	if in == ARM {
 		r.possible = !slices.ContainsFunc(body, isARMBranch)
 		// Thumb's pop.w can look like an svc, but not like the one that Linux programs use.
-		r.ends = r.Ending != FallThrough || r.Traps && last&0xffffff == 0
+		isSystemCall := r.Traps && last&0xffffff == 0
+		isPageEnd := r.End()%smallestARMPage == 0 && last>>28 == always
+		r.ends = r.Ending != FallThrough || isSystemCall || isPageEnd && !isThumbBLX(last<<16|last>>16)
 		return r
 	}
 	isCut := last <= 0xffff && isWide(last) && r.Instructions > 1 && r.End()%smallestARMPage != 0
