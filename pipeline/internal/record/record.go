@@ -15,10 +15,8 @@ import (
 	"syscall"
 	"time"
 
-	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/job"
 	"emutrace/pipeline/internal/naming"
-	"emutrace/pipeline/internal/source"
 	"emutrace/pipeline/internal/spool"
 )
 
@@ -53,8 +51,6 @@ type recorder interface {
 	Release()
 	Close()
 }
-
-var errNotRun = errors.New("QEMU did not run it")
 
 // Do runs the program and gives work the job, which can be read once and whose result will go to out.
 // It returns the program's exit status as a shell gives it, also with an error if the program has run.
@@ -91,7 +87,7 @@ func (r Run) Do(ctx context.Context, out job.Output, work func(*job.Job) error) 
 	}
 	j, err := rec.Open(ctx, job.InputName(l.Program), library, r.Settings)
 	if err == nil {
-		j.Source = liveSource{Source: j.Source, table: j.Table, recorder: rec, finish: finish}
+		j.Source = liveSource{Source: j.Source, in: j.Input, recorder: rec, finish: finish}
 		err = work(j)
 	}
 	if errors.Is(err, syscall.EPIPE) { // as in any pipeline, a reader that leaves ends the writer
@@ -165,29 +161,4 @@ func (r Run) tellProgress(rec recorder) (stop func()) {
 		}
 	}()
 	return func() { done <- struct{}{} }
-}
-
-// liveSource ends when the guest has, so that every output can say how it ended.
-type liveSource struct {
-	source.Source
-	table    *event.Table
-	recorder recorder
-	finish   func() ending
-}
-
-func (s liveSource) Read(ctx context.Context, sink event.Sink) error {
-	if err := s.Source.Read(ctx, sink); err != nil {
-		return err
-	}
-	hasRun := s.recorder.Instructions() > 0
-	end := s.finish()
-	switch {
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case !hasRun && end.Status != 0:
-		return errNotRun
-	case end.Signal != 0 && s.table.Partial() == "": // a log does not show SIGKILL
-		s.table.MarkPartial(fmt.Sprintf("the program died of signal %d (%v)", int(end.Signal), end.Signal))
-	}
-	return nil
 }
