@@ -10,12 +10,12 @@ import (
 	"testing"
 )
 
-var triplets = []string{"arm-linux-gnueabi", "aarch64-linux-gnu", "riscv64-linux-gnu"}
+var triplets = []string{"arm-linux-gnueabi", "aarch64-linux-gnu", "riscv64-linux-gnu", "x86_64-linux-gnu"}
 
 func emulatorOf(triplet string) string { return "qemu-" + strings.Split(triplet, "-")[0] }
 
 // compile returns the path of the program.
-func compile(t *testing.T, triplet, source string, flags ...string) string {
+func compile(t testing.TB, triplet, source string, flags ...string) string {
 	t.Helper()
 	need(t, emulatorOf(triplet))
 	compiler, program := triplet+"-gcc", filepath.Join(t.TempDir(), "program")
@@ -26,15 +26,52 @@ func compile(t *testing.T, triplet, source string, flags ...string) string {
 	return program
 }
 
+// recorder is a way to record: the value of --recorder, and of --qemu if that is not "".
+type recorder struct{ name, qemu string }
+
+// byPlugin runs a test with the plugin. For AArch64 it runs it again under the QEMU
+// that EMUTRACE_TEST_QEMU names, as the plugin interface differs between versions.
+func byPlugin(t *testing.T, triplet string, test func(*testing.T, recorder)) {
+	t.Helper()
+	t.Run("plugin", func(t *testing.T) { test(t, recorder{name: "plugin"}) })
+	if qemu := os.Getenv("EMUTRACE_TEST_QEMU"); qemu != "" && triplet == triplets[1] {
+		t.Run("second QEMU", func(t *testing.T) { test(t, recorder{"plugin", qemu}) })
+	}
+}
+
+// byEach is byPlugin, and also runs the test with the log.
+func byEach(t *testing.T, triplet string, test func(*testing.T, recorder)) {
+	t.Helper()
+	byPlugin(t, triplet, test)
+	t.Run("log", func(t *testing.T) { test(t, recorder{name: "log"}) })
+}
+
+// arguments are those that record to a file. The command may start with more flags.
+func (r recorder) arguments(file string, command ...string) []string {
+	flags := []string{"record", "-o", file, "--recorder", r.name}
+	if r.qemu != "" {
+		flags = append(flags, "--qemu", r.qemu)
+	}
+	return append(flags, command...)
+}
+
+// attemptIn records a program that may fail or leave files. Its stdin holds "x".
+func (r recorder) attemptIn(t *testing.T, dir, file string, command ...string) result {
+	t.Helper()
+	cmd := exec.Command("emutrace", r.arguments(file, command...)...)
+	cmd.Dir, cmd.Stdin = dir, strings.NewReader("x")
+	return outcome(t, cmd)
+}
+
 // record returns the path of the trace, and what the program printed.
-func record(t *testing.T, command ...string) (file, stdout string) {
+func (r recorder) record(t testing.TB, command ...string) (file, stdout string) {
 	t.Helper()
 	file = filepath.Join(t.TempDir(), "out.trace")
-	r := run(t, "emutrace", append([]string{"record", "-o", file, "--"}, command...)...)
-	if strings.Contains(r.stderr, "another build") {
-		t.Error(r.stderr)
+	got := run(t, "emutrace", r.arguments(file, append([]string{"--"}, command...)...)...)
+	if strings.Contains(got.stderr, "another build") {
+		t.Error(got.stderr)
 	}
-	return file, r.stdout
+	return file, got.stdout
 }
 
 func TestRecordedProgramsMatchTheTruth(t *testing.T) {
@@ -46,6 +83,7 @@ func TestRecordedProgramsMatchTheTruth(t *testing.T) {
 		{triplets[1], "shapes.cpp", "shapes", "-mbranch-protection=pac-ret+leaf+b-key -march=armv8.3-a"},
 		{triplets[1], "calls.c", "calls-arm", "-static-pie"},
 		{triplets[2], "calls.c", "calls-arm", "-msave-restore -no-pie"},
+		{triplets[3], "calls.c", "calls-arm", "-Os -fcf-protection -fno-plt"},
 	}
 	for _, triplet := range triplets {
 		for _, flags := range []string{"-static", ""} {
@@ -56,9 +94,11 @@ func TestRecordedProgramsMatchTheTruth(t *testing.T) {
 	for _, b := range builds {
 		t.Run(b.triplet+"/"+b.source+b.flags, func(t *testing.T) {
 			t.Parallel()
-			file, _ := record(t,
-				compile(t, b.triplet, shared(t, "recordings/programs/"+b.source), strings.Fields(b.flags)...))
-			judge(t, file, b.truth, "-calls-only")
+			program := compile(t, b.triplet, shared(t, "recordings/programs/"+b.source), strings.Fields(b.flags)...)
+			byEach(t, b.triplet, func(t *testing.T, r recorder) {
+				file, _ := r.record(t, program)
+				judge(t, file, b.truth, "-calls-only")
+			})
 		})
 	}
 }
@@ -96,11 +136,14 @@ func TestCallsStayExactAmongSignalsAndThreads(t *testing.T) {
 		} {
 			t.Run(triplet+"/"+name, func(t *testing.T) {
 				t.Parallel()
-				file, printed := record(t, compile(t, triplet, "testdata/"+c.source), c.argument)
-				checkPrintedCalls(t, file, printed)
-				if got := report(t, file).Threads; got != c.threads {
-					t.Errorf("%d threads, want %d", got, c.threads)
-				}
+				program := compile(t, triplet, "testdata/"+c.source)
+				byEach(t, triplet, func(t *testing.T, r recorder) {
+					file, printed := r.record(t, program, c.argument)
+					checkPrintedCalls(t, file, printed)
+					if got := report(t, file).Threads; got != c.threads {
+						t.Errorf("%d threads, want %d", got, c.threads)
+					}
+				})
 			})
 		}
 		t.Run(triplet+"/dlopen beside mmap", func(t *testing.T) {
@@ -110,43 +153,54 @@ func TestCallsStayExactAmongSignalsAndThreads(t *testing.T) {
 			}
 			host := filepath.Join(t.TempDir(), "host")
 			must(t, os.Rename(compile(t, triplet, "testdata/plugins.c"), host))
-			alpha := plugin("alpha")
-			file, printed := record(t, host, "./"+filepath.Base(alpha), plugin("beta"), filepath.Dir(alpha))
-			checkPrintedCalls(t, file, printed)
+			alpha, beta := plugin("alpha"), plugin("beta")
+			byEach(t, triplet, func(t *testing.T, r recorder) {
+				file, printed := r.record(t, host, "./"+filepath.Base(alpha), beta, filepath.Dir(alpha))
+				checkPrintedCalls(t, file, printed)
+			})
 		})
 	}
 }
 
 func TestRecordOfAnUnrulyProgram(t *testing.T) {
 	program := compile(t, triplets[1], "testdata/unruly.c")
-	for name, c := range map[string]struct {
-		flags, argument, stdout, said string
-		code                          int
+	const wrote = "wrote out.trace"
+	cases := map[string]struct {
+		only, flags, argument, stdout, said string
+		code                                int
 	}{
 		"stdio and status pass through": {argument: "echo", stdout: "x", said: "to stderr\n", code: 7},
-		"a crash is recorded":           {argument: "crash", said: "wrote out.trace", code: 134},
-		"a fork is refused":             {argument: "fork", said: "forks", code: 1},
-		"a fork is salvaged":            {flags: "--salvage", argument: "fork", said: "wrote out.trace"},
-		"an exec is refused":            {argument: "exec", said: "execve", code: 1},
-		"it closes descriptor 3":        {argument: "3", said: "wrote out.trace"},
-		"it closes all descriptors":     {argument: "1023", said: "closed the log's descriptor", code: 1},
-	} {
-		t.Run(name, func(t *testing.T) {
-			cmd := exec.Command("emutrace", slices.Concat([]string{"record", "-o", "out.trace"},
-				strings.Fields(c.flags), []string{program, c.argument})...)
-			cmd.Dir, cmd.Stdin = t.TempDir(), strings.NewReader("x")
-			if r := outcome(t, cmd); r.code != c.code || r.stdout != c.stdout || !strings.Contains(r.stderr, c.said) {
-				t.Errorf("got %+v", r)
-			}
-			if _, err := os.Stat(filepath.Join(cmd.Dir, "out.trace")); (err == nil) != (c.code != 1) {
-				t.Errorf("the output: %v", err)
-			}
-			own, _ := os.ReadFile(filepath.Join(cmd.Dir, "own-file"))
-			if c.argument[0] <= '9' && string(own) != "mine" {
-				t.Errorf("the program's own file holds %.80q", own)
-			}
-		})
+		"a crash is recorded":           {argument: "crash", said: wrote, code: 134},
+		"a fork is refused":             {only: "log", argument: "fork", said: "forks", code: 1},
+		"a fork is salvaged":            {only: "log", flags: "--salvage", argument: "fork", said: wrote},
+		"a fork is followed":            {only: "plugin", argument: "fork", said: wrote},
+		"an exec is refused":            {only: "log", argument: "exec", said: "execve", code: 1},
+		"an exec is named":              {only: "plugin", argument: "exec", said: "/bin/true"},
+		"it closes descriptor 3":        {argument: "3", said: wrote},
+		"it closes the log":             {only: "log", argument: "1023", said: "closed the log's descriptor", code: 1},
+		"it closes all descriptors":     {only: "plugin", argument: "1023", said: wrote},
 	}
+	byEach(t, triplets[1], func(t *testing.T, r recorder) {
+		for name, c := range cases {
+			if c.only != "" && c.only != r.name {
+				continue
+			}
+			t.Run(name, func(t *testing.T) {
+				dir := t.TempDir()
+				got := r.attemptIn(t, dir, "out.trace", append(strings.Fields(c.flags), program, c.argument)...)
+				if got.code != c.code || got.stdout != c.stdout || !strings.Contains(got.stderr, c.said) {
+					t.Errorf("got %+v", got)
+				}
+				if _, err := os.Stat(filepath.Join(dir, "out.trace")); (err == nil) != (c.code != 1) {
+					t.Errorf("the output: %v", err)
+				}
+				own, _ := os.ReadFile(filepath.Join(dir, "own-file"))
+				if c.argument[0] <= '9' && string(own) != "mine" {
+					t.Errorf("the program's own file holds %.80q", own)
+				}
+			})
+		}
+	})
 }
 
 func TestRecordSaysWhatToInstall(t *testing.T) {
@@ -181,7 +235,9 @@ func TestRecordOfAStrippedProgramIsNamedLater(t *testing.T) {
 	program := compile(t, triplets[1], "testdata/waves.c")
 	stripped := filepath.Join(t.TempDir(), "stripped")
 	run(t, triplets[1]+"-strip", "-o", stripped, program)
-	file, printed := record(t, stripped)
-	run(t, "emutrace", "resym", "--in-place", file, "--elf", program)
-	checkPrintedCalls(t, file, printed)
+	byEach(t, triplets[1], func(t *testing.T, r recorder) {
+		file, printed := r.record(t, stripped)
+		run(t, "emutrace", "resym", "--in-place", file, "--elf", program)
+		checkPrintedCalls(t, file, printed)
+	})
 }
