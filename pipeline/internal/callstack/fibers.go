@@ -29,6 +29,8 @@ type fiber struct {
 	key    uint64 // 0 for a stack that a processor began on
 	parked bool
 	place  *list.Element
+
+	hasCalled bool // its first frame has made a call
 }
 
 const (

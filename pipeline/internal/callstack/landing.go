@@ -38,6 +38,8 @@ func (t *Thread) followStack(ending isa.Ending, to *Site) bool {
 		isOnSameStack := top.callerSP == 0 || top.callerSP+smallFrame-m.SP <= largestFrame
 		if !isOnSameStack {
 			t.startFiber(to)
+		} else if len(t.stack) == 1 {
+			t.passOverTrampoline(to)
 		}
 		return !isOnSameStack
 	case isa.Return, isa.StackSwitch:
@@ -54,6 +56,15 @@ func (t *Thread) followStack(ending isa.Ending, to *Site) bool {
 		return false
 	}
 	return t.land(ending, to)
+}
+
+// passOverTrampoline names a fiber after its first callee, if the code that it began in has made no frame.
+func (t *Thread) passOverTrampoline(callee *Site) {
+	f := t.fiber
+	if !f.hasCalled && f.key == t.m.callerSP() {
+		t.Rename(t.m.NameAt(callee))
+	}
+	f.hasCalled = true
 }
 
 // leaveFirstFrame follows the return of a fiber's first function to the code that ends the fiber.
@@ -79,8 +90,9 @@ func (t *Thread) land(ending isa.Ending, to *Site) bool {
 	}
 	isNearTop := isNear(t.m.callerSP(), top.callerSP)
 	switch {
-	case to.Address == top.ReturnTo && isNearTop:
-		// A helper that saves registers for its caller returns with them pushed.
+	case to.Address == top.ReturnTo && isNearTop && sp <= top.callerSP:
+		// A helper that saves registers for its caller returns with them pushed. A higher stack
+		// pointer means an outer frame, whose landing pad follows a call that never returns.
 		t.PopTo(t.CallStart(), byReturn)
 		t.Arrive(to)
 		return true
