@@ -17,8 +17,8 @@ var letters = map[string]string{
 	"main": "m", "even_fiber": "e", "odd_fiber": "o", "left": "l", "right": "r", "handler": "h",
 }
 
-// startUpFrames is the most that a C library or Go's runtime puts below a stack's first function.
-const startUpFrames = 4
+// startUpFrames is the most that the loader, a C library or Go's runtime puts below a stack's first function.
+const startUpFrames = 5
 
 // spell writes a stack as its program would. A frame that should not be there keeps its name.
 func spell(stack []string) string {
@@ -27,7 +27,12 @@ func spell(stack []string) string {
 		first = 0
 	}
 	var path strings.Builder
-	for _, name := range stack[first:] {
+	stack = stack[first:]
+	for i, name := range stack {
+		// The compiler moves a function's rare paths to a symbol of their own, which shows under the function.
+		if i > 0 && name == stack[i-1]+".cold" {
+			continue
+		}
 		path.WriteString(cmp.Or(letters[name], "<"+name+">"))
 	}
 	return path.String()
