@@ -2,6 +2,7 @@ package callstack
 
 import (
 	"container/list"
+	"math"
 	"slices"
 
 	"emutrace/pipeline/internal/event"
@@ -36,8 +37,8 @@ type fiber struct {
 const (
 	// likelyResumes is how many of its innermost frames a parked stack is indexed by.
 	likelyResumes = 4
-	// nearThreadLimit leaves room for the threads that filters add.
-	nearThreadLimit = event.MaxThreads - 512
+	// nearThreadLimit is what a .trace file can hold, less some room for the threads that filters add.
+	nearThreadLimit = math.MaxInt16 - 256
 	sharedName      = "(several)"
 )
 

@@ -98,7 +98,7 @@ func TestAJumpTableInARecursionIsNoReturn(t *testing.T) {
 }
 
 func TestMoreLivingFibersThanThreadsStillResume(t *testing.T) {
-	const fiberCount, stackSize = event.MaxThreads + 10, 4096
+	const fiberCount, stackSize = nearThreadLimit + 10, 4096
 	r, _ := newFiberRig()
 	start, yield := r.block(b, isa.Call), r.block(d, isa.Return)
 	for i := range uint64(fiberCount) {
