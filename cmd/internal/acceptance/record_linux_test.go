@@ -180,7 +180,8 @@ func TestCommandInPlaceOfAnInput(t *testing.T) {
 func TestReportOfAProgramFromGo(t *testing.T) {
 	w := newWorkshop(t)
 	var printed strings.Builder
-	program := &pipeline.Program{Command: []string{w.dir + "/p", "fail"}, Stderr: &printed, Recorder: pipeline.LogRecorder}
+	command := []string{w.dir + "/p", "fail"}
+	program := &pipeline.Program{Command: command, Stderr: &printed, Recorder: pipeline.LogRecorder}
 	options := pipeline.ReportOptions{Program: program}
 	options.Stdin = strings.NewReader("")
 	profile, err := pipeline.Report(t.Context(), "", "", options)
@@ -235,7 +236,8 @@ func TestKilledQEMULeavesAPartialTrace(t *testing.T) {
 			must(w, err)
 			_ = emutrace.Wait()
 			var profile pipeline.Profile
-			must(w, json.Unmarshal([]byte(w.expect("emutrace report --json out.trace; rm out.trace", 0).stdout), &profile))
+			reported := w.expect("emutrace report --json out.trace; rm out.trace", 0)
+			must(w, json.Unmarshal([]byte(reported.stdout), &profile))
 			if status := emutrace.ProcessState.ExitCode(); status != 128+int(signal) || profile.Partial == "" {
 				w.Errorf("%v: status %d, partial %q", signal, status, profile.Partial)
 			}

@@ -37,7 +37,7 @@ func Describe(ctx context.Context, j *job.Job) (*Description, error) {
 		}
 	}
 	d := &Description{
-		Kind: j.Kind.Name, Version: details.Version, Streams: details.Streams,
+		Kind: j.Kind.Name, Version: details.Version, Streams: append([]source.StreamInfo{}, details.Streams...),
 		Processes: []ProcessInfo{}, Files: []FileInfo{},
 	}
 	if describer, ok := j.Source.(hprofDescriber); ok {

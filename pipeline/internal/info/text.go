@@ -16,7 +16,10 @@ import (
 
 // WriteText writes a description as tables.
 func WriteText(w io.Writer, d *Description) error {
-	parts := []string{d.factTable().String(), d.streamTable().String()}
+	parts := []string{d.factTable().String()}
+	if len(d.Streams) > 0 {
+		parts = append(parts, d.streamTable().String())
+	}
 	if d.Hprof != nil {
 		parts = append(parts, hprofTables(d.Hprof)...)
 	}
