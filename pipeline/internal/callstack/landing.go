@@ -29,6 +29,11 @@ func (m *Machine) callerSP() uint64 {
 	return m.SP + m.CallPushes
 }
 
+// FitsTailCall reports whether the stack pointer may be the one that the innermost function was entered with.
+func (t *Thread) FitsTailCall() bool {
+	return len(t.stack) == 0 || t.Top().callerSP == 0 || t.Top().callerSP == t.m.callerSP()
+}
+
 // followStack follows a branch by the stack pointer, unless it is an ordinary one. It reports whether it did.
 func (t *Thread) followStack(ending isa.Ending, to *Site) bool {
 	m := t.m

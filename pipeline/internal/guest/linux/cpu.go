@@ -107,7 +107,9 @@ func (c *CPU) isDelivery(id callstack.BlockID) bool {
 	from := c.codeOf(c.Running().Pending)
 	to, _ := c.Block(id)
 	hasLeapt := c.SP-c.LastSP+smallestSignalFrame > 2*smallestSignalFrame
-	return !from.CanReach(to.Address) || hasLeapt && from.Target != to.Address
+	// A long jump out of one handler can give up as much of the stack as the next signal's frame takes.
+	isStray := from.Ending != isa.Call && !c.Running().FitsTailCall()
+	return !from.CanReach(to.Address) || (hasLeapt || isStray) && from.Target != to.Address
 }
 
 // ReturnFromSignal follows a sigreturn that has succeeded.

@@ -14,7 +14,7 @@ static void tick(int signal) { ticks = ticks + 1; }
 
 /* Any argument starts a timer signal. */
 static void start_timer(int argc) {
-	struct itimerval period = {{0, 300}, {0, 300}};
+	struct itimerval period = {{0, 100}, {0, 100}};
 	if (argc < 2) return;
 	signal(SIGALRM, tick);
 	setitimer(ITIMER_REAL, &period, 0);
