@@ -164,11 +164,23 @@ func (fs *Fibers) Start(key uint64, at *Site) {
 	if old := fs.byKey[key]; old != nil && old.parked {
 		fs.retire(old, byStackReuse)
 	}
-	t := fs.NewThread(fs.m.NameAt(at))
+	fs.begin(key, fs.m.NameAt(at)).Push(at, Reached, byNewStack)
+}
+
+// SwitchTo switches to the parked stack that has a label, or else to a new and empty one.
+func (fs *Fibers) SwitchTo(label uint64, name string) *Thread {
+	if f := fs.byKey[label]; f != nil && f.parked {
+		return fs.resume(f)
+	}
+	return fs.begin(label, name)
+}
+
+func (fs *Fibers) begin(key uint64, name string) *Thread {
+	t := fs.NewThread(name)
 	t.fiber.key = key
 	fs.byKey[key] = t.fiber
 	fs.m.Switch(t)
-	t.Push(at, Reached, byNewStack)
+	return t
 }
 
 // Resume switches to the parked stack that has a label, and goes on at a site. It reports whether there is one.

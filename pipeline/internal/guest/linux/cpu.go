@@ -81,7 +81,7 @@ func (c *CPU) step(id callstack.BlockID) {
 	case c.isDelivery(id):
 		t.Interrupt(isa.NoAddress, to, callstack.Handler, bySignal)
 	case c.resumed && to.Entry && isInjectedByGo(to.Name):
-		t.Interrupt(isa.NoAddress, to, callstack.Called, byPreemption)
+		c.preempt(t, to)
 	case c.resumed && !c.canResumeAt(&from, to):
 		// The block was cut short by a fault, or the handler has changed where it goes on.
 		t.Divert(to)

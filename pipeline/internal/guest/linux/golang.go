@@ -79,12 +79,27 @@ func isScheduler(to *callstack.Site) bool {
 	return goName(to.Name) != "runtime.save_g" && goName(to.Name) != "setg"
 }
 
-func (c *CPU) enterGoroutine(t *callstack.Thread, to *callstack.Site) {
+// preempt enters a function that the signal handler has injected. A goroutine can be preempted before its first
+// block since the scheduler's jump. Only its label is known then, so the jump stays pending on the goroutine's stack.
+func (c *CPU) preempt(t *callstack.Thread, to *callstack.Site) {
+	if jump := t.Pending; c.details[jump].role == entersGoroutine {
+		c.leaveStack(t)
+		t = c.fibers.SwitchTo(c.Label, c.NameAt(to))
+		t.Pending = jump
+	}
+	t.Interrupt(isa.NoAddress, to, callstack.Called, byPreemption)
+}
+
+func (c *CPU) leaveStack(t *callstack.Thread) {
 	if t == c.own {
 		t.PopTo(0, byScheduler)
 	} else {
 		c.fibers.Park(t)
 	}
+}
+
+func (c *CPU) enterGoroutine(t *callstack.Thread, to *callstack.Site) {
+	c.leaveStack(t)
 	switch {
 	case to.Entry:
 		c.fibers.Start(c.Label, to)
