@@ -47,8 +47,10 @@ func (t *Thread) jump(to *Site, mayReturn bool) {
 	top := t.Top()
 	moved := top.function != to.ID
 	frameIsGone := t.m.SP >= top.callerSP
+	// In a recursion, a function's cold part may rejoin it at the very address that it returns to.
+	leavesFunction := moved && !top.Site.Cold
 	switch {
-	case !to.Entry && to.Address == top.ReturnTo && (mayReturn && frameIsGone || moved):
+	case !to.Entry && to.Address == top.ReturnTo && (mayReturn && frameIsGone || leavesFunction):
 		t.returnTo(to)
 	case !moved:
 	case top.Site.Stub:

@@ -97,6 +97,17 @@ func TestAJumpTableInARecursionIsNoReturn(t *testing.T) {
 	}
 }
 
+func TestAColdPartThatRejoinsARecursionIsNoReturn(t *testing.T) {
+	r, _ := newFiberRig()
+	r.block(b, isa.Branch)
+	r.functions[b/0x100].Cold = true
+	r.run(testStep{a, isa.Call, 900}, testStep{a, isa.Branch, 900}, testStep{a + 8, isa.Branch, 800},
+		testStep{b, isa.Branch, 800}, testStep{a + 4, isa.Branch, 800})
+	if got, want := r.byThread(t), "[1 main] +a +a +b -b"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestMoreLivingFibersThanThreadsStillResume(t *testing.T) {
 	const fiberCount, stackSize = nearThreadLimit + 10, 4096
 	r, _ := newFiberRig()
