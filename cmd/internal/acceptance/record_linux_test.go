@@ -194,13 +194,13 @@ func TestReportOfAProgramFromGo(t *testing.T) {
 }
 
 // startWaiting records a program that waits for ever. The pipe that it returns ends when both processes have.
-func (w workshop) startWaiting(flag string) (emutrace *exec.Cmd, qemu int, pipe *os.File) {
+func (w workshop) startWaiting(flag, mode string) (emutrace *exec.Cmd, qemu int, pipe *os.File) {
 	w.Helper()
 	pipe, end, err := os.Pipe()
 	must(w, err)
 	w.Cleanup(func() { _ = pipe.Close() })
 	must(w, pipe.SetReadDeadline(time.Now().Add(time.Minute)))
-	emutrace = w.command("exec emutrace record -o out.trace" + flag + "./p wait")
+	emutrace = w.command("exec emutrace record -o out.trace" + flag + "./p " + mode)
 	emutrace.Stdout = end
 	must(w, emutrace.Start())
 	w.Cleanup(func() { _ = emutrace.Process.Kill() })
@@ -215,7 +215,7 @@ func (w workshop) startWaiting(flag string) (emutrace *exec.Cmd, qemu int, pipe 
 func TestQEMUEndsWithEmutrace(t *testing.T) {
 	byEachRecorder(t, func(w workshop, flag string) {
 		for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGINT, syscall.SIGTERM} {
-			emutrace, _, pipe := w.startWaiting(flag)
+			emutrace, _, pipe := w.startWaiting(flag, "wait")
 			must(w, emutrace.Process.Signal(signal))
 			_, err := io.ReadAll(pipe)
 			must(w, err)
@@ -227,10 +227,28 @@ func TestQEMUEndsWithEmutrace(t *testing.T) {
 	})
 }
 
+func TestSleepingChildEndsWithEmutrace(t *testing.T) {
+	w := newWorkshop(t)
+	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
+		emutrace, child, pipe := w.startWaiting(" --recorder plugin ", "fork")
+		must(w, emutrace.Process.Signal(signal))
+		_ = emutrace.Wait()
+		if _, err := io.ReadAll(pipe); err != nil {
+			_ = syscall.Kill(child, syscall.SIGKILL)
+			t.Fatalf("%v: the child still runs: %v", signal, err)
+		}
+	}
+}
+
+func TestStackOverflowIsNamedEvenIfTheOutputIsRefused(t *testing.T) {
+	newWorkshop(t).expect("ulimit -c 0; emutrace record -o out.folded -- qemu-aarch64 -s 8M ./p overflow",
+		128+int(syscall.SIGSEGV), "died of SIGSEGV in descend", "too many frames")
+}
+
 func TestKilledQEMULeavesAPartialTrace(t *testing.T) {
 	byEachRecorder(t, func(w workshop, flag string) {
 		for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
-			emutrace, qemu, pipe := w.startWaiting(flag)
+			emutrace, qemu, pipe := w.startWaiting(flag, "wait")
 			must(w, syscall.Kill(qemu, signal))
 			_, err := io.ReadAll(pipe)
 			must(w, err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"syscall"
 
 	"emutrace/pipeline/internal/diag"
 	"emutrace/pipeline/internal/event"
@@ -40,9 +41,13 @@ func (s liveSource) Read(ctx context.Context, sink event.Sink) error {
 	case !hasRun && end.Status != 0:
 		return errNotRun
 	case end.Signal != 0 && (isCut || table.Partial() == ""):
-		table.MarkPartial(fmt.Sprintf("the program died of signal %d (%v)", int(end.Signal), end.Signal))
+		table.MarkPartial(diedOf(end.Signal))
 	case isCut && !askedToSalvage:
 		return diag.Damaged(errors.New(table.Damage()))
 	}
 	return nil
+}
+
+func diedOf(signal syscall.Signal) string {
+	return fmt.Sprintf("the program died of signal %d (%v)", int(signal), signal)
 }

@@ -46,6 +46,8 @@ func isRecorded(pid uint64) bool {
 	return false
 }
 
+func kill(pid uint64) { _ = unix.Kill(int(pid), unix.SIGKILL) } // it may have ended by itself
+
 // pause is finer than time.Sleep, which takes a millisecond at least. A ring fills in less.
 func pause(d time.Duration) {
 	length := unix.NsecToTimespec(d.Nanoseconds())

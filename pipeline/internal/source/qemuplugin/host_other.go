@@ -17,6 +17,8 @@ func (memory) unmap() {}
 
 func isRecorded(uint64) bool { return false }
 
+func kill(uint64) {}
+
 func pause(d time.Duration) { time.Sleep(d) }
 
 func signalName(signal syscall.Signal) string { return signal.String() }

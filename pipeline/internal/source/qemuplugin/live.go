@@ -35,6 +35,9 @@ func (l live) Read(ctx context.Context, sink event.Sink) error {
 	defer p.root.Close()
 	r := newReader(l.memory, p)
 	if err := l.follow(ctx, r, p); err != nil {
+		if ctx.Err() != nil {
+			killChildren(r.lookAtStreams())
+		}
 		return err
 	}
 	if p.root.Now == 0 {
@@ -84,6 +87,15 @@ func (l live) follow(ctx context.Context, r *reader, p *program) error {
 		}
 		if words < worthARound {
 			pause(wait)
+		}
+	}
+}
+
+// killChildren ends the forked processes of a run that is interrupted, which would otherwise go on unrecorded.
+func killChildren(streams []*stream) {
+	for _, s := range streams {
+		if pid := s.pid.Load(); s.process.Load() != rootProcess && isRecorded(pid) {
+			kill(pid)
 		}
 	}
 }

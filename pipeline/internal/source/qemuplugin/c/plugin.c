@@ -148,11 +148,15 @@ static void attach(struct stream *s, uint64_t index) {
     s->limit = s->written;
 }
 
-static void wait_for_reader(void) {
-    int guest_errno = errno;
-    if (kill((pid_t)shared->reader, 0) != 0 && errno == ESRCH) {
+static void end_if_reader_died(void) {
+    if (kill((pid_t)shared->reader, 0) != 0 && errno == ESRCH && !LOAD(shared->detached)) {
         _exit(UNUSABLE_STATUS);
     }
+}
+
+static void wait_for_reader(void) {
+    int guest_errno = errno;
+    end_if_reader_died();
     usleep(100);
     errno = guest_errno;
 }
@@ -459,8 +463,29 @@ static void before_fork(void) {
     }
 }
 
+static void *watch_reader(void *unused) {
+    while (!LOAD(shared->detached)) {
+        end_if_reader_died();
+        usleep(100000);
+    }
+    return unused;
+}
+
+// The kernel ends only the first process with the reader, and a child that sleeps never finds its ring full.
+static void start_watching_reader(void) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before); // signals are for the guest's threads
+    pthread_t watcher;
+    if (pthread_create(&watcher, NULL, watch_reader, NULL) == 0) {
+        pthread_detach(watcher);
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
 static void in_child(void) {
     if (current) {
+        start_watching_reader();
         process = child_process;
         *current = child;
         child.slot = NULL;
