@@ -16,11 +16,11 @@ const (
 	mainSP, lowSP, lowerSP = 0x90000, 0x8000, 0x4000
 )
 
-func newFiberRig() (*rig, *Fibers) {
+func newFiberRig() *rig {
 	r := newRig()
 	fibers := r.NewFibers(func() event.Thread { return event.Thread{} })
 	r.Switch(fibers.NewThread("main"))
-	return r, fibers
+	return r
 }
 
 func (r *rig) run(steps ...testStep) {
@@ -79,7 +79,7 @@ func TestStackSwitches(t *testing.T) {
 			[]testStep{{b + 4, isa.Jump, lowSP - 16}, {c, isa.Branch, lowSP}}, "-d +c",
 		},
 	} {
-		r, _ := newFiberRig()
+		r := newFiberRig()
 		r.run(start...)
 		r.run(situation.steps...)
 		if got, want := r.byThread(t), "[1 main] +a +d [2 b] +b +d "+situation.want; got != want {
@@ -89,7 +89,7 @@ func TestStackSwitches(t *testing.T) {
 }
 
 func TestAJumpTableInARecursionIsNoReturn(t *testing.T) {
-	r, _ := newFiberRig()
+	r := newFiberRig()
 	r.run(testStep{a, isa.Call, 900}, testStep{a, isa.Branch, 800}, testStep{a + 8, isa.Jump, 700},
 		testStep{a + 4, isa.Branch, 700})
 	if got, want := r.byThread(t), "[1 main] +a +a"; got != want {
@@ -98,7 +98,7 @@ func TestAJumpTableInARecursionIsNoReturn(t *testing.T) {
 }
 
 func TestAColdPartThatRejoinsARecursionIsNoReturn(t *testing.T) {
-	r, _ := newFiberRig()
+	r := newFiberRig()
 	r.block(b, isa.Branch)
 	r.functions[b/0x100].Cold = true
 	r.run(testStep{a, isa.Call, 900}, testStep{a, isa.Branch, 900}, testStep{a + 8, isa.Branch, 800},
@@ -110,7 +110,7 @@ func TestAColdPartThatRejoinsARecursionIsNoReturn(t *testing.T) {
 
 func TestMoreLivingFibersThanThreadsStillResume(t *testing.T) {
 	const fiberCount, stackSize = nearThreadLimit + 10, 4096
-	r, _ := newFiberRig()
+	r := newFiberRig()
 	start, yield := r.block(b, isa.Call), r.block(d, isa.Return)
 	for i := range uint64(fiberCount) {
 		top := lowSP + i*stackSize

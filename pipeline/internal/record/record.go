@@ -98,7 +98,7 @@ func (r Run) Do(ctx context.Context, out job.Output, work func(*job.Job) error) 
 	end := finish()
 	if err != nil && end.Signal != 0 && ctx.Err() == nil && j != nil {
 		// A stack that overflows is also too deep for some formats, and the death is the greater news.
-		err = fmt.Errorf("%s; then: %w", cmp.Or(j.Input.Table.Partial(), diedOf(end.Signal)), err)
+		err = fmt.Errorf("%s; then: %w", cmp.Or(j.Table.Partial(), diedOf(end.Signal)), err)
 	}
 	return end.Status, cmp.Or(err, end.Err)
 }
