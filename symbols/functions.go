@@ -1,7 +1,6 @@
 package symbols
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"sort"
@@ -14,17 +13,14 @@ type Function struct {
 	Start uint64
 	Sized bool // its symbol says where it ends
 	Stub  bool // the linker made it: a PLT or a veneer
+	// Bounded code has no symbol, but an unwind table says that a function starts at Start.
+	// Unless it is also Sized, more functions may follow in it.
+	Bounded bool
+	Cold    bool // it is Bounded, and is a part of another function, which jumps to it
 }
 
 // PLT is the Name of a file's procedure linkage table, which counts as one function.
 const PLT = ".plt"
-
-// symbol is a function, or a label that reaches at most to end.
-type symbol struct {
-	name       string
-	start, end uint64
-	sized      bool
-}
 
 // span is part of a function. A function that has another inside it has several spans.
 type span struct {
@@ -46,9 +42,19 @@ func (t functionTable) at(position uint64) Function {
 	return Function{}
 }
 
-// isCodeName is false for ARM's mapping symbols and for assemblers' local labels.
+// isCodeName is false for mapping symbols and for assemblers' local labels.
 func isCodeName(name string) bool {
-	return name != "" && name[0] != '$' && !strings.HasPrefix(name, ".L")
+	return name != "" && !isMappingSymbol(name) && !strings.HasPrefix(name, ".L")
+}
+
+// isMappingSymbol is true of the marks that ARM and RISC-V put where code, data or an instruction set begins.
+func isMappingSymbol(name string) bool {
+	if len(name) < 2 || name[0] != '$' {
+		return false
+	}
+	kind, _, _ := strings.Cut(name[1:], ".")
+	return len(kind) == 1 && strings.Contains("atdxbfpm", kind) ||
+		strings.HasPrefix(kind, "xrv32") || strings.HasPrefix(kind, "xrv64")
 }
 
 func isStub(name string) bool {
@@ -60,28 +66,7 @@ func isStub(name string) bool {
 		slices.ContainsFunc([]string{"_veneer", "_from_arm", "_from_thumb", "_change_to_arm"}, endsWith))
 }
 
-// mergeAliases sorts symbols and leaves one at each address. Its name is the
-// one with the fewest leading underscores, then the first in byte order.
-func mergeAliases(symbols []symbol) []symbol {
-	underscores := func(s symbol) int { return len(s.name) - len(strings.TrimLeft(s.name, "_")) }
-	slices.SortFunc(symbols, func(a, b symbol) int {
-		if a.start != b.start {
-			return cmp.Compare(a.start, b.start)
-		}
-		return cmp.Or(underscores(a)-underscores(b), strings.Compare(a.name, b.name))
-	})
-	merged := symbols[:0]
-	for _, s := range symbols {
-		if len(merged) == 0 || merged[len(merged)-1].start != s.start {
-			merged = append(merged, s)
-		} else if kept := &merged[len(merged)-1]; s.sized && (!kept.sized || s.end > kept.end) {
-			kept.end = s.end
-			kept.sized = true
-		}
-	}
-	return merged
-}
-
+// newFunctionTable takes sorted symbols.
 func newFunctionTable(symbols []symbol) functionTable {
 	table := make(functionTable, 0, len(symbols))
 	var open []symbol // those that hold position, innermost last
@@ -90,7 +75,8 @@ func newFunctionTable(symbols []symbol) functionTable {
 		for len(open) > 0 {
 			s := open[len(open)-1]
 			if end := min(s.end, limit); position < end {
-				table = append(table, span{position, end, Function{s.name, s.start, s.sized, isStub(s.name)}})
+				f := Function{Name: s.name, Start: s.start, Sized: s.sized, Stub: isStub(s.name)}
+				table = append(table, span{position, end, f})
 				position = end
 			}
 			if s.sized && s.end > limit {
@@ -100,7 +86,10 @@ func newFunctionTable(symbols []symbol) functionTable {
 		}
 		position = limit
 	}
-	for _, s := range mergeAliases(symbols) {
+	for len(symbols) > 0 {
+		aliases := leadingAliases(symbols)
+		s := mergeAliases(symbols[:aliases])
+		symbols = symbols[aliases:]
 		if !s.sized && slices.ContainsFunc(open, func(o symbol) bool { return o.sized && o.end > s.start }) {
 			continue // a label does not split the function around it
 		}

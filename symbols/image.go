@@ -31,7 +31,7 @@ type Segment struct {
 // ReadImage reads an ELF file's layout, and not its symbols.
 func ReadImage(r io.ReaderAt) (*Image, error) {
 	var image *Image
-	err := withELF(r, func(file *elf.File) error {
+	err := withELF(r, func(file *elf.File, _ error) error {
 		image = &Image{
 			Machine: file.Machine, Class: file.Class, ByteOrder: file.Data,
 			Fixed: file.Type == elf.ET_EXEC, Entry: file.Entry, Segments: loadSegments(file),

@@ -1,14 +1,55 @@
 package symbols
 
+import (
+	"fmt"
+	"slices"
+)
+
 // Object is the functions of a program, a library or a kernel. Places in it are
 // file offsets, which stay the same wherever the file is loaded. For a kernel
 // or a symbol map they are addresses.
 type Object struct {
-	BuildID   string // in hex; "" if it has none
+	BuildID   string   // in hex; "" if it has none
+	symbols   []symbol // sorted, with every alias
 	functions functionTable
+	bounds    functionTable // from unwind tables
 	segments  []Segment
 	complete  bool // it has a .symtab, not only exported names
+	hasDWARF  bool // so no debug file was split from it
 	debugLink debugLink
+	damage    error
+}
+
+func (o *Object) setSymbols(symbols []symbol) {
+	sortSymbols(symbols)
+	o.symbols = symbols
+	o.functions = newFunctionTable(symbols)
+}
+
+// withSymbolsOf returns a copy that also has the symbols of a debug file. It returns nil if
+// those are no news, as when a debug link leads back to the file itself.
+func (o *Object) withSymbolsOf(debug *Object) *Object {
+	isNews := func(s symbol) bool {
+		return !slices.ContainsFunc(o.symbolsAt(s.start), func(own symbol) bool { return own.name == s.name })
+	}
+	if debug.damage == nil && !slices.ContainsFunc(debug.symbols, isNews) {
+		return nil
+	}
+	merged := *o
+	merged.complete = o.complete || debug.complete
+	if o.damage == nil && debug.damage != nil {
+		merged.damage = fmt.Errorf("its debug file: %w", debug.damage)
+	}
+	merged.setSymbols(slices.Concat(o.symbols, debug.symbols))
+	return &merged
+}
+
+// Damage says why a table of the file could not be read, or is nil. The other tables are in use.
+func (o *Object) Damage() error {
+	if o == nil {
+		return nil
+	}
+	return o.damage
 }
 
 // FunctionAt returns the function that holds a place. A nil Object is a file
@@ -17,7 +58,15 @@ func (o *Object) FunctionAt(place uint64) Function {
 	if o == nil {
 		return Function{}
 	}
-	return o.functions.at(place)
+	f := o.functions.at(place)
+	if f.Name != "" {
+		return f
+	}
+	// Bounds count only if they start in the same gap between symbols.
+	if bounded := o.bounds.at(place); bounded.Start >= f.Start {
+		return bounded
+	}
+	return f
 }
 
 // Place returns the place of an address as the file's own symbols give it.
@@ -30,7 +79,7 @@ func (o *Object) Place(address uint64) (place uint64, ok bool) {
 	return address, o.segments == nil
 }
 
-// Len returns about how many functions the object has.
+// Len returns about how many named functions the object has.
 func (o *Object) Len() int {
 	if o == nil {
 		return 0

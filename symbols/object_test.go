@@ -67,7 +67,7 @@ func writeFile(t *testing.T, path string, content []byte) {
 
 func TestStrippedFileFindsItsDebugFile(t *testing.T) {
 	id := []byte{0xab, 0xcd, 0xef}
-	debug := elftest.ELF{Size: 0x100, Symbols: []elftest.Symbol{sym("private", 0, 8)}, BuildID: id}.Bytes()
+	debug := elftest.ELF{Size: 0x100, Symbols: []elftest.Symbol{sym("private", 8, 8)}, BuildID: id}.Bytes()
 	for name, c := range map[string]struct {
 		stripped        elftest.ELF
 		debugPath, want string
@@ -76,7 +76,7 @@ func TestStrippedFileFindsItsDebugFile(t *testing.T) {
 		"by link": {
 			elftest.ELF{DebugLink: "x.dbg", DebugCRC: crc32.ChecksumIEEE(debug)}, "lib/.debug/x.dbg", "private",
 		},
-		"another build": {elftest.ELF{DebugLink: "x.dbg", DebugCRC: 1}, "lib/x.dbg", "exported"},
+		"another build": {elftest.ELF{DebugLink: "x.dbg", DebugCRC: 1}, "lib/x.dbg", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			roots := Roots{Dirs: []string{t.TempDir(), t.TempDir()}}
@@ -84,7 +84,7 @@ func TestStrippedFileFindsItsDebugFile(t *testing.T) {
 			writeFile(t, filepath.Join(roots.Dirs[1], "lib/x.so"), c.stripped.Bytes())
 			writeFile(t, filepath.Join(roots.Dirs[0], c.debugPath), debug)
 			o, err := roots.Object("/lib/x.so")
-			wantFunctions(t, o, err, map[uint64]string{4: c.want})
+			wantFunctions(t, o, err, map[uint64]string{4: "exported", 12: c.want})
 		})
 	}
 }

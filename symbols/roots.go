@@ -64,7 +64,7 @@ func (r *Roots) Object(guestPath string) (*Object, error) {
 		o, err := readUnder(r, dir, guestPath, func(f *os.File) (*Object, error) { return ReadELF(f) })
 		switch {
 		case err == nil && o.complete:
-			return o, nil
+			return r.WithDebugFile(o, guestPath), nil
 		case err == nil && stripped == nil:
 			stripped = o
 		case err != nil && errors.Is(failure, fs.ErrNotExist):
@@ -81,7 +81,7 @@ func (r *Roots) Object(guestPath string) (*Object, error) {
 // file, looked for where gdb would. Without one it returns the object itself.
 func (r *Roots) WithDebugFile(o *Object, guestPath string) *Object {
 	const debugDir = "/usr/lib/debug"
-	if o.complete {
+	if o.complete && o.hasDWARF {
 		return o
 	}
 	var candidates []string
@@ -95,8 +95,10 @@ func (r *Roots) WithDebugFile(o *Object, guestPath string) *Object {
 	}
 	for _, candidate := range candidates {
 		for _, dir := range r.Dirs {
-			if debug, err := readUnder(r, dir, candidate, o.readDebugFile); err == nil && debug.complete {
-				return debug
+			if debug, err := readUnder(r, dir, candidate, o.readDebugFile); err == nil {
+				if merged := o.withSymbolsOf(debug); merged != nil {
+					return merged
+				}
 			}
 		}
 	}

@@ -54,7 +54,9 @@ func ReadSymbolMap(r io.Reader) (*Object, error) {
 			code[i].end = min(s.end, boundaries[next])
 		}
 	}
-	return &Object{functions: newFunctionTable(code), complete: true}, nil
+	o := &Object{complete: true}
+	o.setSymbols(code)
+	return o, nil
 }
 
 // parseSymbolLine gives a symbol with no name for lines that define nothing.
@@ -78,6 +80,15 @@ func parseSymbolLine(line string) (s symbol, kind string, ok bool) {
 	s.name, _, _ = strings.Cut(rest, "\t") // a module's name, or a source line, may follow
 	if name, module := cutField(s.name); strings.HasPrefix(module, "[") {
 		s.name = name
+	}
+	s.name, s.outdated = cutVersion(s.name)
+	switch kind {
+	case "t":
+		s.binding = local
+	case "w", "W":
+		s.binding = weak
+	case "i":
+		s.name, s.resolver = resolverName(s.name), true
 	}
 	return s, kind, err == nil && len(kind) == 1 && s.name != ""
 }
