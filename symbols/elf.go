@@ -90,7 +90,7 @@ func withoutSections(r io.ReaderAt) io.ReaderAt {
 func readELF(r io.ReaderAt, layout func(*elf.File) []Segment) (o *Object, err error) {
 	err = withELF(r, func(file *elf.File, damage error) error {
 		o = &Object{BuildID: buildID(file), segments: layout(file), debugLink: readDebugLink(file)}
-		o.hasDWARF = file.Section(".debug_info") != nil
+		o.hasDWARF = file.Section(".debug_info") != nil && o.debugLink.name == ""
 		o.noteDamage("section headers", damage)
 		o.readSymbols(file)
 		o.readBounds(file)

@@ -2,6 +2,8 @@ package symbols
 
 import (
 	"bytes"
+	"debug/elf"
+	"encoding/binary"
 	"io"
 	"os"
 	"slices"
@@ -65,19 +67,40 @@ func FuzzDex(f *testing.F) {
 }
 
 func checkSpans(t *testing.T, o *Object) {
-	for i := 0; i < o.Len(); i++ {
-		if s := o.functions[i]; s.start >= s.end || i > 0 && s.start < o.functions[i-1].end {
-			t.Errorf("%+v is empty or overlaps the span before", s)
+	if o == nil {
+		return
+	}
+	for _, table := range []functionTable{o.functions, o.bounds} {
+		for i, s := range table {
+			if s.start >= s.end || i > 0 && s.start < table[i-1].end {
+				t.Errorf("%+v is empty or overlaps the span before", s)
+			}
+			if f := o.FunctionAt(s.start); f.Start > s.start {
+				t.Errorf("%#x is in %+v, which starts later", s.start, f)
+			}
 		}
 	}
 }
 
 func FuzzELF(f *testing.F) {
 	f.Add(sampleFile(f, "system/bin/calls-arm"))
+	f.Add(sampleFile(f, "../qemu/fib"))
 	f.Fuzz(func(t *testing.T, content []byte) {
 		_, _ = ReadImage(bytes.NewReader(content))
-		o, _ := ReadELF(bytes.NewReader(content))
-		checkSpans(t, o)
+		for _, r := range []io.ReaderAt{bytes.NewReader(content), withoutSections(bytes.NewReader(content))} {
+			o, _ := ReadELF(r)
+			checkSpans(t, o)
+		}
+	})
+}
+
+// FuzzFrames calls the parser directly, as ReadELF would hide its panics.
+func FuzzFrames(f *testing.F) {
+	f.Add([]byte("\x01zPLR\x00\x01\x78\x10\x07\x9b\x00\x00\x00\x00\x1b\x1b\x10\x00\x00\x00\x20\x00\x00\x00\x00\x0e\x10"))
+	f.Fuzz(func(_ *testing.T, data []byte) {
+		file := &elf.File{FileHeader: elf.FileHeader{Class: elf.ELFCLASS64, ByteOrder: binary.LittleEndian}}
+		entry := fields{file: file, data: data}
+		entry.fde(entry.cie())
 	})
 }
 

@@ -15,7 +15,7 @@ type Object struct {
 	bounds    functionTable // from unwind tables
 	segments  []Segment
 	complete  bool // it has a .symtab, not only exported names
-	hasDWARF  bool // so no debug file was split from it
+	hasDWARF  bool // and no debug link, so no debug file was split from it
 	debugLink debugLink
 	damage    error
 }

@@ -18,7 +18,11 @@ func ReadKernel(r io.ReaderAt) (*Object, error) {
 	if _, err := r.ReadAt(magic, 0); err != nil || string(magic) != elf.ELFMAG {
 		return ReadSymbolMap(io.NewSectionReader(r, 0, math.MaxInt64))
 	}
-	return readELF(r, func(*elf.File) []Segment { return nil })
+	o, err := readELF(r, func(*elf.File) []Segment { return nil })
+	if o.Len() == 0 && o.Damage() != nil {
+		return nil, fmt.Errorf("not a readable ELF file: %w", o.Damage())
+	}
+	return o, err
 }
 
 // ReadSymbolMap reads the output of nm, with or without sizes, which is also the

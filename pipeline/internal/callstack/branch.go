@@ -26,7 +26,8 @@ func (t *Thread) follow(from *block, to *Site) {
 		t.Arrive(to)
 	case isa.Call:
 		// Within one function, BL is a far jump, or enters a local subroutine.
-		if to.Entry || !to.Sized || to.Function != from.site.Function {
+		// Bounds without a symbol may hold several functions, as those of a PLT do.
+		if to.Entry || !to.Sized || to.Name == "" || to.Function != from.site.Function {
 			t.push(to, from.Link(), t.m.callerSP(), 0, Called, byCall)
 		}
 	case isa.Branch, isa.Jump:
@@ -55,8 +56,13 @@ func (t *Thread) jump(to *Site, mayReturn bool) {
 	case !moved:
 	case top.Site.Stub:
 		t.replaceTop(to, byStub)
-	case to.Entry || to.Name == "" || to.Cold:
+	case to.Entry || !to.IsSingle() || to.Cold:
 		t.tailCall(to)
+	case to.Name == "":
+		// With no symbol to mark it, this may be a cold part or a stub.
+		if !t.UnwindInto(to) {
+			t.tailCall(to)
+		}
 	default:
 		if !t.UnwindInto(to) {
 			t.replaceTop(to, byJumpAside)
@@ -136,7 +142,7 @@ func (t *Thread) UnwindInto(to *Site) bool {
 		if f.function != to.ID || hasReturned {
 			continue
 		}
-		if to.Name != "" {
+		if to.IsSingle() {
 			found = i
 			break
 		}

@@ -65,6 +65,7 @@ type Library struct {
 	// What could not be had, in order of need.
 	missing    []string
 	unreadable []error
+	damaged    []error
 	ambiguous  []string
 }
 
@@ -107,7 +108,7 @@ func (l *Library) Copy() *Library {
 	copied := *l
 	copied.objects = maps.Clone(l.objects)
 	copied.dexes = maps.Clone(l.dexes)
-	copied.missing, copied.unreadable, copied.ambiguous = nil, nil, nil
+	copied.missing, copied.unreadable, copied.damaged, copied.ambiguous = nil, nil, nil, nil
 	return &copied
 }
 
@@ -169,6 +170,8 @@ func (l *Library) object(file string) *symbols.Object {
 		l.missing = append(l.missing, file)
 	} else if err != nil {
 		l.unreadable = append(l.unreadable, err)
+	} else if damage := o.Damage(); damage != nil {
+		l.damaged = append(l.damaged, fmt.Errorf("%s: %w", file, damage))
 	}
 	l.objects[file] = o
 	return o

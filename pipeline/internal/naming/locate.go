@@ -26,7 +26,8 @@ func (n *Namer) LocateAs(kind event.Kind, file string, f symbols.Function, offse
 	if n.functions[key] == nil {
 		n.functions[key] = &event.Function{
 			ID: uint32(len(n.functions) + 1), Kind: kind, File: file,
-			Name: f.Name, Start: f.Start, Sized: f.Sized, Stub: f.Stub, Cold: strings.Contains(f.Name, ".cold"),
+			Name: f.Name, Start: f.Start, Sized: f.Sized, Stub: f.Stub, Bounded: f.Bounded,
+			Cold: f.Cold || strings.Contains(f.Name, ".cold"),
 		}
 	}
 	return event.Location{Function: n.functions[key], Offset: offset}

@@ -45,10 +45,11 @@ func (n *Namer) add(key methodKey, m event.Method) (event.MethodID, error) {
 }
 
 // Native returns the method of a frame that is entered at a location. Code that
-// no symbol covers is named by that very place; called says that a call went there.
+// no symbol covers is named by that very place, unless a jump went into a function with
+// known bounds; called says that a call went there.
 func (n *Namer) Native(at event.Location, called bool) (event.MethodID, error) {
 	origin := event.Origin{File: at.File, Offset: at.Start}
-	if at.Name == "" {
+	if at.Name == "" && !at.IsEntry() && (called || !at.Sized) {
 		origin.Offset = at.Offset
 		origin.Inside = !called
 	}
@@ -119,6 +120,10 @@ func (l *Library) WarnOfTrouble(table *event.Table) {
 		}
 		table.Warn(fmt.Sprintf("no symbols for %s (%s), so code there is named by offset; supply %s",
 			words.Count(len(l.missing), "file"), words.List(l.missing), remedy))
+	}
+	if len(l.damaged) > 0 {
+		table.Warn(fmt.Sprintf("could not read all of %s, so some code there may be named by offset: %v",
+			words.Count(len(l.damaged), "symbol file"), l.damaged[0]))
 	}
 	if len(l.unreadable) > 0 {
 		table.Warn(fmt.Sprintf("could not read %s, so code there is named by offset: %v",
