@@ -31,6 +31,11 @@ type Site struct {
 	Address uint64
 	Kernel  bool
 	Entry   bool // calls enter its function here
+	Stub    bool // a frame that begins here only passes control on
+	// Binds means that the block here jumps to a lazy-binding resolver, and Import is
+	// the function that its closing branch or call asks for. A source may set them.
+	Binds  bool
+	Import string
 
 	named  bool // method is set
 	method event.MethodID
@@ -38,7 +43,7 @@ type Site struct {
 
 // NewSite returns the site of an address.
 func NewSite(at event.Location, address uint64) *Site {
-	return &Site{Location: at, Address: address, Kernel: at.Kind == event.Kernel, Entry: at.IsEntry()}
+	return &Site{Location: at, Address: address, Kernel: at.Kind == event.Kernel, Entry: at.IsEntry(), Stub: at.Stub}
 }
 
 // Reserve makes room for a number of further blocks, which saves memory when there are millions.

@@ -18,6 +18,15 @@ func (t *Thread) follow(from *block, to *Site) {
 	if len(t.stack) == 0 || to.Address == from.End() && (!to.Entry || ending >= isa.Return) {
 		ending = isa.FallThrough
 	}
+	if ending == isa.Jump {
+		if from.site.Binds {
+			t.enterResolver(to)
+			return
+		}
+		if from.site.Import != "" {
+			t.jumpThroughSlot(from.site, to)
+		}
+	}
 	if t.fibers != nil && !t.fibers.Labelled && t.m.SP != 0 && ending != isa.FallThrough && t.followStack(ending, to) {
 		return
 	}
@@ -25,6 +34,9 @@ func (t *Thread) follow(from *block, to *Site) {
 	case isa.FallThrough:
 		t.Arrive(to)
 	case isa.Call:
+		if !to.named {
+			t.m.ask(from.site.Import, to)
+		}
 		// Within one function, BL is a far jump, or enters a local subroutine.
 		// Bounds without a symbol may hold several functions, as those of a PLT do.
 		if to.Entry || !to.Sized || to.Name == "" || to.Function != from.site.Function {
@@ -55,7 +67,7 @@ func (t *Thread) jump(to *Site, mayReturn bool) {
 		t.returnTo(to)
 	case !moved:
 	case top.Site.Stub:
-		t.replaceTop(to, byStub)
+		t.leaveStub(to)
 	case to.Entry || !to.IsSingle() || to.Cold:
 		t.tailCall(to)
 	case to.Name == "":
@@ -114,7 +126,7 @@ func exitOrUnwind(onlyInnermostCallEnds bool) event.Action {
 // strayReturn follows a return to an address that no frame remembers.
 func (t *Thread) strayReturn(to *Site) {
 	if t.Top().Site.Stub {
-		t.replaceTop(to, byStub)
+		t.leaveStub(to)
 		return
 	}
 	if t.m.guest != nil && t.m.guest.StrayReturn(t, to) {

@@ -33,6 +33,8 @@ type Machine struct {
 	SP, LastSP uint64
 	// CallPushes is how many bytes a call instruction pushes.
 	CallPushes uint64
+	// Asked, if not nil, hears of the [Site.Import] that leads to a location, before a frame there is first named.
+	Asked func(at event.Location, name string)
 
 	out     *event.Emitter
 	table   *event.Table

@@ -29,6 +29,8 @@ type Origin struct {
 	// Inside means that Offset is not known to be the start of a function: the
 	// code was reached by a return or a jump, and no symbol covered it.
 	Inside bool
+	// Linked means that the name is one that dynamic linking showed, such as the one that a caller imported.
+	Linked bool
 }
 
 // Label is a method's name in parts.

@@ -16,6 +16,7 @@ type Namer struct {
 	table     *event.Table
 	functions map[functionKey]*event.Function
 	methods   map[methodKey]event.MethodID
+	linking
 	// Java methods that no listing covers, and their files.
 	unlisted      int
 	unlistedFiles []string
@@ -33,6 +34,7 @@ func NewNamer(library *Library, table *event.Table) *Namer {
 	return &Namer{
 		library: library, table: table,
 		functions: map[functionKey]*event.Function{}, methods: map[methodKey]event.MethodID{},
+		linking: linking{map[string]*symbols.Imports{}, map[place]string{}, map[place]string{}},
 	}
 }
 
@@ -60,7 +62,13 @@ func (n *Namer) Native(at event.Location, called bool) (event.MethodID, error) {
 	if object := n.library.objects[at.File]; object != nil {
 		origin.BuildID = object.BuildID
 	}
-	m := n.library.nativeMethod(at.Kind, origin, at.Name)
+	symbol := at.Name
+	if linked := n.linkedName(at, origin); linked != "" {
+		symbol = linked
+		origin.Linked = true
+		origin.Inside = false
+	}
+	m := n.library.nativeMethod(at.Kind, origin, symbol)
 	m.Library = at.Library
 	return n.add(key, m)
 }

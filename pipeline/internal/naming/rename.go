@@ -124,7 +124,7 @@ func (l *Library) renameByOrigin(m *event.Method) {
 		f := object.FunctionAt(origin.Offset)
 		origin.Inside = f.Start != origin.Offset
 		origin.BuildID = cmp.Or(object.BuildID, origin.BuildID)
-		named = l.nativeMethod(m.Kind, origin, f.Name)
+		named = l.nativeMethod(m.Kind, origin, linkedSymbol(m, object, f))
 	}
 	if named.Name != "" && !named.Unnamed {
 		named.Library = m.Library

@@ -25,6 +25,7 @@ const (
 const (
 	kindLetters  = "jnk"
 	insideTrait  = "i"
+	linkedTrait = "d" // dynamic linking has given it its name
 	libraryTrait = "l"
 	unnamedTrait = "u"
 	plainTrait   = "c" // it has no signature, as in C
@@ -72,6 +73,7 @@ func traits(m *event.Method) string {
 	add(libraryTrait, m.Library)
 	add(unnamedTrait, m.Unnamed)
 	add(plainTrait, m.Signature == "")
+	add(linkedTrait, m.Origin.Linked)
 	return letters
 }
 
@@ -154,5 +156,6 @@ func (o origins) restorePlace(m *event.Method, value string) bool {
 	file, err := splitFields(o[fileKey+fields[1]])
 	offset, offsetErr := strconv.ParseUint(fields[2], 0, 64)
 	m.Origin = event.Origin{File: file[0], BuildID: file[1], Offset: offset, Inside: has(insideTrait)}
+	m.Origin.Linked = has(linkedTrait)
 	return err == nil && offsetErr == nil && file[0] != ""
 }

@@ -48,12 +48,15 @@ type family struct {
 
 	table   *event.Table
 	file    naming.File // of the program
+	shift   uint64      // of the program from its own addresses
 	decoder isa.Decoder
 	mapped  func(process int64, m symbols.Mapping)
 
 	lastPID  int64
 	details  []detail        // by block, if there are CPUs
 	handlers map[uint64]bool // of signals, by address
+	vdsoNames map[uint64]string // by the address of a block, if the source tells them one by one
+	vdsoStarts map[string]uint64
 }
 
 func (f *family) nextPID() int64 {
@@ -69,9 +72,11 @@ func NewProcess(
 	p := &Process{family: &family{
 		Names: naming.NewNamer(library, table), table: table, mapped: mapped,
 		details: []detail{{target: isa.NoAddress}}, handlers: map[uint64]bool{},
+		vdsoNames: map[uint64]string{}, vdsoStarts: map[string]uint64{},
 	}}
 	p.pid = p.nextPID()
 	p.Machine = callstack.New(table, p.Names, new(rules), sink)
+	p.Asked = p.Names.Ask
 	p.fibers = p.newFibers()
 	p.Program, p.Image = library.Program()
 	if p.Image == nil {
@@ -115,6 +120,7 @@ func (p *Process) Load(startCode, endCode uint64) error {
 		return fmt.Errorf("the log is not of this build of %s, whose code has %d bytes and not %d",
 			path.Base(p.Program), end-start, endCode-startCode)
 	}
+	p.shift = shift
 	p.MapCode(p.Program, p.Image, shift)
 	if p.Names.Locate(&p.Space, p.Image.Entry+shift).Name == "" {
 		p.table.Warn(path.Base(p.Program) +
@@ -171,15 +177,16 @@ func (p *Process) Define(set isa.Set, address uint64, code []byte) Block {
 		b.Code = isa.Code{Block: isa.NewBlock(address, 0, isa.Return), Instructions: 1, Target: isa.NoAddress}
 	}
 	b.SystemCall = p.Architecture.systemCallOf(&b.Code)
-	at := Locate(p.Names, &p.Space, address)
+	at := p.locate(address)
 	if at.File == p.Program {
 		p.compareCode(at.Offset, code)
 	}
-	if b.SystemCall == SignalReturn && at.Name == "" {
+	if b.SystemCall == SignalReturn && (at.Name == "" || at.File == vdsoFile) {
 		at = p.Names.LocateAs(event.Native, vectorFile, symbols.Function{Name: trampolineName, Start: address}, address)
 	}
 	b.ID = p.Machine.Define(b.Block)
 	b.Site = p.Locate(b.ID, at)
+	p.link(set, &b)
 	return b
 }
 

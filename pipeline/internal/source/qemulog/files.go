@@ -20,6 +20,7 @@ func (r *run) loaded(l load) error {
 			r.Map(m)
 		}
 	}
+	r.GuessVDSO(l.code)
 	return nil
 }
 

@@ -14,6 +14,7 @@ type description struct {
 	describing bool
 	address    uint64
 	code       []byte
+	symbol string // that QEMU has for it, or ""
 	lines      int
 	narrow     bool // its first instruction is written in halfwords
 	bytesOnly  bool // QEMU has no disassembler
@@ -88,6 +89,7 @@ func (p *parser) endDescription() error {
 	if err := p.begin(); err != nil {
 		return err
 	}
+	p.run.NameInVDSO(p.address, p.symbol)
 	set := p.run.Architecture.Set
 	switch {
 	case set == isa.ARM && p.bytesOnly:

@@ -128,6 +128,7 @@ func (p *parser) read(line []byte) error {
 		return nil
 	case bytes.HasPrefix(line, []byte("IN:")):
 		p.describing = true
+		p.symbol = string(bytes.TrimSpace(line[len("IN:"):]))
 		p.code = p.code[:0]
 		p.lines = 0
 		return nil

@@ -47,6 +47,7 @@ const (
 	noteHandler            // address
 	noteFork               // the child's process
 	noteExec               // the path
+	noteVDSO               // address; the image
 
 	noteWords = 6
 )

@@ -70,6 +70,8 @@ func (p *program) note(n *note) {
 		in.AddHandler(address)
 	case noteFork:
 		p.processes[n.values[0]] = &process{Process: in.Fork()}
+	case noteVDSO:
+		in.MapVDSO(address, n.bytes)
 	case noteExec:
 		in.lastExec = string(n.bytes)
 	}

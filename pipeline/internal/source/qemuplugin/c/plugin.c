@@ -70,7 +70,7 @@ enum { DESCRIPTOR = 3, PROBE_STATUS = 77, UNUSABLE_STATUS = 78 };
 enum { HEADER_BYTES = 4096, SLOTS = 8192, LARGE_RINGS = 32, LARGE_RING_WORDS = 1 << 17, SMALL_RING_WORDS = 1 << 13 };
 enum { SLOT_FREE, SLOT_CLAIMED, SLOT_OPEN, SLOT_CLOSED };
 enum { MARK_LEAP = 1, MARK_CALL, MARK_RESULT, MARK_FORK };
-enum { NOTE_BLOCK = 1, NOTE_LOAD, NOTE_MAP, NOTE_UNMAP, NOTE_HANDLER, NOTE_FORK, NOTE_EXEC };
+enum { NOTE_BLOCK = 1, NOTE_LOAD, NOTE_MAP, NOTE_UNMAP, NOTE_HANDLER, NOTE_FORK, NOTE_EXEC, NOTE_VDSO };
 
 struct guest_register {
     uint64_t offset; // in QEMU's state of the processor
@@ -335,7 +335,37 @@ static bool points_at_arguments(uint64_t sp) {
     return count > 0 && count < 1 << 24 && word_at(last) > sp && word_at(last + shared->word_size) == 0;
 }
 
+// The auxiliary vector follows argc, the arguments and the environment on a program's first stack.
+static uint64_t find_vdso(uint64_t sp) {
+    enum { GUEST_AT_SYSINFO_EHDR = 33 };
+    const uint64_t word = shared->word_size;
+    uintptr_t at = guest_base + sp + (word_at(guest_base + sp) + 2) * word;
+    while (word_at(at) != 0) {
+        at += word;
+    }
+    for (at += word; word_at(at) != 0; at += 2 * word) {
+        if (word_at(at) == GUEST_AT_SYSINFO_EHDR) {
+            return word_at(at + word);
+        }
+    }
+    return 0;
+}
+
+static void note_vdso(uint64_t sp) {
+    enum { PAGE = 4096 };
+    static char image[4 * PAGE];
+    uint64_t address = find_vdso(sp);
+    size_t size = 0;
+    while (address && size < sizeof image && read_safely(image + size, guest_base + address + size, PAGE) == PAGE) {
+        size += PAGE;
+    }
+    if (size > 0) {
+        note(NOTE_VDSO, address, 0, 0, image, size);
+    }
+}
+
 static __attribute__((noinline)) void write_unchecked_step(uint64_t id, uintptr_t state) {
+    bool is_first = !checked;
     if (!checked) {
         checked = true;
         state_is_readable = !getenv("EMUTRACE_REGISTER_INTERFACE") && points_at_arguments(word_at(state + sp_offset));
@@ -350,6 +380,9 @@ static __attribute__((noinline)) void write_unchecked_step(uint64_t id, uintptr_
     }
     if (probing) {
         _exit(PROBE_STATUS);
+    }
+    if (is_first) {
+        note_vdso(current->sp);
     }
 }
 
