@@ -53,7 +53,7 @@ func isMappingSymbol(name string) bool {
 		return false
 	}
 	kind, _, _ := strings.Cut(name[1:], ".")
-	return len(kind) == 1 && strings.Contains("atdxbfpm", kind) ||
+	return len(kind) == 1 && strings.ContainsAny(kind, "atdxbfpm") ||
 		strings.HasPrefix(kind, "xrv32") || strings.HasPrefix(kind, "xrv64")
 }
 
