@@ -190,7 +190,9 @@ func startsInFrame(instructions []byte) bool {
 
 // newBoundsTable ends each span where the next starts. Of two with one start, it keeps the shorter.
 func newBoundsTable(bounds []span) functionTable {
-	slices.SortFunc(bounds, func(a, b span) int { return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.end, b.end)) })
+	slices.SortFunc(bounds, func(a, b span) int {
+		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.end, b.end))
+	})
 	bounds = slices.CompactFunc(bounds, func(a, b span) bool { return a.start == b.start })
 	for i := range bounds {
 		bounds[i].function.Start = bounds[i].start
