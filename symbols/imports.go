@@ -76,14 +76,15 @@ func (im *Imports) read(r io.ReaderAt, file *elf.File) error {
 		}
 	}
 	for _, s := range file.Sections {
-		if s.Flags&elf.SHF_ALLOC == 0 || s.Type != elf.SHT_REL && s.Type != elf.SHT_RELA {
+		hasAddends := s.Type == elf.SHT_RELA //nolint:misspell // ELF's own word
+		if s.Flags&elf.SHF_ALLOC == 0 || s.Type != elf.SHT_REL && !hasAddends {
 			continue
 		}
 		entries, err := s.Data()
 		if err != nil {
 			return err
 		}
-		im.addRelocations(r, file, table, entries, s.Type == elf.SHT_RELA)
+		im.addRelocations(r, file, table, entries, hasAddends)
 	}
 	return nil
 }

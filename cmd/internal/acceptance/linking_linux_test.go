@@ -44,6 +44,8 @@ func TestImportedFunctionsHaveTheirCallersAndNames(t *testing.T) {
 	builds := map[string]struct{ triplet, flags string }{
 		"arm": {triplets[0], ""}, "thumb2": {triplets[0], "-mthumb -march=armv7-a"},
 		"aarch64": {triplets[1], ""}, "aarch64 without a PLT": {triplets[1], "-fno-plt -fPIC"},
+		"riscv64 without a PLT": {triplets[2], "-fno-plt"}, "arm bound at once": {triplets[0], "-Wl,-z,now"},
+		"x86-64 with a second PLT, bound at once": {triplets[3], "-fcf-protection -Wl,-z,ibtplt,-z,now"},
 		"riscv64": {triplets[2], ""}, "x86-64": {triplets[3], ""},
 		"x86-64 with a second PLT": {triplets[3], "-fcf-protection -Wl,-z,ibtplt"},
 		"x86-64 without a PLT":     {triplets[3], "-fno-plt"},
