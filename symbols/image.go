@@ -28,6 +28,22 @@ type Segment struct {
 	Executable      bool
 }
 
+// usualLoader returns the loader of a symbol-only file, which keeps only the size of its path, or "".
+func usualLoader(machine elf.Machine, size uint64) string {
+	loaders := map[elf.Machine][]string{
+		elf.EM_ARM:     {"/lib/ld-linux.so.3", "/lib/ld-linux-armhf.so.3", "/lib/ld-musl-armhf.so.1"},
+		elf.EM_AARCH64: {"/lib/ld-linux-aarch64.so.1", "/lib/ld-musl-aarch64.so.1"},
+		elf.EM_RISCV:   {"/lib/ld-linux-riscv64-lp64d.so.1", "/lib/ld-musl-riscv64.so.1"},
+		elf.EM_X86_64:  {"/lib64/ld-linux-x86-64.so.2", "/lib/ld-musl-x86_64.so.1"},
+	}
+	for _, loader := range loaders[machine] {
+		if uint64(len(loader))+1 == size {
+			return loader
+		}
+	}
+	return ""
+}
+
 // ReadImage reads an ELF file's layout, and not its symbols.
 func ReadImage(r io.ReaderAt) (*Image, error) {
 	var image *Image
@@ -42,6 +58,8 @@ func ReadImage(r io.ReaderAt) (*Image, error) {
 				name, _ := io.ReadAll(io.LimitReader(p.Open(), longestPath)) // a symbol-only file has lost it
 				if text, _, _ := strings.Cut(string(name), "\x00"); strings.HasPrefix(text, "/") {
 					image.Interpreter = text
+				} else {
+					image.Interpreter = usualLoader(file.Machine, p.Memsz)
 				}
 			}
 		}

@@ -4,6 +4,7 @@
 package symbols
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/ianlancetaylor/demangle"
@@ -16,27 +17,38 @@ type Name struct {
 
 // SplitName splits "pkg.Class.method(sig)" at its first parenthesis and at the
 // last dot before that. A name with no parenthesis, no dot before it, or only a
-// leading dot comes back whole, as Method.
+// leading dot comes back whole, as Method. So does a Go name, whose parentheses
+// hold a receiver or are part of a type.
 func SplitName(name string) Name {
 	open := strings.IndexByte(name, '(')
 	dot := strings.LastIndexByte(name[:max(open, 0)], '.')
-	if dot <= 0 {
+	if dot <= 0 || dot+1 == open || strings.ContainsAny(name[1:open], "[{") {
 		return Name{Method: name}
 	}
 	return Name{Class: name[:dot], Method: name[dot+1 : open], Signature: name[open:]}
 }
 
+// qualifiers matches what may follow a C++ parameter list.
+var qualifiers = regexp.MustCompile(`^( (const|volatile|restrict|noexcept|&&?|\[[^]]*\]|requires .*))*$`)
+
 // SplitFunction splits a demangled C++ name before its parameter list. That is
 // its last group in parentheses: "operator()" and "(anonymous namespace)" come
-// earlier. A C name has no signature.
+// earlier. A C, Go or Rust name has no signature, whatever parentheses it holds.
 func SplitFunction(name string) (function, signature string) {
+	end := strings.LastIndexByte(name, ')')
+	if end < 0 || !qualifiers.MatchString(name[end+1:]) {
+		return name, ""
+	}
 	depth := 0
-	for i := strings.LastIndexByte(name, ')'); i > 0; i-- {
+	for i := end; i > 0; i-- {
 		switch name[i] {
 		case ')':
 			depth++
 		case '(':
 			depth--
+		}
+		if depth == 0 && name[i+1] == '.' && name[i+2] != '.' {
+			break // Rust's clone suffix, as in "f (.llvm.7)"
 		}
 		if depth == 0 {
 			return name[:i], name[i:]

@@ -8,6 +8,8 @@ func TestSplitName(t *testing.T) {
 		"a.B.<init>(Lc.d;)V":           {"a.B", "<init>", "(Lc.d;)V"},
 		"a.b(c.d(e))":                  {"a", "b", "(c.d(e))"},
 		"..x()":                        {".", "x", "()"},
+		"main.(*T).Hot":                {Method: "main.(*T).Hot"},
+		"main.F[go.shape.func(int)]":   {Method: "main.F[go.shape.func(int)]"},
 		"no.parenthesis":               {Method: "no.parenthesis"},
 		"no_dot(a.b)":                  {Method: "no_dot(a.b)"},
 		".leading()":                   {Method: ".leading()"},
@@ -15,6 +17,20 @@ func TestSplitName(t *testing.T) {
 	} {
 		if got := SplitName(name); got != want {
 			t.Errorf("SplitName(%q) = %q, want %q", name, got, want)
+		}
+	}
+}
+
+func TestParenthesesInsideANameAreNoSignature(t *testing.T) {
+	for _, want := range [][2]string{
+		{"main.(*T).Hot"}, {"main.(*T[go.shape.int]).Hot.func1"}, {"main.Map[go.shape.func(int) bool]"},
+		{"<() as std::process::Termination>::report"}, {"core::ptr::drop_in_place<(u8, fn(i32))>"},
+		{"<fn() as a::B>::c::{{closure}}"}, {"a::b (.llvm.7)"}, {"(anonymous namespace)::f"},
+		{"f(int)::{lambda(char)#1}::operator()", "(char) const &&"}, {"log", "(...)"},
+		{"f", "(int) [clone .isra.0] [clone .cold]"},
+	} {
+		if name, signature := SplitFunction(want[0] + want[1]); [2]string{name, signature} != want {
+			t.Errorf("got %q and %q, want %q", name, signature, want)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package symbols
 
 import (
+	"cmp"
 	"debug/elf"
 	"errors"
 	"fmt"
@@ -10,12 +11,14 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 )
 
 // Roots finds guest files in host directories that are laid out like the
-// guest's own root. No guest path leads outside them, by ".." or by a symbolic link.
+// guest's own root. No guest path leads outside them, by ".." or by a symbolic link:
+// an absolute link is absolute in its root.
 type Roots struct {
 	Dirs []string
 	// Consulted, if not nil, is told of each host path before it is looked at,
@@ -89,9 +92,18 @@ func (r *Roots) WithDebugFile(o *Object, guestPath string) *Object {
 		byID := "/.build-id/" + o.BuildID[:2] + "/" + o.BuildID[2:] + ".debug"
 		candidates = append(candidates, byID, debugDir+byID)
 	}
-	if name, dir := o.debugLink.name, path.Dir(guestPath); name != "" {
-		candidates = append(candidates,
-			path.Join(dir, name), path.Join(dir, ".debug", name), path.Join(debugDir, dir, name), name)
+	if name := o.debugLink.name; name != "" {
+		homes := []string{path.Dir(guestPath)}
+		for _, dir := range r.Dirs {
+			if home := path.Dir(r.realPath(dir, guestPath)); !slices.Contains(homes, home) {
+				homes = append(homes, home)
+			}
+		}
+		for _, home := range homes {
+			candidates = append(candidates,
+				path.Join(home, name), path.Join(home, ".debug", name), path.Join(debugDir, home, name))
+		}
+		candidates = append(candidates, name)
 	}
 	for _, candidate := range candidates {
 		for _, dir := range r.Dirs {
@@ -135,15 +147,26 @@ func (r *Roots) Dex(guestPath string) (Dex, error) {
 	return nil, failure
 }
 
+var errAnotherBuild = errors.New("it belongs to another build")
+
+// WithSymbolsOf returns the object with the symbols of a separate debug file, unless their build ids differ.
+func (o *Object) WithSymbolsOf(debugFile io.ReaderAt) (*Object, error) {
+	debug, err := readELF(debugFile, func(*elf.File) []Segment { return o.segments })
+	if err == nil && o.BuildID != "" && debug.BuildID != "" && debug.BuildID != o.BuildID {
+		return nil, errAnotherBuild
+	}
+	return debug, err
+}
+
 // readDebugFile accepts only the debug file that was split from o.
 func (o *Object) readDebugFile(f *os.File) (*Object, error) {
-	debug, err := readELF(f, func(*elf.File) []Segment { return o.segments })
+	debug, err := o.WithSymbolsOf(f)
 	if err != nil || o.BuildID != "" && debug.BuildID == o.BuildID {
 		return debug, err
 	}
 	sum := crc32.NewIEEE()
 	if _, err := io.Copy(sum, f); err != nil || sum.Sum32() != o.debugLink.crc {
-		return nil, errors.New("it belongs to another build")
+		return nil, errAnotherBuild
 	}
 	return debug, nil
 }
@@ -182,6 +205,11 @@ func (r *Roots) openUnder(dir, guestPath string) (*os.File, error) {
 		return nil, err
 	}
 	defer root.Close()
+	resolved, err := r.resolve(root, guestPath)
+	if err != nil {
+		return nil, err
+	}
+	name = cmp.Or(relative(resolved), ".")
 	// Opening a FIFO would wait for ever.
 	info, err := root.Stat(name)
 	cannotExist := errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG)

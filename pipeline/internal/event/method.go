@@ -1,6 +1,7 @@
 package event
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"strings"
@@ -51,7 +52,15 @@ type Method struct {
 	Library    bool // it lives in a mapped file other than its process's executable
 	Unnamed    bool // Name is only its offset
 	Origin     Origin
+	Within     uint64 // how far into its function Origin is, where [JoinParts] has found that out
+	LocalTo    string // the source file of a static function, if known
+	// Place tells the function from its namesakes in an output, and is "" if it has none there. It is the
+	// file, and if need be the source file or the offset: "libz.so", "/opt/libz.so", "app:a.c", "app+0x4f0".
+	Place string
 }
+
+// plt is the Name of all the stubs of a file.
+const plt = ".plt"
 
 // ByOrigin returns a method that is shown by its file and offset.
 func ByOrigin(kind Kind, origin Origin) Method {
@@ -59,25 +68,28 @@ func ByOrigin(kind Kind, origin Origin) Method {
 	return Method{Label: label, Kind: kind, Unnamed: true, Origin: origin}
 }
 
-// BareName returns the name by which people know the method, which is also
-// q2dm's: "pkg.Class.method(I)V", "memcpy", "geo::area(int)", "libc.so.0x810()".
+// BareName returns the name by which people know the method:
+// "pkg.Class.method(I)V", "memcpy", "geo::area(int)", "libc.so+0x810".
 func (m *Method) BareName() string {
 	switch {
 	case m.Class == "":
 		return m.Name + m.Signature
 	case m.Unnamed:
-		return m.Class + "." + m.Name + "()"
+		return m.Class + "+" + m.Name
 	case m.Kind == Java:
 		return m.Class + "." + m.Name + m.Signature
-	case m.Name == ".plt":
-		return m.Origin.File + ":" + m.Name
+	case m.Name == plt:
+		return cmp.Or(m.Origin.File, m.PlacedClass()) + ":" + m.Name
 	}
 	return m.Name + m.Signature
 }
 
-// FullName is BareName with a mark on kernel functions, which often have
-// namesakes in the C library.
+// FullName is BareName with the Place of a namesake, and with a mark on kernel
+// functions, which often have namesakes in the C library.
 func (m *Method) FullName() string {
+	if m.Place != "" && m.Name != plt {
+		return m.QualifiedName()
+	}
 	if m.Kind == Kernel && !m.Unnamed && m.Class == KernelFile && m.Name != ":kernel" {
 		return m.BareName() + " " + KernelFile
 	}
@@ -90,7 +102,7 @@ func (m *Method) QualifiedName() string {
 	case m.Class == "" || m.Kind == Java && !m.Unnamed:
 		return m.BareName()
 	case m.Unnamed:
-		return m.Class + "+" + m.Name
+		return m.PlacedClass() + "+" + m.Name
 	}
-	return m.Name + m.Signature + " [" + strings.Trim(m.Class, "[]") + "]"
+	return m.Name + m.Signature + " [" + cmp.Or(m.Place, strings.Trim(m.Class, "[]")) + "]"
 }

@@ -27,5 +27,9 @@ func (l *Library) nativeMethod(kind event.Kind, origin event.Origin, symbol stri
 	}
 	name, signature := symbols.SplitFunction(symbol)
 	label := event.Label{Class: path.Base(origin.File), Name: name, Signature: signature}
-	return event.Method{Label: label, Kind: kind, Origin: origin}
+	m := event.Method{Label: label, Kind: kind, Origin: origin}
+	if object := l.objects[origin.File]; object != nil {
+		m.LocalTo = object.SourceOf(object.FunctionAt(origin.Offset).Start)
+	}
+	return m
 }

@@ -50,6 +50,7 @@ type Library struct {
 	ownUnpacker *Unpacker
 	kernel      *symbols.Object
 	program     program
+	programPath string // on the host; not the ELF file, if that is this program's debug file
 	// programAlias is the program's base name in the trace, if that is another.
 	programAlias string
 	searchesHost bool
@@ -71,7 +72,7 @@ type Library struct {
 
 // Open reads the files that sources names outright, and checks its roots.
 func Open(ctx context.Context, sources Sources, sharing Sharing) (*Library, error) {
-	l := &Library{sources: sources, sharing: sharing}
+	l := &Library{sources: sources, sharing: sharing, programPath: sources.ELF}
 	l.objects = map[string]*symbols.Object{}
 	l.dexes = map[dexKey]symbols.Dex{}
 	l.sharing.Read = cmp.Or(sharing.Read, new(spool.FileSet))
@@ -100,6 +101,7 @@ func Open(ctx context.Context, sources Sources, sharing Sharing) (*Library, erro
 		l.Close()
 		return nil, err
 	}
+	l.findProgramOfDebugFile()
 	return l, nil
 }
 

@@ -11,7 +11,7 @@ import (
 // Stand-ins for the file of code that has none.
 const (
 	AnonymousFile = "[anonymous]"
-	generatedFile = "[generated]"
+	generatedFile = event.GeneratedFile
 )
 
 type functionKey struct {

@@ -36,18 +36,25 @@ func (l *Library) loadProgram(hostPath string) (program, error) {
 
 // Program returns the guest path and the layout of the ELF file that was named, if one was.
 func (l *Library) Program() (file string, image *symbols.Image) {
-	return "/" + filepath.Base(l.sources.ELF), l.program.image
+	return "/" + l.programName(), l.program.image
+}
+
+func (l *Library) programName() string {
+	if l.program.isDebugFile() {
+		return withoutDebugSuffix(filepath.Base(l.programPath))
+	}
+	return filepath.Base(l.programPath)
 }
 
 // OpenProgram returns that file's bytes.
-func (l *Library) OpenProgram() (File, error) { return l.sharing.Unpacker.Open(l.sources.ELF) }
+func (l *Library) OpenProgram() (File, error) { return l.sharing.Unpacker.Open(l.programPath) }
 
 // SearchHost makes guest paths that no root has stand for the host's own, as they
 // do for a program that runs here.
 func (l *Library) SearchHost() { l.searchesHost = true }
 
 func (l *Library) isProgram(file string) bool {
-	return l.sources.ELF != "" && path.Base(file) == cmp.Or(l.programAlias, filepath.Base(l.sources.ELF))
+	return l.sources.ELF != "" && path.Base(file) == cmp.Or(l.programAlias, l.programName())
 }
 
 // recognizeProgram lets the ELF file stand for a finished trace's only program,
@@ -68,18 +75,12 @@ func (l *Library) recognizeProgram(methods []event.Method) {
 	}
 }
 
-// withDebugFile adds the symbols of a separate debug file, from the roots or beside the file.
-func (l *Library) withDebugFile(p program, hostPath string) *symbols.Object {
-	roots := symbols.Roots{Dirs: append([]string{filepath.Dir(hostPath)}, l.sources.Roots...), Consulted: l.consult}
-	return roots.WithDebugFile(p.Object, "/"+filepath.Base(hostPath))
-}
-
 // outsideRoots looks for a library beside the program, or on the host.
 func (l *Library) outsideRoots(file string) (p program, hostPath string) {
 	if l.sources.ELF == "" {
 		return p, ""
 	}
-	switch dir := filepath.Dir(l.sources.ELF); {
+	switch dir := filepath.Dir(l.programPath); {
 	case l.searchesHost:
 		hostPath = file
 	case filepath.IsLocal(file):
@@ -106,9 +107,12 @@ func isELF(hostPath string) bool {
 
 func (l *Library) guestObject(file string) (*symbols.Object, error) {
 	if l.isProgram(file) {
-		return l.withDebugFile(l.program, l.sources.ELF), nil
+		return l.withDebugFile(l.program, l.programPath), nil
 	}
 	o, err := loadGuest(l, "elf", file, (*symbols.Roots).Object)
+	if err == nil && l.searchesHost {
+		return l.withHostDebugFile(o, file), nil
+	}
 	if !errors.Is(err, fs.ErrNotExist) {
 		return o, err
 	}
@@ -163,6 +167,7 @@ func (l *Library) AtAddress(address uint64) event.Method {
 
 // Improve demangles or deobfuscates a method that came with its name.
 func (l *Library) Improve(m *event.Method) {
+	resplit(m)
 	l.demangle(m)
 	l.Deobfuscate(m)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/words"
@@ -128,7 +129,15 @@ func (l *Library) renameByOrigin(m *event.Method) {
 	}
 	if named.Name != "" && !named.Unnamed {
 		named.Library = m.Library
+		named.Place = m.Place
 		*m = named
+	}
+}
+
+// resplit mends a Go or Rust name that was stored with a part of it for a signature.
+func resplit(m *event.Method) {
+	if m.Kind != event.Java && strings.HasPrefix(m.Signature, "(") {
+		m.Name, m.Signature = symbols.SplitFunction(m.Name + m.Signature)
 	}
 }
 

@@ -1,6 +1,11 @@
 package profile
 
-import "emutrace/pipeline/internal/event"
+import (
+	"maps"
+	"slices"
+
+	"emutrace/pipeline/internal/event"
+)
 
 // Builder is the sink that makes a profile. The profile is complete once it is closed.
 type Builder struct {
@@ -10,7 +15,7 @@ type Builder struct {
 	recent  [1 << 14]NodeID
 	nodeOf  map[call]NodeID
 	merged  []event.MethodID // by method, one more than the id that stands for it
-	spelled map[spelling]event.MethodID
+	firstOf map[event.Identity]event.MethodID
 }
 
 type cursor struct {
@@ -23,16 +28,11 @@ type call struct {
 	method event.MethodID
 }
 
-type spelling struct {
-	class, name, signature string
-	kind                   event.Kind
-}
-
 // NewBuilder returns a Builder with no calls.
 func NewBuilder(table *event.Table) *Builder {
 	return &Builder{
 		Profile: Profile{Table: table, Nodes: []Node{{Method: NoMethod}}},
-		nodeOf:  map[call]NodeID{}, spelled: map[spelling]event.MethodID{},
+		nodeOf:  map[call]NodeID{}, firstOf: map[event.Identity]event.MethodID{},
 	}
 }
 
@@ -84,16 +84,15 @@ func (b *Builder) nodeFor(c call, thread event.ThreadID) NodeID {
 	return *slot
 }
 
-// merge returns the first method that has the same name and kind.
+// merge returns the first method that is the same function.
 func (b *Builder) merge(id event.MethodID) event.MethodID {
 	merged := event.At(&b.merged, id)
 	if *merged == 0 {
-		m := b.Table.Method(id)
-		key := spelling{m.Class, m.Name, m.Signature, m.Kind}
-		if _, known := b.spelled[key]; !known {
-			b.spelled[key] = id
+		key := b.Table.Method(id).Identity()
+		if _, known := b.firstOf[key]; !known {
+			b.firstOf[key] = id
 		}
-		*merged = b.spelled[key] + 1
+		*merged = b.firstOf[key] + 1
 	}
 	return *merged - 1
 }
@@ -105,6 +104,7 @@ func (b *Builder) Close() error {
 			b.Nodes[i].Calls = 0
 		}
 	}
+	b.shown = b.Table.Shown(slices.Collect(maps.Values(b.firstOf)))
 	b.complete()
 	return nil
 }

@@ -25,7 +25,7 @@ type Node struct {
 	Calls       uint64 // 0 in a sampled profile
 	Self, Total uint64
 	Parent      NodeID
-	Method      event.MethodID // of methods that are spelled alike, the first
+	Method      event.MethodID // of methods that are one function, the first
 	Thread      event.ThreadID
 }
 
@@ -37,7 +37,11 @@ type Profile struct {
 	// The children of a node are children[firstChild[id]:firstChild[id+1]].
 	children   []NodeID
 	firstChild []uint32
+	shown      []*event.Method // by id
 }
+
+// Method returns a node's method, told from its namesakes.
+func (p *Profile) Method(id event.MethodID) *event.Method { return p.shown[id] }
 
 // Time returns the time spent inside any call.
 func (p *Profile) Time() uint64 { return p.Nodes[Root].Total }

@@ -74,6 +74,9 @@ func (r Run) Do(ctx context.Context, out job.Output, work func(*job.Job) error) 
 	}
 	defer library.Close()
 	library.SearchHost()
+	if err := library.UseProgram(l.Program); err != nil {
+		return 0, err
+	}
 	rec, err := r.chooseRecorder(ctx, l)
 	if err != nil {
 		return 0, err

@@ -33,9 +33,10 @@ func Compare(report, base *Profile, input string) error {
 			job.InputName(input), base.Unit, report.Unit)
 	}
 	report.Base = &base.Summary
-	gone := pair(report.Functions, base.Functions, func(f *Function) string { return f.Kind + " " + f.title })
-	// The program's file often has another name in the other build.
-	gone = pair(report.Functions, gone, func(f *Function) string { return f.Kind + " " + f.Name })
+	gone := slices.Clone(base.Functions)
+	for _, keyOf := range pairingKeys {
+		gone = pair(report.Functions, gone, keyOf)
+	}
 	for i := range report.Functions {
 		report.Functions[i].Base = cmp.Or(report.Functions[i].Base, new(Cost))
 	}
@@ -48,29 +49,6 @@ func Compare(report, base *Profile, input string) error {
 		return f.Calls == f.Base.Calls && f.Exclusive == f.Base.Exclusive && f.Inclusive == f.Base.Inclusive
 	})
 	return nil
-}
-
-// pair gives each function that has no base the old one with its key, if just
-// those two have it. It returns the old ones that are left.
-func pair(functions, old []Function, keyOf func(*Function) string) []Function {
-	candidates := map[string][]*Function{}
-	rivals := map[string]int{}
-	for i := range functions {
-		if f := &functions[i]; f.Base == nil {
-			candidates[keyOf(f)] = append(candidates[keyOf(f)], f)
-		}
-	}
-	for i := range old {
-		rivals[keyOf(&old[i])]++
-	}
-	return slices.DeleteFunc(old, func(f Function) bool {
-		key := keyOf(&f)
-		paired := len(candidates[key]) == 1 && rivals[key] == 1
-		if paired {
-			candidates[key][0].Base = &f.Cost
-		}
-		return paired
-	})
 }
 
 // Judge fails a comparison in which the time grew by more than a percentage, or that cannot be trusted.

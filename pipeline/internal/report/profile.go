@@ -27,6 +27,8 @@ type Profile struct {
 type Function struct {
 	Name  string `json:"name"`            // "pkg.Class.method(I)V", "memcpy", or a thread's
 	Class string `json:"class,omitempty"` // for native code, its file
+	// Place tells it from other functions of its name, if there are any: "libz.so", "app:a.c" or "app+0x4f0".
+	Place string `json:"place,omitempty"`
 	Kind  string `json:"kind"`            // "java", "native", "kernel", or in a tree "thread"
 	Depth int    `json:"depth,omitempty"` // in a tree; threads are at 0
 	Cost
@@ -35,6 +37,13 @@ type Function struct {
 	Callees []Function `json:"callees,omitempty"`
 
 	title string // tells it from namesakes in other files
+	home  home
+}
+
+// home is where a function's code is.
+type home struct {
+	file, source string
+	offset       uint64
 }
 
 // Cost is what some calls took. Time in recursive calls counts once in Inclusive.
@@ -51,9 +60,10 @@ func newCost(p *profile.Profile, c profile.Cost) Cost {
 }
 
 func newFunction(p *profile.Profile, id event.MethodID, c profile.Cost) Function {
-	m := p.Table.Method(id)
+	m := p.Method(id)
 	return Function{
-		Name: m.BareName(), Class: m.Class, Kind: m.Kind.String(), Cost: newCost(p, c), title: m.QualifiedName(),
+		Name: m.BareName(), Class: m.Class, Place: m.Place, Kind: m.Kind.String(), Cost: newCost(p, c),
+		title: m.QualifiedName(), home: home{m.Origin.File, m.LocalTo, m.Origin.Offset},
 	}
 }
 
@@ -80,13 +90,13 @@ func (r *Profile) addTree(p *profile.Profile, top int) {
 func (r *Profile) addNeighbours(p *profile.Profile, name string) error {
 	functions, edges := p.Functions(profile.Root)
 	matches := shape.MethodMatcher(name)
-	if !slices.ContainsFunc(functions, func(f profile.Function) bool { return matches(p.Table.Method(f.Method)) }) {
+	if !slices.ContainsFunc(functions, func(f profile.Function) bool { return matches(p.Method(f.Method)) }) {
 		matches = shape.MethodMatcher("*." + name)
 	}
 	found := map[event.MethodID]int{}
 	var names []string
 	for _, f := range functions {
-		m := p.Table.Method(f.Method)
+		m := p.Method(f.Method)
 		names = append(names, strings.TrimSuffix(m.BareName(), m.Signature))
 		if matches(m) {
 			found[f.Method] = len(r.Functions)

@@ -6,6 +6,7 @@ package shape
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -52,13 +53,18 @@ func ParsePattern(text string) (*Pattern, error) {
 }
 
 // MethodMatcher matches a name or glob against each usual spelling of a method:
-// with or without its signature, and native code with or without its file.
+// with or without its signature, and native code with or without its file. Unnamed
+// code also answers to "libc.so.0x810()", and a namesake to each of its places.
 func MethodMatcher(name string) func(*event.Method) bool {
 	matches := glob(name)
+	hasPlace := strings.HasSuffix(name, "]") || strings.Contains(name, "+0x")
 	return func(m *event.Method) bool {
+		unplaced := *m
+		unplaced.Place = ""
 		bare, qualified := m.BareName(), m.Class+"."+m.Name
-		return matches(m.FullName()) || matches(bare) || matches(strings.TrimSuffix(bare, m.Signature)) ||
-			matches(qualified) || matches(qualified+m.Signature)
+		return matches(unplaced.FullName()) || matches(bare) || matches(strings.TrimSuffix(bare, m.Signature)) ||
+			matches(qualified) || matches(qualified+m.Signature) || m.Unnamed && matches(qualified+"()") ||
+			hasPlace && slices.Contains(m.PlacedNames(), name)
 	}
 }
 

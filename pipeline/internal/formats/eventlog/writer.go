@@ -25,6 +25,7 @@ type Writer struct {
 	table   *event.Table
 	lanes   *spool.Lanes
 	written uint64
+	used    event.Used
 }
 
 // NewWriter returns a Writer.
@@ -34,6 +35,7 @@ func NewWriter(table *event.Table, scratch *os.File) *Writer {
 
 func (w *Writer) Write(batch []event.Event) error {
 	for _, e := range batch {
+		w.used.Add(e.Method)
 		w.written++
 		err := w.lanes.AppendNumbers(int(e.Thread), e.Wall, w.written, e.CPU, uint64(e.Method), uint64(e.Action))
 		if err != nil {
@@ -131,6 +133,7 @@ type merger struct {
 	out   *bufio.Writer
 	err   error    // from out
 	names []string // as cells, by method
+	shown []*event.Method
 
 	unfinished    queue // the threads that have events left
 	runnable      queue // those of them that have time pending
@@ -144,6 +147,7 @@ func (w *Writer) newMerger(to io.Writer) (*merger, error) {
 	pids := event.UniquePIDs(threads, 0, math.MaxInt64)
 	m := &merger{
 		table: w.table,
+		shown: w.table.Shown(w.used.IDs),
 		out:   bufio.NewWriterSize(to, 1<<16),
 		idle:  &cursor{pid: fmt.Sprint(pids[len(pids)-1]), name: "(idle)"},
 	}
@@ -244,7 +248,7 @@ func (m *merger) writeRow(c *cursor, action, name string) {
 func (m *merger) methodName(id event.MethodID) string {
 	name := event.At(&m.names, id)
 	if *name == "" {
-		*name = cell(m.table.Method(id).QualifiedName())
+		*name = cell(m.shown[id].QualifiedName())
 	}
 	return *name
 }

@@ -27,7 +27,7 @@ func Write(w io.Writer, p *profile.Profile) error {
 		for n, stack := range p.Stacks(thread) {
 			name := event.At(&names, n.Method)
 			if *name == "" {
-				*name = ";" + frame(p.Table.Method(n.Method).FullName())
+				*name = ";" + frame(p.Method(n.Method).FullName())
 			}
 			line = append(line[:ends[len(stack)-1]], *name...)
 			ends = append(ends[:len(stack)], len(line))

@@ -149,8 +149,10 @@ func (r *textReader) frameOf(name, source string) frame {
 	dot := strings.LastIndexByte(beforeSignature, '.')
 	if isGuestFile(source) {
 		fr.line = nativeLine
-		if file := path.Base(source); strings.HasPrefix(name, file+".") {
-			dot = len(file) // both a file and a function may have dots
+		for _, file := range []string{path.Base(source), strings.Trim(source, "[]")} {
+			if strings.HasPrefix(name, file+".") {
+				dot = len(file) // both a file and a function may have dots
+			}
 		}
 	}
 	className := noClass

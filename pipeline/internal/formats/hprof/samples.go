@@ -21,7 +21,7 @@ func (f *File) Spell(table *event.Table, sink event.Sink, rename func(*event.Met
 	table.Timing = event.Timing{Unit: event.Samples, Clocks: event.ThreadOnly, Date: f.Date}
 	s := speller{
 		File: f, table: table, out: event.NewEmitter(sink), rename: rename, threadIDs: map[uint32]event.ThreadID{},
-		byFrame: map[ID]event.MethodID{}, byLabel: map[event.Label]event.MethodID{},
+		byFrame: map[ID]event.MethodID{}, bySpelling: map[event.Method]event.MethodID{},
 	}
 	for _, t := range f.threads {
 		s.thread(t.serial, f.text(t.name))
@@ -56,13 +56,13 @@ func (f *File) Spell(table *event.Table, sink event.Sink, rename func(*event.Met
 // speller writes each sampled stack as its entries and then its exits.
 type speller struct {
 	*File
-	table     *event.Table
-	out       *event.Emitter
-	rename    func(*event.Method)
-	threadIDs map[uint32]event.ThreadID
-	byFrame   map[ID]event.MethodID
-	byLabel   map[event.Label]event.MethodID
-	clocks    []uint64
+	table      *event.Table
+	out        *event.Emitter
+	rename     func(*event.Method)
+	threadIDs  map[uint32]event.ThreadID
+	byFrame    map[ID]event.MethodID
+	bySpelling map[event.Method]event.MethodID
+	clocks     []uint64
 }
 
 func (s *speller) spell(t trace, count uint64) {
@@ -133,6 +133,10 @@ func (s *speller) frameMethod(id ID) event.MethodID {
 		m.Kind = event.Kernel
 	default:
 		m.Kind = event.Native
+		m.SetPlace(m.Class)
+	}
+	if offset, found := strings.CutPrefix(m.Name, m.Class+"+0x"); found {
+		m.Name = "0x" + offset
 	}
 	m.Unnamed = strings.HasPrefix(m.Name, "0x")
 	s.byFrame[id] = s.method(m)
@@ -145,12 +149,12 @@ func isGuestFile(source string) bool {
 }
 
 func (s *speller) method(m event.Method) event.MethodID {
-	id, known := s.byLabel[m.Label]
-	if label := m.Label; !known {
+	id, known := s.bySpelling[m]
+	if spelled := m; !known {
 		s.rename(&m)
 		var err error
 		id, err = s.table.AddMethod(m)
-		s.byLabel[label] = id
+		s.bySpelling[spelled] = id
 		s.out.Fail(err)
 	}
 	return id

@@ -94,7 +94,7 @@ func spellings(p *profile.Profile) map[event.MethodID]spelling {
 	var order []event.MethodID
 	for _, n := range p.Nodes {
 		if _, known := frames[n.Method]; !known && n.Method != profile.NoMethod {
-			frames[n.Method] = spell(p.Table.Method(n.Method))
+			frames[n.Method] = spell(p.Method(n.Method))
 			order = append(order, n.Method)
 			uses[frames[n.Method]]++
 		}
@@ -103,7 +103,7 @@ func spellings(p *profile.Profile) map[event.MethodID]spelling {
 	for _, id := range order {
 		s := frames[id]
 		if uses[s] > 1 {
-			s.name += valid(p.Table.Method(id).Signature)
+			s.name += valid(p.Method(id).Signature)
 		}
 		for taken[s] {
 			s.name += "'"
@@ -115,11 +115,14 @@ func spellings(p *profile.Profile) map[event.MethodID]spelling {
 }
 
 func spell(m *event.Method) spelling {
-	s := spelling{valid(cmp.Or(m.Class, noClass)), valid(m.Name), valid(m.Source), unknownLine}
+	s := spelling{valid(cmp.Or(m.PlacedClass(), noClass)), valid(m.Name), valid(m.Source), unknownLine}
+	if m.Unnamed {
+		s.name = valid(m.BareName())
+	}
 	if m.Kind != event.Java {
 		s.source = valid(m.Origin.File)
 		s.line = nativeLine
-		if !isGuestFile(s.source) {
+		if !isGuestFile(s.source) || m.PlacedClass() != m.Class {
 			s.source = "[" + strings.Trim(s.class, "[]") + "]"
 		}
 	} else if m.Line > 0 {

@@ -17,8 +17,10 @@ type Calls struct {
 	table   *event.Table
 	explain bool
 	names   []string
-	entered [][]uint64 // for each thread, its time at each open call's entry
-	current *event.ThreadID
+	// A line cannot wait for the namesakes to come, so a function is told only from those before it.
+	namesakes event.Namesakes
+	entered   [][]uint64 // for each thread, its time at each open call's entry
+	current   *event.ThreadID
 }
 
 // NewCalls returns the sink. With explain, each line ends in the rule that opened or closed the frame.
@@ -45,7 +47,9 @@ func (c *Calls) print(e *event.Event) error {
 	}
 	name := event.At(&c.names, e.Method)
 	if *name == "" {
-		*name = words.Printable(c.table.Method(e.Method).QualifiedName())
+		m := c.table.Method(e.Method)
+		c.namesakes.Add(m)
+		*name = words.Printable(c.namesakes.Placed(m).QualifiedName())
 	}
 	entered := event.At(&c.entered, e.Thread)
 	depth := len(*entered)
@@ -76,6 +80,7 @@ type Stacks struct {
 	At    uint64
 
 	open [][]event.Event
+	used event.Used
 }
 
 func (s *Stacks) Write(batch []event.Event) error {
@@ -84,6 +89,7 @@ func (s *Stacks) Write(batch []event.Event) error {
 		case e.Wall > s.At:
 		case e.Action == event.Enter:
 			*open = append(*open, e)
+			s.used.Add(e.Method)
 		default:
 			*open = (*open)[:len(*open)-1]
 		}
@@ -97,10 +103,11 @@ func (s *Stacks) Close() error { return nil }
 func (s *Stacks) Print(w io.Writer) error {
 	table := words.NewTable("rrl", "DEPTH", "ENTERED", "CALL")
 	stacks := slices.DeleteFunc(s.open, func(stack []event.Event) bool { return len(stack) == 0 })
+	shown := s.Table.Shown(s.used.IDs)
 	for _, stack := range stacks {
 		table.Add("", "", "== "+s.Table.Thread(stack[0].Thread).Caption())
 		for depth, e := range slices.Backward(stack) {
-			table.Add(fmt.Sprint(depth), fmt.Sprint(e.Wall), s.Table.Method(e.Method).QualifiedName())
+			table.Add(fmt.Sprint(depth), fmt.Sprint(e.Wall), shown[e.Method].QualifiedName())
 		}
 	}
 	text := table.String()

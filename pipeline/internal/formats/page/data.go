@@ -28,7 +28,7 @@ type data struct {
 	Functions [][3]string `json:"functions"`
 	Threads   []thread    `json:"threads"`
 
-	table   *event.Table
+	profile *profile.Profile
 	numbers []uint64 // by method, one more than its index in Functions
 }
 
@@ -44,7 +44,7 @@ type thread struct {
 func newData(p *profile.Profile) *data {
 	t := p.Table
 	d := &data{
-		Unit: string(t.Unit), Duration: t.End - t.Start, Partial: words.Printable(t.Partial()), table: t,
+		Unit: string(t.Unit), Duration: t.End - t.Start, Partial: words.Printable(t.Partial()), profile: p,
 		Warnings: []string{}, Functions: [][3]string{}, Threads: []thread{},
 	}
 	if t.HasDate() {
@@ -94,12 +94,16 @@ func (d *data) threadOf(p *profile.Profile, id profile.NodeID, drawn []bool) thr
 func (d *data) number(id event.MethodID) uint64 {
 	number := event.At(&d.numbers, id)
 	if *number == 0 {
-		m := d.table.Method(id)
+		m := d.profile.Method(id)
 		file := m.Source
 		if m.Kind != event.Java {
 			file = m.Class
 		}
-		row := [3]string{words.Printable(m.BareName()), words.Printable(file), m.Kind.String()}
+		name := m.BareName()
+		if m.Place != "" {
+			name = m.FullName()
+		}
+		row := [3]string{words.Printable(name), words.Printable(file), m.Kind.String()}
 		d.Functions = append(d.Functions, row)
 		*number = uint64(len(d.Functions))
 	}

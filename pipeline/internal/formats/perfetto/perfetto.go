@@ -38,6 +38,7 @@ type Writer struct {
 	megahertz  float64
 	threadUsed []bool
 	categories []uint64 // by method; 0 if it is not used
+	used       []event.MethodID
 
 	packets, packet, event message
 }
@@ -80,6 +81,7 @@ func (w *Writer) category(id event.MethodID) uint64 {
 	category := event.At(&w.categories, id)
 	if *category == 0 {
 		*category = uint64(w.table.Method(id).Kind) + 1
+		w.used = append(w.used, id)
 	}
 	return *category
 }
@@ -107,9 +109,9 @@ func (w *Writer) names() message {
 	for _, kind := range []event.Kind{event.Java, event.Native, event.Kernel} {
 		interned = interned.Nest(internedCategories, entry(int(kind), kind.String()))
 	}
-	for id, category := range w.categories {
-		if category != 0 {
-			interned = interned.Nest(internedNames, entry(id, w.table.Method(event.MethodID(id)).FullName()))
+	for id, m := range w.table.Shown(w.used) {
+		if m != nil {
+			interned = interned.Nest(internedNames, entry(id, m.FullName()))
 		}
 	}
 	packet := message{}.Number(packetSequenceID, sequence).Number(packetSequenceFlags, stateCleared)

@@ -21,7 +21,7 @@ func Write(to io.Writer, p *profile.Profile) error {
 	w := &writer{
 		out:         bufio.NewWriterSize(to, 1<<16),
 		profile:     p,
-		tables:      newTables(p.Table),
+		tables:      newTables(p),
 		countsCalls: p.Table.Unit != event.Samples,
 	}
 	if _, err := w.out.Write(w.header()); err != nil {

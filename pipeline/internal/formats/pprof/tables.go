@@ -5,6 +5,7 @@ import (
 
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/formats/protobuf"
+	"emutrace/pipeline/internal/profile"
 	"emutrace/pipeline/internal/words"
 )
 
@@ -14,7 +15,7 @@ const onlyMapping = 1
 // tables numbers the strings, functions and locations that samples refer to, in
 // order of first use, and gathers the fields of the profile that define them.
 type tables struct {
-	methods     *event.Table
+	methods     *profile.Profile
 	definitions protobuf.Message
 
 	stringIndexes map[string]uint64
@@ -23,7 +24,7 @@ type tables struct {
 	lastID uint64
 }
 
-func newTables(methods *event.Table) *tables {
+func newTables(methods *profile.Profile) *tables {
 	t := &tables{methods: methods, stringIndexes: map[string]uint64{}}
 	t.stringIndex("") // the format wants it at index 0
 

@@ -29,18 +29,27 @@ type frame struct {
 // frames numbers methods in order of first use.
 type frames struct {
 	table   *event.Table
-	list    []frame
+	used    []event.MethodID
 	numbers []int // by method, one more than its number
 }
 
 func (f *frames) number(id event.MethodID) int64 {
 	number := event.At(&f.numbers, id)
 	if *number == 0 {
-		m := f.table.Method(id)
-		f.list = append(f.list, frame{m.FullName(), cmp.Or(m.Source, m.Origin.File), max(m.Line, 0)})
-		*number = len(f.list)
+		f.used = append(f.used, id)
+		*number = len(f.used)
 	}
 	return int64(*number - 1)
+}
+
+func (f *frames) list() []frame {
+	shown := f.table.Shown(f.used)
+	list := make([]frame, len(f.used))
+	for i, id := range f.used {
+		m := shown[id]
+		list[i] = frame{m.FullName(), cmp.Or(m.Source, m.Origin.File), max(m.Line, 0)}
+	}
+	return list
 }
 
 // writeFile writes what surrounds the profiles. out keeps its first error, so only the flush is checked.
@@ -56,7 +65,7 @@ func writeFile(w io.Writer, f *frames, threads int, writeThread func(out *bufio.
 		}
 	}
 	fmt.Fprint(out, `],"shared":{"frames":`)
-	err := words.WriteJSON(out, append([]frame{}, f.list...), "")
+	err := words.WriteJSON(out, f.list(), "")
 	fmt.Fprintln(out, "}}")
 	return cmp.Or(err, out.Flush())
 }

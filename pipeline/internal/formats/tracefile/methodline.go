@@ -15,12 +15,15 @@ const unknown = "(unknown)"
 
 func methodLine(layout dmtrace.Layout, id uint32, m *event.Method) dmtrace.Method {
 	if layout == dmtrace.Version2 {
-		name := symbols.SplitName(cmp.Or(m.FullName(), unknown))
+		name := symbols.Name{Method: cmp.Or(m.FullName(), unknown)}
+		if m.Kind == event.Java {
+			name = symbols.SplitName(name.Method)
+		}
 		return dmtrace.Method{ID: id, Class: name.Class, Name: name.Method, Signature: name.Signature}
 	}
 	line := dmtrace.Method{
 		ID:        id,
-		Class:     cmp.Or(m.Class, unknown),
+		Class:     cmp.Or(m.PlacedClass(), unknown),
 		Name:      cmp.Or(m.Name, unknown),
 		Signature: cmp.Or(m.Signature, "()"),
 		Source:    cmp.Or(m.Source, unknown),

@@ -3,6 +3,7 @@ package tracefile
 import (
 	"fmt"
 	"net/url"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,6 +30,7 @@ const (
 	libraryTrait = "l"
 	unnamedTrait = "u"
 	plainTrait   = "c" // it has no signature, as in C
+	placedTrait  = "p" // its class is the place that tells it from namesakes
 )
 
 func isOriginKey(o dmtrace.Option) bool {
@@ -74,6 +76,7 @@ func traits(m *event.Method) string {
 	add(unnamedTrait, m.Unnamed)
 	add(plainTrait, m.Signature == "")
 	add(linkedTrait, m.Origin.Linked)
+	add(placedTrait, m.PlacedClass() != m.Class)
 	return letters
 }
 
@@ -93,7 +96,11 @@ func originOptions(lines []dmtrace.Method, methods []event.Method, withPlaces bo
 				files = append(files, dmtrace.Option{Name: fileKey + numbers[file], Value: file})
 			}
 			offset := fmt.Sprintf("%#x", m.Origin.Offset)
-			options = append(options, option(methodKey+id, traits(&m), numbers[file], offset))
+			fields := []string{traits(&m), numbers[file], offset}
+			if m.LocalTo != "" {
+				fields = append(fields, m.LocalTo)
+			}
+			options = append(options, option(methodKey+id, fields...))
 		} else if withPlaces && m.Kind != event.Java {
 			options = append(options, option(methodKey+id, traits(&m)))
 		}
@@ -123,8 +130,8 @@ func readOrigins(key *dmtrace.Key) (origins, error) {
 }
 
 // restore gives a method what its line cannot hold.
-func (o origins) restore(m *event.Method, methodID uint32) error {
-	id := fmt.Sprintf("%#x", methodID)
+func (o origins) restore(m *event.Method, line dmtrace.Method) error {
+	id := fmt.Sprintf("%#x", line.ID)
 	if value := o[obfuscatedKey+id]; value != "" {
 		was, err := splitFields(value)
 		if err != nil {
@@ -132,13 +139,13 @@ func (o origins) restore(m *event.Method, methodID uint32) error {
 		}
 		m.Obfuscated = event.Label{Class: was[0], Name: was[1], Signature: was[2], Source: was[3]}
 	}
-	if value := o[methodKey+id]; value != "" && !o.restorePlace(m, value) {
+	if value := o[methodKey+id]; value != "" && !o.restorePlace(m, line.Class, value) {
 		return fmt.Errorf("the key %s%s is corrupt: %.60q", methodKey, id, value)
 	}
 	return nil
 }
 
-func (o origins) restorePlace(m *event.Method, value string) bool {
+func (o origins) restorePlace(m *event.Method, class, value string) bool {
 	fields, err := splitFields(value)
 	kind := strings.IndexByte(kindLetters, value[0])
 	if err != nil || kind < 0 {
@@ -150,6 +157,9 @@ func (o origins) restorePlace(m *event.Method, value string) bool {
 	if has(plainTrait) {
 		m.Signature = ""
 	}
+	if has(placedTrait) {
+		m.SetPlace(class)
+	}
 	if fields[1] == "" {
 		return true
 	}
@@ -157,5 +167,9 @@ func (o origins) restorePlace(m *event.Method, value string) bool {
 	offset, offsetErr := strconv.ParseUint(fields[2], 0, 64)
 	m.Origin = event.Origin{File: file[0], BuildID: file[1], Offset: offset, Inside: has(insideTrait)}
 	m.Origin.Linked = has(linkedTrait)
+	m.LocalTo = fields[3]
+	if has(placedTrait) {
+		m.Class = path.Base(m.Origin.File)
+	}
 	return err == nil && offsetErr == nil && file[0] != ""
 }

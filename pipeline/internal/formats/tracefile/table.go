@@ -16,7 +16,7 @@ func Methods(key *dmtrace.Key) ([]event.Method, error) {
 	methods := make([]event.Method, len(key.Methods))
 	for i := 0; i < len(methods) && err == nil; i++ {
 		methods[i] = methodOf(key.Methods[i])
-		err = origins.restore(&methods[i], key.Methods[i].ID)
+		err = origins.restore(&methods[i], key.Methods[i])
 	}
 	return methods, err
 }
@@ -35,14 +35,12 @@ func methodOf(line dmtrace.Method) event.Method {
 		m.Line = number
 	}
 	m.Unnamed = strings.HasPrefix(m.Name, "0x") && m.Signature == "()"
-	switch name, inKernel := strings.CutSuffix(m.Name, " "+event.KernelFile); {
+	switch {
 	case line.Class == "" && line.Signature == "":
-		m.Kind = event.Native
-		m.Name, m.Signature = symbols.SplitFunction(name)
-		if inKernel {
-			m.Class = event.KernelFile
-			m.Kind = event.Kernel
-		}
+		native, _ := event.ParseNative(m.Name)
+		native.Name, native.Signature = symbols.SplitFunction(native.Name)
+		native.Source, native.Line = m.Source, m.Line
+		return native
 	case m.Class == event.KernelFile:
 		m.Kind = event.Kernel
 	default:
@@ -57,10 +55,21 @@ func methodOf(line dmtrace.Method) event.Method {
 // Revise returns a key in which the methods that [Methods] gave have changed.
 // Lines keep their form, and those of unchanged methods stay as they are.
 func Revise(key dmtrace.Key, before, after []event.Method) dmtrace.Key {
-	slashed := slices.ContainsFunc(key.Methods, func(m dmtrace.Method) bool { return strings.Contains(m.Class, "/") })
+	slashed := false
+	var namesakes event.Namesakes
+	for i, line := range key.Methods {
+		slashed = slashed || before[i].Place == "" && strings.Contains(line.Class, "/")
+	}
+	after = slices.Clone(after)
+	event.JoinParts(after)
+	for i := range after {
+		namesakes.Add(&after[i])
+	}
 	key.Methods = slices.Clone(key.Methods)
 	for i, old := range key.Methods {
-		if before[i].Label == after[i].Label && before[i].Line == after[i].Line {
+		after[i] = *namesakes.Placed(&after[i])
+		samePlace := before[i].PlacedClass() == after[i].PlacedClass()
+		if samePlace && before[i].Label == after[i].Label && before[i].Line == after[i].Line {
 			continue
 		}
 		layout := dmtrace.Version3

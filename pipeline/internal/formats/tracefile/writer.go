@@ -183,8 +183,9 @@ func (w *Writer) Finish(out io.Writer) error {
 	// q2dm lists the kernel's thread first.
 	key.Threads = append(withoutPID, key.Threads...)
 	methods := make([]event.Method, len(w.methods))
+	shown := w.table.Shown(w.methods)
 	for i, id := range w.methods {
-		methods[i] = *w.table.Method(id)
+		methods[i] = *shown[id]
 		key.Methods = append(key.Methods, methodLine(w.layout, w.methodIDs[id], &methods[i]))
 	}
 	key.Options = append(key.Options, originOptions(key.Methods, methods, w.layout == dmtrace.Version3)...)

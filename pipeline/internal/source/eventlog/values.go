@@ -72,32 +72,14 @@ func unguarded(name []byte) string {
 	return string(name)
 }
 
-var (
-	inFile   = regexp.MustCompile(`(?s)^(.+) \[([^][ ]+)\]$`)
-	atOffset = regexp.MustCompile(`^([^()]+)\+(0x[0-9a-f]+)$`)
-)
-
 // methodNamed undoes QualifiedName, and splits any other name.
 func methodNamed(name string) event.Method {
-	m := event.Method{Kind: event.Native}
-	// The patterns are slow, so each is tried only on a name that has its mark.
-	switch java := symbols.SplitName(name); {
-	case strings.HasSuffix(name, "]") && inFile.MatchString(name):
-		parts := inFile.FindStringSubmatch(name)
-		m.Name, m.Signature = symbols.SplitFunction(parts[1])
-		m.Class = parts[2]
-		if m.Class == "kernel" {
-			m.Class = event.KernelFile
-		}
-	case strings.Contains(name, "+0x") && atOffset.MatchString(name):
-		parts := atOffset.FindStringSubmatch(name)
-		m.Class, m.Name = parts[1], parts[2]
-		m.Unnamed = true
-	case java.Class != "":
+	m, hasFile := event.ParseNative(name)
+	if java := symbols.SplitName(name); !hasFile && java.Class != "" {
 		m.Class, m.Name, m.Signature = java.Class, java.Method, java.Signature
 		m.Kind = event.Java
-	default:
-		m.Name, m.Signature = symbols.SplitFunction(name)
+	} else {
+		m.Name, m.Signature = symbols.SplitFunction(m.Name)
 	}
 	if m.Class == event.KernelFile {
 		m.Kind = event.Kernel

@@ -74,6 +74,7 @@ func (f traceFile) Read(ctx context.Context, sink event.Sink) error {
 		return err
 	}
 	file.Methods = f.Library.Rename(file.Methods, false, f.Table)
+	event.JoinParts(file.Methods)
 	r, err := f.OpenUpToCut(ctx)
 	if err != nil {
 		return err
@@ -116,7 +117,8 @@ func (f traceFile) Rename(ctx context.Context, force bool, named func(string, st
 	}
 	key := tracefile.Revise(file.Key, file.Methods, after)
 	write := func(out io.Writer, in *archive.File) error { return rekey(out, in, key) }
-	return source.Renaming{Changed: !slices.Equal(file.Methods, after), Counted: "methods", Write: write}, nil
+	changed := !slices.Equal(file.Methods, after) || !slices.Equal(file.Key.Methods, key.Methods)
+	return source.Renaming{Changed: changed, Counted: "methods", Write: write}, nil
 }
 
 func rekey(out io.Writer, in *archive.File, key dmtrace.Key) error {
