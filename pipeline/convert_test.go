@@ -52,7 +52,7 @@ func TestEveryByteOfAVersion2File(t *testing.T) {
 	})
 	const want = "*version\n2\nclock=thread-cpu\n" +
 		"*threads\n35\tmain\n" +
-		"*methods\n0x4\tdemo.Shop\tfib\t(I)I\n0x8\tshop.jar\t0x820\t()\n" +
+		"*methods\n0x4\tdemo.Shop\tfib\t(I)I\n0x8\tshop.jar+0x820\n" +
 		"*end\n" +
 		"SLOW" + "\x02\x00" + "\x10\x00" + "\x02\x03\x00\x00\x01\x00\x00\x4d" +
 		"\x23\x00" + "\x04\x00\x00\x00" + "\x0a\x00\x00\x00" +

@@ -151,16 +151,24 @@ var errAnotherBuild = errors.New("it belongs to another build")
 
 // WithSymbolsOf returns the object with the symbols of a separate debug file, unless their build ids differ.
 func (o *Object) WithSymbolsOf(debugFile io.ReaderAt) (*Object, error) {
-	debug, err := readELF(debugFile, func(*elf.File) []Segment { return o.segments })
-	if err == nil && o.BuildID != "" && debug.BuildID != "" && debug.BuildID != o.BuildID {
+	debug, err := o.readWithOwnLayout(debugFile)
+	if err != nil {
+		return nil, err
+	}
+	if o.BuildID != "" && debug.BuildID != "" && debug.BuildID != o.BuildID {
 		return nil, errAnotherBuild
 	}
-	return debug, err
+	return cmp.Or(o.withSymbolsOf(debug), o), nil
+}
+
+// readWithOwnLayout reads a debug file, whose own segments have lost their offsets.
+func (o *Object) readWithOwnLayout(debugFile io.ReaderAt) (*Object, error) {
+	return readELF(debugFile, func(*elf.File) []Segment { return o.segments })
 }
 
 // readDebugFile accepts only the debug file that was split from o.
 func (o *Object) readDebugFile(f *os.File) (*Object, error) {
-	debug, err := o.WithSymbolsOf(f)
+	debug, err := o.readWithOwnLayout(f)
 	if err != nil || o.BuildID != "" && debug.BuildID == o.BuildID {
 		return debug, err
 	}

@@ -1,9 +1,6 @@
 package profile
 
 import (
-	"maps"
-	"slices"
-
 	"emutrace/pipeline/internal/event"
 )
 
@@ -104,7 +101,6 @@ func (b *Builder) Close() error {
 			b.Nodes[i].Calls = 0
 		}
 	}
-	b.shown = b.Table.Shown(slices.Collect(maps.Values(b.firstOf)))
 	b.complete()
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"sync"
 
 	"emutrace/pipeline/internal/diag"
 	"emutrace/pipeline/internal/event"
@@ -38,10 +39,22 @@ type Profile struct {
 	children   []NodeID
 	firstChild []uint32
 	shown      []*event.Method // by id
+	placing    sync.Once
 }
 
 // Method returns a node's method, told from its namesakes.
-func (p *Profile) Method(id event.MethodID) *event.Method { return p.shown[id] }
+func (p *Profile) Method(id event.MethodID) *event.Method {
+	p.placing.Do(func() {
+		var used event.Used
+		for _, n := range p.Nodes {
+			if n.Method != NoMethod {
+				used.Add(n.Method)
+			}
+		}
+		p.shown = p.Table.Shown(used.IDs)
+	})
+	return p.shown[id]
+}
 
 // Time returns the time spent inside any call.
 func (p *Profile) Time() uint64 { return p.Nodes[Root].Total }

@@ -3,6 +3,8 @@ package report
 import (
 	"cmp"
 	"slices"
+
+	"emutrace/pipeline/internal/event"
 )
 
 // pairingKey is what a function has in common with itself in another build, besides its name and kind.
@@ -21,14 +23,15 @@ var pairingKeys = []func(*Function) pairingKey{
 // pair gives each function that has no base the old one with its name and key. It returns the old ones that are left.
 func pair(functions, old []Function, keyOf func(*Function) pairingKey) (left []Function) {
 	type group struct {
-		kind, name string
+		inKernel bool // some formats do not keep the other kinds apart
+		name     string
 		pairingKey
 	}
 	groups := func(functions []Function) map[group][]*Function {
 		members := map[group][]*Function{}
 		for i := range functions {
 			if f := &functions[i]; f.Base == nil {
-				key := group{f.Kind, f.Name, keyOf(f)}
+				key := group{f.Kind == event.Kernel.String(), f.Name, keyOf(f)}
 				members[key] = append(members[key], f)
 			}
 		}
