@@ -41,7 +41,7 @@ func TestFocusedTimeIsTheInclusiveTime(t *testing.T) {
 func TestFocusSeesFramesThatOtherFiltersDrop(t *testing.T) {
 	for name, view := range map[string]pipeline.View{
 		"excluded": {Focus: []string{"demo.shop.Shop.main"}, Exclude: []string{"*.main"}},
-		"native":   {Focus: []string{"libdvm.so.0x22e04"}, Frames: pipeline.JavaFrames},
+		"native":   {Focus: []string{"libdvm.so+0x22e04"}, Frames: pipeline.JavaFrames},
 	} {
 		o := pipeline.Options{View: view}
 		p, err := pipeline.Report(t.Context(), focusedShop, "", pipeline.ReportOptions{Options: o})

@@ -39,7 +39,11 @@ func TestNamesakesStayApartInEveryOutput(t *testing.T) {
 	w := newWorkshop(t)
 	w.expect(namesakes, 0)
 	for _, format := range []string{"dmtrace", "dmtrace-v2", "events", "hprof", "hprof-text"} {
-		w.expect("emutrace convert -q app.trace -o "+format+" --format "+format, 0)
+		flags := " --format " + format
+		if strings.HasPrefix(format, "hprof") {
+			flags += " --sample-interval 1"
+		}
+		w.expect("emutrace convert -q app.trace -o "+format+flags, 0)
 		p := report(t, filepath.Join(w.dir, format))
 		for name, want := range map[string]int{"helper": 2, "twin": 2, "work": 2, "main.(*T).Hot": 1} {
 			if got := len(callsOf(p, name)); got != want {

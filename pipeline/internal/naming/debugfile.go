@@ -47,7 +47,8 @@ func withoutDebugSuffix(name string) string {
 // UseProgram names the program that runs. If the ELF file is only its debug file, the layout and the code are
 // taken from the program.
 func (l *Library) UseProgram(hostPath string) error {
-	if !l.program.isDebugFile() || hostPath == l.sources.ELF {
+	elfIsDebugFile := l.program.isDebugFile() || l.programPath != l.sources.ELF
+	if !elfIsDebugFile || hostPath == l.sources.ELF {
 		return nil
 	}
 	p, err := l.loadProgram(hostPath)
@@ -83,6 +84,7 @@ func (l *Library) findProgramOfDebugFile() {
 		}
 		if p, err := l.loadProgram(hostPath); err == nil && p.BuildID == l.program.BuildID {
 			_ = l.UseProgram(hostPath) // a failure leaves the debug file in use
+			return
 		}
 	}
 }

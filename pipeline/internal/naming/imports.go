@@ -37,7 +37,7 @@ func (n *Namer) importsOf(file string) *symbols.Imports {
 }
 
 func (l *Library) readImports(file string) (*symbols.Imports, error) {
-	hostPath := l.sources.ELF
+	hostPath := l.programPath
 	if !l.isProgram(file) {
 		if f, err := (&symbols.Roots{Dirs: l.sources.Roots, Consulted: l.consult}).Open(file); err == nil {
 			defer f.Close()
