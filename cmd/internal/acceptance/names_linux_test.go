@@ -91,7 +91,8 @@ emutrace convert -q log --elf symbols/app.debug -r /usr/aarch64-linux-gnu -o con
 		if got := callsOf(p, "helper"); !slices.Equal(got, []uint64{1, 2}) {
 			t.Errorf("%s: the helpers have %v calls", file, got)
 		}
-		if !slices.ContainsFunc(p.Functions, func(f pipeline.Function) bool { return strings.HasPrefix(f.Class, "ld-") }) {
+		inLoader := func(f pipeline.Function) bool { return strings.HasPrefix(f.Class, "ld-") }
+		if !slices.ContainsFunc(p.Functions, inLoader) {
 			t.Errorf("%s: no code is the loader's", file)
 		}
 	}

@@ -86,7 +86,8 @@ func (id Identity) widened() (source, file, class Identity) {
 // Add notes that the output has a method.
 func (n *Namesakes) Add(m *Method) {
 	if n.known == nil {
-		*n = Namesakes{map[Identity]bool{}, map[spelling]int{}, map[Identity]int{}, map[Identity]int{}, map[Identity]int{}}
+		n.known, n.named = map[Identity]bool{}, map[spelling]int{}
+		n.inClass, n.inFile, n.inSource = map[Identity]int{}, map[Identity]int{}, map[Identity]int{}
 	}
 	id := m.Identity()
 	if n.known[id] {
