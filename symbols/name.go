@@ -47,8 +47,8 @@ func SplitFunction(name string) (function, signature string) {
 		case '(':
 			depth--
 		}
-		if depth == 0 && name[i+1] == '.' && name[i+2] != '.' {
-			break // Rust's clone suffix, as in "f (.llvm.7)"
+		if depth == 0 && name[i-1] == ' ' {
+			break // a remark, as in "memcpy (resolver)" or Rust's "f (.llvm.7)"
 		}
 		if depth == 0 {
 			return name[:i], name[i:]

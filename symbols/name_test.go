@@ -26,7 +26,7 @@ func TestParenthesesInsideANameAreNoSignature(t *testing.T) {
 		{"main.(*T).Hot"}, {"main.(*T[go.shape.int]).Hot.func1"}, {"main.Map[go.shape.func(int) bool]"},
 		{"<() as std::process::Termination>::report"}, {"core::ptr::drop_in_place<(u8, fn(i32))>"},
 		{"<fn() as a::B>::c::{{closure}}"}, {"a::b (.llvm.7)"}, {"(anonymous namespace)::f"},
-		{"f(int)::{lambda(char)#1}::operator()", "(char) const &&"}, {"log", "(...)"},
+		{"f(int)::{lambda(char)#1}::operator()", "(char) const &&"}, {"log", "(...)"}, {"memcpy (resolver)"},
 		{"f", "(int) [clone .isra.0] [clone .cold]"},
 	} {
 		if name, signature := SplitFunction(want[0] + want[1]); [2]string{name, signature} != want {
