@@ -1,0 +1,192 @@
+// Package firmware is what code that runs with no operating system, or under a small one, means by an interrupt
+// and a task switch. A source defines blocks on a [Board] and runs them on its [Core]s. It need not say where
+// interrupts begin or end: that is told from where each block can lead. Tasks are told apart by stack pointer.
+package firmware
+
+import (
+	"fmt"
+	"path"
+
+	"emutrace/pipeline/internal/callstack"
+	"emutrace/pipeline/internal/diag"
+	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/isa"
+	"emutrace/pipeline/internal/naming"
+	"emutrace/symbols"
+)
+
+var (
+	byInterrupt       = event.NewRule("the last block cannot lead here: an interrupt")
+	byInterruptReturn = event.NewRule("return from an interrupt")
+	byTaskSwitch      = event.NewRule("an interrupt returns to another task")
+)
+
+const maxBlocks = 1 << 22
+
+var errTooManyBlocks = diag.OverLimit("too many blocks", maxBlocks, "", "trace a shorter run")
+
+// Board is a machine whose cores share one address space.
+type Board struct {
+	*callstack.Machine
+	Processor Processor
+	// StackPointerAdvice says how to get a trace with stack pointers, for the warning that tasks are merged.
+	StackPointerAdvice string
+
+	table   *event.Table
+	names   *naming.Namer
+	space   symbols.Space
+	title   string // of the thread that runs from reset
+	decoder isa.Decoder
+	blocks  []block // by id
+	tasks   *callstack.Fibers
+	cores   []*Core
+	vectors vectors
+	stacks  []stackUse // by thread
+	rtos    *FreeRTOS
+
+	ownInstructions, otherInstructions int // that were defined inside and outside the programs
+}
+
+// block is what a core needs to know of a block, beyond what the machine does.
+type block struct {
+	address      uint64
+	target, next uint64 // where it can lead for certain; isa.NoAddress if nowhere
+	stack        isa.StackEffect
+	returns      bool
+	isReturnSite bool // a return has been seen to come here
+	needsLook    bool // it replaces the stack pointer or sets a page table
+	*blockFacts
+}
+
+// blockFacts is the part of a block that few steps look at.
+type blockFacts struct {
+	isa.Code
+	set           isa.Set
+	bytes         []byte
+	site          *callstack.Site
+	setsPageTable bool
+	isCut         bool              // it did not reach its last instruction
+	whenCut       callstack.BlockID // its twin for that case, once there is one
+}
+
+// NewBoard returns a board that runs the library's programs, of which there may be none.
+func NewBoard(table *event.Table, library *naming.Library, processor Processor, sink event.Sink) *Board {
+	b := &Board{Processor: processor, table: table, names: naming.NewNamer(library, table), title: "reset"}
+	b.Machine = callstack.New(table, b.names, nil, sink)
+	b.blocks = []block{{target: isa.NoAddress, next: isa.NoAddress, blockFacts: &blockFacts{}}}
+	b.vectors = newVectors()
+	b.tasks = b.NewFibers(func() event.Thread { return event.Thread{PID: int64(len(b.Threads()) + 1), Process: 1} })
+	b.tasks.Labelled = true
+	table.Timing = event.Timing{Unit: event.Instructions}
+	for _, program := range library.Programs() {
+		if b.space.Len() == 0 {
+			b.title = path.Base(program.File)
+		}
+		b.load(program)
+	}
+	return b
+}
+
+// load maps a program where it runs, which for code that is copied to RAM is not where it is stored.
+func (b *Board) load(program naming.Program) {
+	for _, s := range program.Image.Segments {
+		if s.Size > 0 && (s.Executable || b.space.Find(s.Address) == nil) {
+			b.space.Map(symbols.Mapping{Start: s.Address, End: s.Address + s.Size, Offset: s.Offset, Path: program.File})
+		}
+	}
+	if b.Processor.StacksRegisters {
+		b.readVectorTable(program)
+	}
+}
+
+// Define decodes and locates a block.
+func (b *Board) Define(set isa.Set, address uint64, code []byte) callstack.BlockID {
+	facts := &blockFacts{
+		Code: b.decoder.Decode(set, address, code), set: set, bytes: append([]byte(nil), code...),
+		setsPageTable: isa.SetsPageTable(set, code),
+	}
+	if b.space.Find(address) != nil {
+		b.ownInstructions += facts.Instructions
+	} else {
+		b.otherInstructions += facts.Instructions
+	}
+	return b.add(facts, isa.StackEffectOf(set, code))
+}
+
+func (b *Board) add(facts *blockFacts, stack isa.StackEffect) callstack.BlockID {
+	if b.LastBlock() >= maxBlocks {
+		b.Fail(errTooManyBlocks)
+	}
+	id := b.Machine.Define(facts.Block)
+	facts.site = b.Locate(id, b.names.Locate(&b.space, facts.Address))
+	added := block{
+		address: facts.Address, target: facts.Target, next: isa.NoAddress, stack: stack, blockFacts: facts,
+		returns: facts.Ending == isa.Return, needsLook: stack.Replaces || facts.setsPageTable,
+	}
+	if !facts.isCut && (facts.Ending == isa.FallThrough || facts.Conditional) {
+		added.next = facts.End()
+	}
+	b.blocks = append(b.blocks, added)
+	return id
+}
+
+// Instructions returns how many a block has.
+func (b *Board) Instructions(id callstack.BlockID) int { return b.blocks[id].Instructions }
+
+// cutTwin returns a block like another, that stops somewhere before its closing branch.
+func (b *Board) cutTwin(id callstack.BlockID) callstack.BlockID {
+	whole := b.blocks[id]
+	if whole.whenCut == callstack.NoBlock {
+		facts := *whole.blockFacts
+		facts.Block = isa.NewBlock(facts.Address, len(facts.bytes), isa.FallThrough)
+		facts.Target = isa.NoAddress
+		facts.isCut = true
+		stack := whole.stack
+		stack.Known = stack.Known && stack.Change == 0 && stack.Lowest == 0
+		whole.whenCut = b.add(&facts, stack)
+	}
+	return whole.whenCut
+}
+
+// holds reports whether one of a block's instructions is at an address.
+func (b *block) holds(address uint64) bool { return address >= b.address && address < b.End() }
+
+// instructionsFrom counts a block's instructions from an address on.
+func (b *block) instructionsFrom(address uint64) (count uint32) {
+	at := b.address
+	for size := range isa.Sizes(b.set, b.bytes) {
+		if at >= address {
+			count++
+		}
+		at += uint64(size)
+	}
+	return count
+}
+
+// Backtraces spells the stack that each core is on.
+func (b *Board) Backtraces() []string {
+	var traces []string
+	for number, c := range b.cores {
+		trace := c.current.Backtrace()
+		if len(b.cores) > 1 {
+			trace = fmt.Sprintf("%s on core %d", trace, number)
+		}
+		traces = append(traces, trace)
+	}
+	return traces
+}
+
+// Finish closes all open calls, and then the sink.
+func (b *Board) Finish() error {
+	if b.space.Len() > 0 && b.ownInstructions < b.otherInstructions {
+		b.table.Warn("most of the code that ran is in none of the ELF files, so it is named by address; " +
+			"give each program with --elf")
+	}
+	for id, use := range b.stacks {
+		if use.most.Bytes > 0 {
+			b.table.SetStackUse(event.ThreadID(id), use.most)
+		}
+	}
+	b.names.WarnOfGaps()
+	return b.Machine.Finish()
+}
