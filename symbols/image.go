@@ -8,14 +8,15 @@ import (
 
 // Image is what an ELF file tells its loader.
 type Image struct {
-	Machine     elf.Machine
-	Class       elf.Class
-	ByteOrder   elf.Data
-	Fixed       bool // it runs only at its own addresses
-	HasGo       bool // it holds the Go runtime
-	Entry       uint64
-	Interpreter string    // the guest path of its dynamic loader, if it has one
-	Segments    []Segment // in the file's order
+	Machine           elf.Machine
+	Class             elf.Class
+	ByteOrder         elf.Data
+	Fixed             bool // it runs only at its own addresses
+	HasGo             bool // it holds the Go runtime
+	IsMicrocontroller bool // it is for a Cortex-M
+	Entry             uint64
+	Interpreter       string    // the guest path of its dynamic loader, if it has one
+	Segments          []Segment // in the file's order
 	// Code is the sections with instructions. A symbol-only file has none.
 	Code []Segment
 }
@@ -52,6 +53,7 @@ func ReadImage(r io.ReaderAt) (*Image, error) {
 			Machine: file.Machine, Class: file.Class, ByteOrder: file.Data,
 			Fixed: file.Type == elf.ET_EXEC, Entry: file.Entry, Segments: loadSegments(file),
 		}
+		image.IsMicrocontroller = file.Machine == elf.EM_ARM && isForCortexM(file)
 		for _, p := range file.Progs {
 			if p.Type == elf.PT_INTERP {
 				const longestPath = 4096

@@ -2,6 +2,7 @@ package callstack
 
 import (
 	"container/list"
+	"iter"
 	"math"
 	"slices"
 
@@ -11,7 +12,7 @@ import (
 // Fibers is the stacks that the threads of one address space switch between: fibers, coroutines,
 // goroutines or tasks. Each is shown as a thread. One that no processor runs is parked.
 type Fibers struct {
-	// Labelled means that the guest announces each switch, so the machine does not look for any.
+	// Labelled means that the guest says where a switch may be, so the machine does not look for any.
 	Labelled bool
 
 	m      *Machine
@@ -87,6 +88,15 @@ func (t *Thread) Rename(name string) {
 	t.m.table.RenameThread(t.ID, name)
 }
 
+// SetName gives a stack a name of its own, which that of its first function does not replace.
+func (t *Thread) SetName(name string) {
+	t.Rename(name)
+	t.fiber.hasCalled = true
+}
+
+// IsFiber is false for a stack that a processor began on.
+func (t *Thread) IsFiber() bool { return t.fiber.key != 0 }
+
 // evict takes the thread of the stack that has been parked longest.
 func (fs *Fibers) evict() {
 	for place := fs.all.Front(); place != nil; place = place.Next() {
@@ -143,6 +153,20 @@ func (fs *Fibers) unpark(f *fiber) {
 	}
 }
 
+// Parked yields the parked stacks that have a thread, the last to be parked first.
+func (fs *Fibers) Parked() iter.Seq[*Thread] {
+	return func(yield func(*Thread) bool) {
+		for place := fs.all.Back(); place != nil; place = place.Prev() {
+			if f := place.Value.(*fiber); f.parked && f.thread != nil && !yield(f.thread) {
+				return
+			}
+		}
+	}
+}
+
+// Unpark switches to a parked stack.
+func (fs *Fibers) Unpark(t *Thread) { fs.resume(t.fiber) }
+
 // Retire closes the calls of a thread that will never run again.
 func (fs *Fibers) Retire(t *Thread, rule event.Rule) {
 	if t.fiber != nil {
@@ -193,10 +217,8 @@ func (fs *Fibers) Resume(label uint64, at *Site) bool {
 	if top := t.Top(); top.ReturnTo == at.Address {
 		t.shift(fs.m.SP - top.callerSP)
 		t.returnTo(at)
-	} else if depth := landingDepth(t.stack, at, fs.m.SP); depth > 0 {
-		t.unwindTo(depth, at)
 	} else {
-		t.Land(at)
+		t.Unwind(at)
 	}
 	return true
 }

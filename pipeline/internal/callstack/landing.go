@@ -93,7 +93,8 @@ func (t *Thread) land(ending isa.Ending, to *Site) bool {
 		fs.resume(likely).returnTo(to)
 		return true
 	}
-	isNearTop := isNear(t.m.callerSP(), top.callerSP)
+	// A guest that has seen the stack pointer replaced may have stacks that are very close together.
+	isNearTop := isNear(t.m.callerSP(), top.callerSP) && !fs.Labelled
 	switch {
 	case to.Address == top.ReturnTo && isNearTop && sp <= top.callerSP:
 		// A helper that saves registers for its caller returns with them pushed. A higher stack
@@ -117,12 +118,45 @@ func (t *Thread) land(ending isa.Ending, to *Site) bool {
 		fs.resume(f).unwindTo(depth, to)
 		return true
 	}
+	if fs.Labelled && to.Address == top.ReturnTo {
+		return false // the function has moved its caller to another stack
+	}
 	staysInFrame := ending == isa.Jump && isNear(sp, t.m.LastSP) && top.callerSP-sp <= largeFrame
 	if isNearTop || staysInFrame || top.callerSP == 0 {
 		return false
 	}
 	t.startFiber(to)
 	return true
+}
+
+// Leap is Follow for a return or a jump after the stack pointer was replaced, where stacks are labelled.
+func (t *Thread) Leap(to *Site) {
+	if !t.followStack(t.m.blocks[t.Pending].Ending, to) {
+		t.Follow(to)
+	}
+}
+
+// HasFrameAt reports whether the stack pointer lies in a frame of the function at a site.
+func (t *Thread) HasFrameAt(to *Site) bool { return landingDepth(t.stack, to, t.m.SP) > 0 }
+
+// Unwind goes on at a site, in the frame that the stack pointer lies in if there is one.
+func (t *Thread) Unwind(to *Site) {
+	if depth := landingDepth(t.stack, to, t.m.SP); depth > 0 {
+		t.unwindTo(depth, to)
+	} else {
+		t.Land(to)
+	}
+}
+
+// ResumeAt switches to the parked stack that has a frame at a site and the stack pointer, and reports whether one has.
+// It parks the running thread, if that is not parked already.
+func (fs *Fibers) ResumeAt(to *Site) bool {
+	f, depth := fs.findParked(nil, to)
+	if f != nil {
+		fs.Park(fs.m.running)
+		fs.resume(f).unwindTo(depth, to)
+	}
+	return f != nil
 }
 
 func (t *Thread) startFiber(at *Site) {

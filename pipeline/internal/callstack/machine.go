@@ -45,13 +45,17 @@ type Machine struct {
 	running *Thread
 	since   uint64 // when the running thread began its turn
 
-	strayExits int // exits of Java methods whose entry was not seen
+	interrupts map[event.MethodID]event.MethodID // the marked twins of methods
+	strayExits int                               // exits of Java methods whose entry was not seen
 }
 
 // New returns a machine that writes to sink. The guest may be nil for code that takes no exceptions.
 func New(table *event.Table, names Namer, guest Guest, sink event.Sink) *Machine {
 	noBlock := block{quietIn: noFunction}
-	return &Machine{out: event.NewEmitter(sink), table: table, names: names, guest: guest, blocks: []block{noBlock}}
+	return &Machine{
+		out: event.NewEmitter(sink), table: table, names: names, guest: guest, blocks: []block{noBlock},
+		interrupts: map[event.MethodID]event.MethodID{},
+	}
 }
 
 // Begin sets the time at which the run starts, if that is not 0.

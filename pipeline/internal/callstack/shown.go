@@ -47,11 +47,30 @@ func (m *Machine) methodAt(s *Site, called bool) event.MethodID {
 	return s.method
 }
 
+// asInterrupt returns a method's twin that is marked as the start of an interrupt.
+func (m *Machine) asInterrupt(method event.MethodID) event.MethodID {
+	twin, known := m.interrupts[method]
+	if !known && m.Err() == nil {
+		marked := *m.table.Method(method)
+		marked.Interrupt = true
+		var err error
+		twin, err = m.table.AddMethod(marked)
+		m.Fail(err)
+		m.interrupts[method] = twin
+	}
+	return twin
+}
+
 // show adds a native frame to the shown stack.
 func (t *Thread) show(f *Frame, rule event.Rule) {
 	s := f.Site
 	if !s.named {
 		t.m.methodAt(s, f.Role == Called)
+	}
+	if f.Role == Interruption {
+		t.open(t.m.asInterrupt(s.method), rule)
+		f.shownAt = int32(len(t.shown) - 1)
+		return
 	}
 	// A native Java method's frame already stands for the function that implements it.
 	if len(t.shown) != t.floor || t.floor == 0 || t.shown[t.floor-1] != s.method {

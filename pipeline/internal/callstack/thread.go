@@ -1,8 +1,6 @@
 package callstack
 
 import (
-	"slices"
-
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/isa"
 )
@@ -46,15 +44,31 @@ type Role uint8
 
 // The roles.
 const (
-	Reached    Role = iota // by a jump or a return
-	Called                 // by a call instruction
-	Barrier                // it lies between interrupted code and its handler
-	Handler                // the first frame of a handler that ends with an ordinary return
-	Trampoline             // what such a handler returns to
+	Reached      Role = iota // by a jump or a return
+	Called                   // by a call instruction
+	Barrier                  // it lies between interrupted code and its handler
+	Handler                  // the first frame of a handler that ends with an ordinary return
+	Trampoline               // what such a handler returns to
+	Interruption             // the first frame of an interrupt, which is marked as that and lasts as long
 )
 
 // Frames returns the native stack, the outermost frame first. The caller must not change it.
 func (t *Thread) Frames() []Frame { return t.stack }
+
+// Shown returns the methods of the open calls, the outermost first. The caller must not change them.
+func (t *Thread) Shown() []event.MethodID { return t.shown }
+
+// InnermostBarrier returns its index, or -1 if the thread is in no handler.
+func (t *Thread) InnermostBarrier() int {
+	i := len(t.stack) - 1
+	for i >= 0 && t.stack[i].Role != Barrier {
+		i--
+	}
+	return i
+}
+
+// Interrupted returns the block that a barrier has interrupted, and the stack pointer as that began.
+func (f *Frame) Interrupted() (block BlockID, sp uint64) { return f.held, f.callerSP }
 
 // Depth returns the number of native frames, barriers included.
 func (t *Thread) Depth() int { return len(t.stack) }
@@ -68,7 +82,7 @@ func (t *Thread) CallStart() int { return len(t.stack) - 1 - int(t.Top().tails) 
 // Push opens a frame with no known return address.
 func (t *Thread) Push(at *Site, role Role, rule event.Rule) {
 	var callerSP uint64
-	if at.Entry || role == Handler {
+	if at.Entry || role == Handler || role == Interruption {
 		callerSP = t.m.callerSP()
 	}
 	t.push(at, isa.NoAddress, callerSP, 0, role, rule)
@@ -92,15 +106,12 @@ func (t *Thread) Interrupt(resume uint64, handler *Site, role Role, rule event.R
 // Continue ends the innermost interruption, and goes back to the block that was pending then.
 // It reports whether there was one.
 func (t *Thread) Continue(rule event.Rule) bool {
-	for i, f := range slices.Backward(t.stack) {
-		if f.Role == Barrier {
-			t.Pending = f.held
-			t.m.SP = f.callerSP
-			t.PopTo(i, rule)
-			return true
-		}
+	barrier := t.InnermostBarrier()
+	if barrier >= 0 {
+		t.Pending, t.m.SP = t.stack[barrier].Interrupted()
+		t.PopTo(barrier, rule)
 	}
-	return false
+	return barrier >= 0
 }
 
 // push takes the fields of a frame one by one, which is measurably faster than a Frame.
@@ -143,6 +154,10 @@ func (t *Thread) popTo(depth int, action event.Action, rule event.Rule) {
 // replaceTop puts a frame at a site in the place of the innermost, with the same way back.
 func (t *Thread) replaceTop(to *Site, rule event.Rule) {
 	old := *t.Top()
+	if old.Role == Interruption {
+		t.tailCall(to)
+		return
+	}
 	if old.Role == Called {
 		old.Role = Reached
 	}

@@ -51,9 +51,11 @@ type Method struct {
 	Kind       Kind
 	Library    bool // it lives in a mapped file other than its process's executable
 	Unnamed    bool // Name is only its offset
-	Origin     Origin
-	Within     uint64 // how far into its function Origin is, where [JoinParts] has found that out
-	LocalTo    string // the source file of a static function, if known
+	// Interrupt marks the first frame of an interrupt. The same function without the mark is another method.
+	Interrupt bool
+	Origin    Origin
+	Within    uint64 // how far into its function Origin is, where [JoinParts] has found that out
+	LocalTo   string // the source file of a static function, if known
 	// Place tells the function from its namesakes in an output, and is "" if it has none there. It is the
 	// file, and if need be the source file or the offset: "libz.so", "/opt/libz.so", "app:a.c", "app+0x4f0".
 	Place string

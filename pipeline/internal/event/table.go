@@ -28,6 +28,7 @@ type Table struct {
 	mu       sync.Mutex
 	methods  []*Method
 	threads  []Thread
+	stacks   map[ThreadID]StackUse
 	warnings []string
 	damage   string
 	partial  []string
@@ -96,6 +97,23 @@ func (t *Table) Threads() []Thread {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return slices.Clone(t.threads)
+}
+
+// SetStackUse notes the most stack that a thread has used.
+func (t *Table) SetStackUse(id ThreadID, use StackUse) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.stacks == nil {
+		t.stacks = map[ThreadID]StackUse{}
+	}
+	t.stacks[id] = use
+}
+
+// StackUse returns the most stack that a thread has used. Its Bytes is 0 if that is not known.
+func (t *Table) StackUse(id ThreadID) StackUse {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.stacks[id]
 }
 
 // Warn notes something that the user should know, in one line and once.

@@ -80,3 +80,9 @@ func UniquePIDs(threads []Thread, lowest, highest int64) []int64 {
 	}
 	return numbers
 }
+
+// StackUse is the most stack that a thread has used.
+type StackUse struct {
+	Bytes uint64
+	Path  []MethodID // the calls that were open then, the outermost first
+}

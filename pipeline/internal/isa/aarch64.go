@@ -23,6 +23,8 @@ func describeAArch64(_ *Decoder, c *Code, code []uint32) {
 		c.Ending = Return
 	case w&0xfeff0000 == 0xd61f0000: // br
 		c.Ending = Jump
+	case w&0xfffff3e0 == 0xd69f03e0: // eret
+		c.Ending = ExceptionReturn
 	case w&0xffe0001f == 0xd4000001: // svc
 		c.Traps = true
 		for _, w := range code {

@@ -17,7 +17,8 @@ const (
 	AArch64
 	RISCV64
 	RISCV32
-	X86 // x86-64
+	X86     // x86-64
+	CortexM // the Thumb of Arm's M profile
 )
 
 // NoAddress stands for an address that is not known. Address 0 is an ordinary one.
@@ -115,6 +116,7 @@ var sets = [...]set{
 	AArch64: {nextWord, describeAArch64},
 	RISCV64: {nextRISCV, describeRISCV64},
 	RISCV32: {nextRISCV, describeRISCV32},
+	CortexM: {nextThumb, describeCortexM},
 	X86:     {nextX86, describeX86},
 }
 
@@ -148,6 +150,19 @@ func Sizes(in Set, code []byte) iter.Seq[int] {
 				return
 			}
 			rest = rest[size:]
+		}
+	}
+}
+
+// values yields each instruction as a set's describe function takes it.
+func values(in Set, code []byte) iter.Seq[uint32] {
+	return func(yield func(uint32) bool) {
+		for rest := code; len(rest) > 0; {
+			value, size := sets[in].next(rest)
+			if !yield(value) {
+				return
+			}
+			rest = rest[min(size, len(rest)):]
 		}
 	}
 }

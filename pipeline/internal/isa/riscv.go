@@ -19,7 +19,7 @@ func describeRISCV32(d *Decoder, c *Code, code []uint32) {
 }
 
 func describeRISCV64(_ *Decoder, c *Code, code []uint32) {
-	const ecall = 0x73
+	const ecall, sret, mret = 0x73, 0x10200073, 0x30200073
 	w := code[len(code)-1]
 	at := c.End() - 2
 	if w&3 == 3 {
@@ -48,6 +48,8 @@ func describeRISCV64(_ *Decoder, c *Code, code []uint32) {
 		// store, but that leads to the next address, which the stack machine treats as a branch not taken.
 		c.Ending = zcmEnding(w)
 		c.Conditional = c.Ending != FallThrough
+	case w == mret || w == sret:
+		c.Ending = ExceptionReturn
 	case w == ecall:
 		c.Traps = true
 		for _, w := range code {

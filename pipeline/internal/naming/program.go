@@ -49,6 +49,22 @@ func (l *Library) programName() string {
 // OpenProgram returns that file's bytes.
 func (l *Library) OpenProgram() (File, error) { return l.sharing.Unpacker.Open(l.programPath) }
 
+// Program is an ELF file that was named.
+type Program struct {
+	File  string // its guest path
+	Image *symbols.Image
+	Open  func() (File, error)
+}
+
+// Programs returns the ELF files that were named.
+func (l *Library) Programs() []Program {
+	file, image := l.Program()
+	if image == nil {
+		return nil
+	}
+	return []Program{{File: file, Image: image, Open: l.OpenProgram}}
+}
+
 // SearchHost makes guest paths that no root has stand for the host's own, as they
 // do for a program that runs here.
 func (l *Library) SearchHost() { l.searchesHost = true }

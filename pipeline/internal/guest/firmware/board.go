@@ -4,8 +4,8 @@
 package firmware
 
 import (
-	"fmt"
 	"path"
+	"strings"
 
 	"emutrace/pipeline/internal/callstack"
 	"emutrace/pipeline/internal/diag"
@@ -163,17 +163,24 @@ func (b *block) instructionsFrom(address uint64) (count uint32) {
 	return count
 }
 
-// Backtraces spells the stack that each core is on.
-func (b *Board) Backtraces() []string {
-	var traces []string
-	for number, c := range b.cores {
-		trace := c.current.Backtrace()
-		if len(b.cores) > 1 {
-			trace = fmt.Sprintf("%s on core %d", trace, number)
+// ARMOrThumb returns the instruction set of a block of a processor that has both.
+func (b *Board) ARMOrThumb(address uint64, code []byte) isa.Set {
+	return b.decoder.ARMOrThumb(address, code, 0, 0)
+}
+
+// MarkDeath marks the trace as partial, with the signal that ended the emulator and the stack of each core.
+func (b *Board) MarkDeath(signal string) {
+	var stacks []string
+	for _, c := range b.cores {
+		if stack := c.current.Backtrace(); stack != "" {
+			stacks = append(stacks, stack)
 		}
-		traces = append(traces, trace)
 	}
-	return traces
+	cause := "QEMU died of " + signal
+	if signal == "SIGABRT" && b.Processor.StacksRegisters {
+		cause = "the processor locked up, which QEMU ends with SIGABRT,"
+	}
+	b.table.MarkPartial(cause + " in " + strings.Join(stacks, "; and on another core in "))
 }
 
 // Finish closes all open calls, and then the sink.

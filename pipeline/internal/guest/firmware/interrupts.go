@@ -131,7 +131,7 @@ func (c *Core) returnWithoutHandler(t *callstack.Thread, to *block) {
 		t.Arrive(to.site)
 		t.Rename(c.NameAt(to.site))
 		c.nameTask()
-	case c.SP != 0 && c.tasks.ResumeAt(t, to.site):
+	case c.SP != 0 && c.tasks.ResumeAt(to.site):
 	default:
 		t.Land(to.site)
 	}

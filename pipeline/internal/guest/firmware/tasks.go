@@ -47,7 +47,7 @@ func (c *Core) misfit(t *callstack.Thread, to *block) uint64 {
 	switch {
 	case held.stack.Known && !held.holds(to.address) && c.SP == sp+uint64(held.stack.Change):
 		return 0
-	case held.stack.Known && held.Ending != isa.FallThrough && !held.holds(to.address):
+	case held.stack.Known && held.Ending != isa.FallThrough && !held.holds(to.address) && distance > 0:
 		return tooFar
 	case distance <= sameStack:
 		return 1 + distance
@@ -76,7 +76,7 @@ func (c *Core) resumeTask(t *callstack.Thread, to *block) bool {
 	}
 	if best != t {
 		c.leaveTask(t)
-		c.tasks.SwitchTo(best)
+		c.tasks.Unpark(best)
 	}
 	held := c.continueThread(best)
 	if held.holds(to.address) && to.address != held.target && !held.isCut {
@@ -105,8 +105,7 @@ func (c *Core) startTask(t *callstack.Thread, to *block) {
 
 // returnElsewhere follows a return from an interrupt to where no interrupted code can go on.
 func (c *Core) returnElsewhere(t *callstack.Thread, to *block) {
-	_, sp := t.Frames()[t.InnermostBarrier()].Interrupted()
-	id, _ := t.Frames()[t.InnermostBarrier()].Interrupted()
+	id, sp := t.Frames()[t.InnermostBarrier()].Interrupted()
 	held := &c.blocks[id]
 	staysOnStack := c.SP == sp+uint64(held.stack.Change) || !held.stack.Known && absolute(c.SP-sp) <= sameStack/4
 	isInsideFunction := to.site.Sized && !to.site.Entry
@@ -127,11 +126,11 @@ func (c *Core) returnElsewhere(t *callstack.Thread, to *block) {
 func (c *Core) recover(t *callstack.Thread, to *block) {
 	if t.HasFrameAt(to.site) || to.site.Entry {
 		c.continueThread(t)
-		t.Divert(to.site)
+		t.Unwind(to.site)
 		return
 	}
 	c.leaveTask(t)
-	if !c.tasks.ResumeAt(nil, to.site) {
+	if !c.tasks.ResumeAt(to.site) {
 		// The task began before the trace did.
 		c.tasks.Start(c.SP, to.site)
 	}

@@ -11,10 +11,6 @@ import (
 )
 
 const (
-	// worthARound is how many words make it worth looking again at once.
-	worthARound   = 1 << 13
-	shortestPause = 100 * time.Microsecond
-	longestPause  = 5 * time.Millisecond
 	// childCheck is how often children are looked for. They leave no mark when they end.
 	childCheck = 50 * time.Millisecond
 	// childPatience is how long children may sleep once the program itself has ended.
@@ -33,7 +29,7 @@ func (l live) Read(ctx context.Context, sink event.Sink) error {
 		return err
 	}
 	defer p.root.Close()
-	r := newReader(l.memory, p)
+	r := newReader(l.memory, p, l.limit)
 	if err := l.follow(ctx, r, p); err != nil {
 		if ctx.Err() != nil {
 			killChildren(r.lookAtStreams())
@@ -51,7 +47,7 @@ func (l live) Read(ctx context.Context, sink event.Sink) error {
 // follow reads until the program and its children have ended.
 func (l live) follow(ctx context.Context, r *reader, p *program) error {
 	lastWord, lastCheck := time.Now(), time.Now()
-	wait := shortestPause
+	var pace pace
 	rootIsOpen := true
 	for {
 		exited := l.exited.Load()
@@ -61,6 +57,11 @@ func (l live) follow(ctx context.Context, r *reader, p *program) error {
 		}
 		l.instructions.Store(p.root.Now)
 		open := r.open()
+		if r.isAtLimit() || exited && l.stopped.Load() {
+			l.reachedLimit.Store(r.isAtLimit())
+			killChildren(open)
+			return nil
+		}
 		if exited && rootIsOpen && !hasUnread(open, rootProcess) {
 			rootIsOpen = false
 			if l.signal != 0 {
@@ -77,17 +78,12 @@ func (l live) follow(ctx context.Context, r *reader, p *program) error {
 			return nil
 		case words > 0:
 			lastWord = time.Now()
-			wait = shortestPause
 		case !rootIsOpen && time.Since(lastWord) > childPatience:
 			l.in.Table.MarkPartial("a child was still asleep " + childPatience.String() +
 				" after the program had ended, and what it does later is not traced")
 			return nil
-		default:
-			wait = min(wait+wait/8, longestPause)
 		}
-		if words < worthARound {
-			pause(wait)
-		}
+		pace.after(words)
 	}
 }
 

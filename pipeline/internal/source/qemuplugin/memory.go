@@ -10,6 +10,7 @@ import (
 const (
 	headerBytes    = 4096
 	slots          = 8192
+	mostCores      = 255
 	largeRings     = 32
 	largeRingWords = 1 << 17
 	smallRingWords = 1 << 13
@@ -34,6 +35,9 @@ const (
 	markCall              // a system call's number
 	markResult            // its number and result
 	markFork              // the child's process
+	markCut               // the last block did not reach its last instruction
+	markRecord            // the next two words of a task's record
+	markTask              // the core that is to run the task of that record
 
 	markWords = 4
 )
@@ -58,12 +62,13 @@ type register struct {
 }
 
 type header struct {
-	wordSize                     uint64
-	sp, label                    register
-	mmap, mmapOffsetUnit, munmap int64
-	sigaction                    [2]int64
-	execve, execveat             int64
-	reader                       int64
+	wordSize                       uint64
+	sp, label                      register
+	mmap, mmapOffsetUnit, munmap   int64
+	sigaction                      [2]int64
+	execve, execveat               int64
+	reader                         int64
+	taskPointers, taskPointersSize uint64
 
 	detached, overflowed, slotsUsed atomic.Uint64
 }

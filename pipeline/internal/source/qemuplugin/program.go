@@ -47,6 +47,8 @@ func newProgram(in *source.Input, sink event.Sink) (*program, error) {
 	return &program{in: in, root: root, processes: map[uint64]*process{rootProcess: {Process: root}}}, nil
 }
 
+func (p *program) now() uint64 { return p.root.Now }
+
 func (p *program) note(n *note) {
 	in := p.processes[n.process]
 	if in == nil {
@@ -88,14 +90,18 @@ func decodeAs(in *linux.Process, n *note) (isa.Set, []byte) {
 	if len(n.bytes) == 4*instructions && in.SetOf(address, n.bytes, 0, 0) == isa.ARM {
 		return isa.ARM, n.bytes
 	}
+	return isa.Thumb, firstThumbInstructions(n.bytes, instructions)
+}
+
+func firstThumbInstructions(code []byte, instructions int) []byte {
 	length := 0
-	for size := range isa.Sizes(isa.Thumb, n.bytes) {
+	for size := range isa.Sizes(isa.Thumb, code) {
 		if instructions > 0 {
 			length += size
 		}
 		instructions--
 	}
-	return isa.Thumb, n.bytes[:min(length, len(n.bytes))]
+	return code[:length]
 }
 
 // mapLoader maps the dynamic loader, which QEMU has loaded itself, by where it begins.

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
+	"math"
 	"slices"
+	"time"
 
 	"emutrace/pipeline/internal/callstack"
 	"emutrace/pipeline/internal/diag"
@@ -12,6 +14,8 @@ import (
 
 // guest gives a meaning to what the streams say. The reader only puts that in order.
 type guest interface {
+	// now returns how many instructions have run.
+	now() uint64
 	note(n *note)
 	// run takes steps that begin now, and last for a number of instructions.
 	run(s *stream, batch callstack.Batch, instructions uint32)
@@ -38,6 +42,7 @@ type stream struct {
 type reader struct {
 	memory  memory
 	guest   guest
+	limit   uint64 // of instructions
 	journal ring
 	streams []*stream // by slot; nil for a free one
 	waiting []*stream // those that are at a mark, the earliest last
@@ -55,8 +60,11 @@ var (
 		"let the program start fewer")
 )
 
-func newReader(m memory, g guest) *reader {
-	return &reader{memory: m, guest: g, journal: m.ring(0), streams: make([]*stream, slots), lengths: []uint32{0}}
+func newReader(m memory, g guest, limit uint64) *reader {
+	return &reader{
+		memory: m, guest: g, limit: cmp.Or(limit, math.MaxUint64),
+		journal: m.ring(0), streams: make([]*stream, slots), lengths: []uint32{0},
+	}
 }
 
 // round reads what has been written so far, and returns how many words that is.
@@ -79,7 +87,7 @@ func (r *reader) round() (words uint64, err error) {
 		words += s.end - s.next
 		err = cmp.Or(err, r.advance(s))
 	}
-	for err == nil && len(r.waiting) > 0 {
+	for err == nil && len(r.waiting) > 0 && !r.isAtLimit() {
 		s := r.waiting[len(r.waiting)-1]
 		if s.peek(1) > latest {
 			break
@@ -150,13 +158,14 @@ func (r *reader) readMark(s *stream) {
 
 // advance runs a stream's steps up to its next mark, and puts it among the waiting ones.
 func (r *reader) advance(s *stream) error {
-	for s.next < s.end && uint32(s.peek(0)) != 0 {
+	for s.next < s.end && uint32(s.peek(0)) != 0 && !r.isAtLimit() {
 		if !r.runBatch(s) {
 			return errOverwritten
 		}
 		s.release()
 	}
 	switch {
+	case r.isAtLimit():
 	case s.next > s.end:
 		return errOverwritten
 	case s.next < s.end:
@@ -180,12 +189,13 @@ func (r *reader) runBatch(s *stream) bool {
 	words = words[:min(len(words), batchSteps)]
 	sp := s.sp
 	lengths := r.lengths
+	allowed := uint32(min(r.limit-r.guest.now(), math.MaxUint32))
 	var elapsed uint32
 	n := 0
 	for ; n < len(words); n++ {
 		word := words[n]
 		id := uint32(word)
-		if id == 0 || int(id) >= len(lengths) {
+		if id == 0 || int(id) >= len(lengths) || elapsed >= allowed {
 			break
 		}
 		sp += uint64(int32(uint32(word>>32) - uint32(sp)))
@@ -197,6 +207,24 @@ func (r *reader) runBatch(s *stream) bool {
 	s.next += uint64(n)
 	r.guest.run(s, callstack.Batch{Steps: r.steps[:n], SPs: r.sps[:n]}, elapsed)
 	return n > 0
+}
+
+func (r *reader) isAtLimit() bool { return r.guest.now() >= r.limit }
+
+// pace is how long to wait between rounds.
+type pace struct{ wait time.Duration }
+
+// after waits unless a round has read enough to look again at once. It waits longer while nothing comes.
+func (p *pace) after(words uint64) {
+	const worthARound = 1 << 13
+	const shortest, longest = 100 * time.Microsecond, 5 * time.Millisecond
+	p.wait = min(max(p.wait+p.wait/8, shortest), longest)
+	if words > 0 {
+		p.wait = shortest
+	}
+	if words < worthARound {
+		pause(p.wait)
+	}
 }
 
 // open returns the streams that have not ended.

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"syscall"
 
+	"emutrace/pipeline/internal/guest/firmware"
 	"emutrace/pipeline/internal/guest/linux"
 	"emutrace/pipeline/internal/isa"
 	"emutrace/pipeline/internal/source"
@@ -42,6 +43,7 @@ func registerAt(name string, offset uint64) register {
 // AArch64's registers follow the 16 of 32-bit ARM.
 var processors = map[isa.Set]processor{
 	isa.ARM:     {4, registerAt("sp", 13*4), registerAt("r10", 10*4)},
+	isa.CortexM: {4, registerAt("sp", 13*4), register{}},
 	isa.AArch64: {8, registerAt("sp", 16*4+31*8), registerAt("x28", 16*4+28*8)},
 	isa.RISCV32: {4, registerAt("sp", 2*4), register{}},
 	isa.RISCV64: {8, registerAt("sp", 2*8), registerAt("s11", 27*8)},
@@ -54,23 +56,28 @@ type Session struct {
 	file    *os.File
 	memory  memory
 
-	exited       atomic.Bool
-	signal       syscall.Signal // set before exited
-	instructions atomic.Uint64
+	open  func(*source.Input) source.Source
+	limit uint64 // of instructions; 0 for none
+	// These are of a board.
+	processor firmware.Processor
+	rtos      *firmware.FreeRTOS
+
+	stopped, reachedLimit atomic.Bool
+	exited                atomic.Bool
+	signal                syscall.Signal // set before exited
+	instructions          atomic.Uint64
 }
 
 // NewSession prepares a run with the compiled plugin at a path.
 func NewSession(library string, arch *linux.Architecture, image *symbols.Image) (*Session, error) {
-	file, memory, err := newMemory()
+	s, err := newSession(library, arch.Set)
 	if err != nil {
 		return nil, err
 	}
-	p := processors[arch.Set]
-	h := memory.header()
-	h.wordSize = p.wordSize
-	h.sp = p.sp
+	s.open = func(in *source.Input) source.Source { return live{s, in} }
+	h := s.memory.header()
 	if image.HasGo {
-		h.label = p.label
+		h.label = processors[arch.Set].label
 	}
 	calls := arch.Calls
 	h.mmap = int64(calls.Mmap)
@@ -79,6 +86,33 @@ func NewSession(library string, arch *linux.Architecture, image *symbols.Image) 
 	h.sigaction = [2]int64{int64(calls.Sigaction[0]), int64(calls.Sigaction[1])}
 	h.execve = int64(calls.Execve)
 	h.execveat = int64(calls.Execveat)
+	return s, nil
+}
+
+// NewBoardSession is NewSession for system-mode QEMU. rtos may be nil.
+func NewBoardSession(library string, processor firmware.Processor, rtos *firmware.FreeRTOS) (*Session, error) {
+	s, err := newSession(library, processor.Set)
+	if err != nil {
+		return nil, err
+	}
+	s.open = func(in *source.Input) source.Source { return liveBoard{s, in} }
+	s.processor = processor
+	s.rtos = rtos
+	if rtos != nil {
+		s.memory.header().taskPointers = rtos.Address
+		s.memory.header().taskPointersSize = rtos.Size
+	}
+	return s, nil
+}
+
+func newSession(library string, set isa.Set) (*Session, error) {
+	file, memory, err := newMemory()
+	if err != nil {
+		return nil, err
+	}
+	h := memory.header()
+	h.wordSize = processors[set].wordSize
+	h.sp = processors[set].sp
 	h.reader = int64(os.Getpid())
 	return &Session{library: library, file: file, memory: memory}, nil
 }
@@ -95,8 +129,17 @@ func (s *Session) ProbeArgument() string { return s.Argument() + ",probe=on" }
 
 // Kind returns the source that reads while QEMU runs, and ends after [Session.Exited].
 func (s *Session) Kind() *source.Kind {
-	return &source.Kind{Name: "qemu-plugin", Open: func(in *source.Input) source.Source { return live{s, in} }}
+	return &source.Kind{Name: "qemu-plugin", Open: s.open}
 }
+
+// StopAfter makes reading end with the block in which a number of instructions is reached. QEMU then still runs.
+func (s *Session) StopAfter(instructions uint64) { s.limit = instructions }
+
+// ReachedLimit reports whether reading has ended in that way.
+func (s *Session) ReachedLimit() bool { return s.reachedLimit.Load() }
+
+// Stop says that QEMU is about to be ended on purpose, so that its signal is no death. Its children end with it.
+func (s *Session) Stop() { s.stopped.Store(true) }
 
 // Exited says that QEMU has ended, and of which signal, if of any.
 func (s *Session) Exited(signal syscall.Signal) {

@@ -42,12 +42,16 @@ struct glib_array {
     unsigned length;
 };
 enum { READS_NO_REGISTERS, READS_REGISTERS };
+enum { ON_STORES = 2 };
 
 typedef void on_block_fn(unsigned cpu, void *data);
 typedef void on_call_fn(plugin_id, unsigned cpu, int64_t number, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t,
                         uint64_t, uint64_t, uint64_t);
 void qemu_plugin_register_vcpu_tb_trans_cb(plugin_id, void (*)(plugin_id, struct qemu_block *));
 void qemu_plugin_register_vcpu_tb_exec_cb(struct qemu_block *, on_block_fn *, int flags, void *data);
+void qemu_plugin_register_vcpu_insn_exec_cb(struct qemu_instruction *, on_block_fn *, int flags, void *data);
+void qemu_plugin_register_vcpu_mem_cb(struct qemu_instruction *, void (*)(unsigned, uint32_t, uint64_t, void *),
+                                      int flags, int accesses, void *data);
 void qemu_plugin_register_vcpu_syscall_cb(plugin_id, on_call_fn *);
 void qemu_plugin_register_vcpu_syscall_ret_cb(plugin_id, void (*)(plugin_id, unsigned, int64_t, int64_t));
 size_t qemu_plugin_tb_n_insns(const struct qemu_block *);
@@ -62,6 +66,10 @@ OPTIONAL uint64_t qemu_plugin_end_code(void);
 OPTIONAL uint64_t qemu_plugin_entry_code(void);
 OPTIONAL struct glib_array *qemu_plugin_get_registers(void);
 OPTIONAL int qemu_plugin_read_register(void *handle, struct glib_array *bytes);
+OPTIONAL bool qemu_plugin_read_memory_vaddr(uint64_t address, struct glib_array *bytes, size_t size);
+// Before 9.2 the interface cannot read memory. A QEMU that loads modules exports these, as Debian's does.
+OPTIONAL void *qemu_get_cpu(int index);
+OPTIONAL int cpu_memory_rw_debug(void *cpu, uint64_t address, void *buffer, size_t size, bool writes);
 OPTIONAL struct glib_array *g_byte_array_new(void);
 
 // The shared memory: a header, then a slot and a ring of words for each stream. Stream 0 is the journal.
@@ -69,7 +77,7 @@ OPTIONAL struct glib_array *g_byte_array_new(void);
 enum { DESCRIPTOR = 3, PROBE_STATUS = 77, UNUSABLE_STATUS = 78 };
 enum { HEADER_BYTES = 4096, SLOTS = 8192, LARGE_RINGS = 32, LARGE_RING_WORDS = 1 << 17, SMALL_RING_WORDS = 1 << 13 };
 enum { SLOT_FREE, SLOT_CLAIMED, SLOT_OPEN, SLOT_CLOSED };
-enum { MARK_LEAP = 1, MARK_CALL, MARK_RESULT, MARK_FORK };
+enum { MARK_LEAP = 1, MARK_CALL, MARK_RESULT, MARK_FORK, MARK_CUT, MARK_RECORD, MARK_TASK };
 enum { NOTE_BLOCK = 1, NOTE_LOAD, NOTE_MAP, NOTE_UNMAP, NOTE_HANDLER, NOTE_FORK, NOTE_EXEC, NOTE_VDSO };
 
 struct guest_register {
@@ -83,6 +91,7 @@ struct header {
     struct guest_register sp, label;
     int64_t mmap, mmap_offset_unit, munmap, sigaction[2], execve, execveat;
     int64_t reader;
+    uint64_t task_pointers, task_pointers_size; // where firmware keeps each core's running task
 
     uint64_t detached; // the reader has stopped, and the guest runs on
     uint64_t overflowed;
@@ -109,6 +118,8 @@ struct stream {
     uint64_t arguments[6]; // of the system call in progress
     void *sp_handle, *label_handle;
     struct glib_array *value;
+    bool unfinished;      // the last block has not reached its last instruction
+    uint64_t stored_task; // the address of a task pointer that it has written, or 0
 };
 
 EXPORTED int qemu_plugin_version = 1;
@@ -117,7 +128,7 @@ static struct header *shared;
 static uint64_t process = 1, word_mask, sp_offset, label_offset;
 static uintptr_t guest_base;
 static int interface_version;
-static bool probing, checked, state_is_readable;
+static bool is_system, probing, checked, state_is_readable;
 static pthread_key_t thread_end;
 static __thread __attribute__((tls_model("initial-exec"))) struct stream *current;
 static __thread struct stream child;
@@ -388,14 +399,19 @@ static __attribute__((noinline)) void write_unchecked_step(uint64_t id, uintptr_
 
 // QEMU's generated code keeps the address of the guest's registers in one host register, and they are all up to date
 // when a block begins. No version promises that, so the first block checks it.
-static void on_block(unsigned cpu, void *id) {
-    (void)cpu;
+static inline __attribute__((always_inline)) uintptr_t processor_state(void) {
     uintptr_t state = 0;
 #if defined(__x86_64__)
     state = *(uintptr_t *)__builtin_frame_address(0); // the caller's rbp
 #elif defined(__aarch64__)
     __asm__ volatile("mov %0, x19" : "=r"(state));
 #endif
+    return state;
+}
+
+static void on_block(unsigned cpu, void *id) {
+    (void)cpu;
+    uintptr_t state = processor_state();
     if (__builtin_expect(!state_is_readable, 0)) {
         write_unchecked_step((uintptr_t)id, state);
         return;
@@ -408,12 +424,123 @@ static void on_block(unsigned cpu, void *id) {
     write_step((uintptr_t)id, sp & word_mask, label & word_mask);
 }
 
+// Boards
+
+enum { MOST_CORES = 256 };
+static struct stream cores[MOST_CORES];
+static uint64_t first_address;
+
+static bool read_guest(unsigned cpu, uint64_t address, void *to, size_t size) {
+    if (!qemu_plugin_read_memory_vaddr) {
+        return qemu_get_cpu && cpu_memory_rw_debug &&
+               cpu_memory_rw_debug(qemu_get_cpu((int)cpu), address, to, size, false) == 0;
+    }
+    static __thread struct glib_array *bytes;
+    bytes = bytes ? bytes : g_byte_array_new();
+    return qemu_plugin_read_memory_vaddr(address, bytes, size) && memcpy(to, bytes->data, size);
+}
+
+static void write_task(struct stream *s, unsigned cpu) {
+    enum { RECORD_WORDS = 48 };
+    uint64_t record = 0;
+    bool readable = read_guest(cpu, s->stored_task, &record, shared->word_size);
+    for (size_t i = 0; i < RECORD_WORDS && readable && record != 0; i += 2) {
+        uint64_t words[2] = {0};
+        readable = read_guest(cpu, record + 8 * i, words, sizeof words);
+        mark(s, MARK_RECORD, words[0], words[1]);
+    }
+    mark(s, MARK_TASK, (s->stored_task - shared->task_pointers) / shared->word_size, 0);
+    s->stored_task = 0;
+}
+
+// Nothing is known of the stack pointer at reset, but the state must hold the address of the first block.
+static bool holds_first_address(uintptr_t state) {
+    uint32_t words[8192];
+    size_t count = read_safely(words, state, sizeof words) / sizeof *words;
+    for (size_t i = 0; i < count; i++) {
+        if (words[i] == (uint32_t)first_address) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void check_state(uintptr_t state) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    if (!checked) {
+        state_is_readable = !getenv("EMUTRACE_REGISTER_INTERFACE") && holds_first_address(state);
+        checked = true;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+static __attribute__((noinline)) void prepare_core(struct stream *s, unsigned cpu, uintptr_t state) {
+    if (!s->slot) {
+        check_state(state);
+        open_stream(s, cpu, getpid());
+    }
+    // Cores may take turns on one thread. A mark puts each turn in order.
+    if (s != current) {
+        current = s;
+        s->limit = s->written;
+    }
+    if (s->unfinished) {
+        mark(s, MARK_CUT, 0, 0);
+    }
+    if (s->stored_task) {
+        write_task(s, cpu);
+    }
+}
+
+static void on_core_block(unsigned cpu, void *id) {
+    uintptr_t state = processor_state();
+    struct stream *s = &cores[cpu % MOST_CORES];
+    if (__builtin_expect(s != current || s->unfinished || s->stored_task, 0)) {
+        prepare_core(s, cpu, state);
+    }
+    s->unfinished = true;
+    uint64_t sp = 0;
+    if (state_is_readable) {
+        memcpy(&sp, (const void *)(state + sp_offset), sizeof sp);
+    } else if (qemu_plugin_read_register) {
+        write_step_by_interface((uintptr_t)id);
+        return;
+    }
+    write_step((uintptr_t)id, sp & word_mask, 0);
+}
+
+static void on_last_instruction(unsigned cpu, void *unused) {
+    (void)unused;
+    cores[cpu % MOST_CORES].unfinished = false;
+}
+
+static void on_store(unsigned cpu, uint32_t kind, uint64_t address, void *unused) {
+    (void)kind, (void)unused;
+    if ((address & word_mask) - shared->task_pointers < shared->task_pointers_size) {
+        cores[cpu % MOST_CORES].stored_task = address & word_mask;
+    }
+}
+
+static void watch_board(struct qemu_block *block, size_t count) {
+    qemu_plugin_register_vcpu_insn_exec_cb(qemu_plugin_tb_get_insn(block, count - 1), on_last_instruction,
+                                           READS_NO_REGISTERS, NULL);
+    for (size_t i = 0; i < count && shared->task_pointers_size > 0; i++) {
+        qemu_plugin_register_vcpu_mem_cb(qemu_plugin_tb_get_insn(block, i), on_store, READS_NO_REGISTERS, ON_STORES,
+                                         NULL);
+    }
+}
+
+// Translation
+
 static void on_translation(plugin_id plugin, struct qemu_block *block) {
     enum { LONGEST_INSTRUCTION = 16, MOST_INSTRUCTIONS = 512 };
     (void)plugin;
     const struct qemu_instruction *first = qemu_plugin_tb_get_insn(block, 0);
     uint64_t address = qemu_plugin_insn_vaddr(first);
-    if (!checked) {
+    if (!checked && is_system) {
+        first_address = first_address ? first_address : address;
+    } else if (!checked) {
         guest_base = (uintptr_t)qemu_plugin_insn_haddr(first) - address;
         note(NOTE_LOAD, qemu_plugin_start_code(), qemu_plugin_end_code(), qemu_plugin_entry_code(), NULL, 0);
     }
@@ -437,7 +564,10 @@ static void on_translation(plugin_id plugin, struct qemu_block *block) {
     }
     uint64_t id = note(NOTE_BLOCK, address, count, qemu_plugin_insn_size(first), code, size);
     int flags = state_is_readable ? READS_NO_REGISTERS : READS_REGISTERS;
-    qemu_plugin_register_vcpu_tb_exec_cb(block, on_block, flags, (void *)(uintptr_t)id);
+    qemu_plugin_register_vcpu_tb_exec_cb(block, is_system ? on_core_block : on_block, flags, (void *)(uintptr_t)id);
+    if (is_system) {
+        watch_board(block, count);
+    }
 }
 
 // System calls and forks
@@ -550,10 +680,19 @@ EXPORTED int qemu_plugin_install(plugin_id plugin, const struct qemu_info *info,
     pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
     pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
     pthread_mutex_init(&shared->journal_lock, &attributes);
+    qemu_plugin_register_vcpu_tb_trans_cb(plugin, on_translation);
+
+    is_system = info->is_system;
+    if (is_system && probing) {
+        _exit(PROBE_STATUS);
+    }
+    if (is_system) {
+        // This QEMU keeps wide registers, also for a 32-bit processor.
+        sp_offset = strcmp(info->target, "riscv64") == 0 ? sp_offset * 8 / shared->word_size : sp_offset;
+        return 0;
+    }
     pthread_key_create(&thread_end, close_stream);
     pthread_atfork(before_fork, NULL, in_child);
-
-    qemu_plugin_register_vcpu_tb_trans_cb(plugin, on_translation);
     qemu_plugin_register_vcpu_syscall_cb(plugin, on_call);
     qemu_plugin_register_vcpu_syscall_ret_cb(plugin, on_result);
     return 0;
