@@ -16,7 +16,8 @@ import (
 // board is the guest of system-mode QEMU. Each stream is a core.
 type board struct {
 	*firmware.Board
-	records map[uint64][]byte // by core, the part of a task's record that has come so far
+	ids     []callstack.BlockID // in the order of the plugin's own, which begin at 1
+	records map[uint64][]byte   // by core, the part of a task's record that has come so far
 	byIndex map[uint64]*firmware.Core
 }
 
@@ -68,7 +69,7 @@ func (b *board) note(n *note) {
 	if set == isa.Thumb || set == isa.CortexM {
 		code = firstThumbInstructions(code, instructions)
 	}
-	b.Define(set, address, code)
+	b.ids = append(b.ids, b.Define(set, address, code))
 }
 
 // core returns a core by QEMU's index. Cores are made in that order, whichever runs first.
@@ -80,6 +81,9 @@ func (b *board) core(index uint64) *firmware.Core {
 }
 
 func (b *board) run(s *stream, batch callstack.Batch, instructions uint32) {
+	for i, step := range batch.Steps {
+		batch.Steps[i].Block = b.ids[step.Block-1]
+	}
 	batch.Start = b.Now
 	b.core(s.process.Load()).Run(batch, instructions)
 }
