@@ -3,6 +3,7 @@ package qemuplugin
 import (
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -64,7 +65,7 @@ func (p *program) note(n *note) {
 		p.root.Fail(in.Load(n.values[0], n.values[1]))
 		p.mapLoader(n.values[2])
 	case noteMap:
-		file := p.guestPath(string(n.bytes))
+		file := p.guestPath(asLinked(string(n.bytes)))
 		in.Map(symbols.Mapping{Start: address, End: address + length, Offset: n.values[2], Path: file})
 	case noteUnmap:
 		in.Space.Unmap(address, address+length)
@@ -113,6 +114,18 @@ func (p *program) mapLoader(entry uint64) {
 	if loader := p.in.Library.Image(file); loader != nil {
 		p.root.MapCode(file, loader, entry-loader.Entry)
 	}
+}
+
+var fullVersion = regexp.MustCompile(`^(.*\.so\.\d+)(\.\d+)+$`)
+
+// asLinked returns the name that programs ask for a library by, as in libz.so.1 for libz.so.1.2.13.
+// The kernel gives only the file that the link leads to.
+func asLinked(host string) string {
+	link := fullVersion.ReplaceAllString(host, "$1")
+	if target, err := filepath.EvalSymlinks(link); err == nil && target == host {
+		return link
+	}
+	return host
 }
 
 // guestPath takes the sysroot off the host's path of a file.
