@@ -100,6 +100,7 @@ func (o *BatchOptions) fingerprint() string {
 	add("dexlist", o.Dexlist, "")
 	add("mapping", o.Mapping, "")
 	add("elf", o.ELF, "")
+	add("more-elf", fmt.Sprintf("%q", o.MoreELF), "[]")
 	add("symbol-map", o.SymbolMap, "")
 	add("no-demangle", fmt.Sprint(o.NoDemangle), "false")
 	add("frames", string(o.Frames), string(MixedFrames))

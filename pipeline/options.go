@@ -46,6 +46,7 @@ type Symbols struct {
 	Dexlist    string   // a dex listing to use instead of the trace's own
 	Mapping    string   // a ProGuard or R8 mapping
 	ELF        string   // the program of a QEMU log, or of an event log's addresses
+	MoreELF    []string // further programs beside ELF, as for a boot loader and an application
 	SymbolMap  string   // the output of nm, for an event log's addresses
 	NoDemangle bool     // leave C++ names mangled
 }

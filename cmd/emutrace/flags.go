@@ -48,12 +48,28 @@ func parseNumber(text string) (uint64, error) {
 
 var grouped = regexp.MustCompile(`^\d{1,3}(,\d{3})+$`)
 
+// elfFiles is the value of --elf.
+type elfFiles struct{ *pipeline.Symbols }
+
+func (e elfFiles) String() string { return e.ELF }
+
+func (elfFiles) Type() string { return "string" }
+
+func (e elfFiles) Set(file string) error {
+	if e.ELF == "" {
+		e.ELF = file
+	} else if file != "" {
+		e.MoreELF = append(e.MoreELF, file)
+	}
+	return nil
+}
+
 func symbolFlags(flags *pflag.FlagSet, s *pipeline.Symbols) {
 	flags.StringArrayVarP(&s.Roots, "root", "r", nil, "look for the guest's files under `DIR` (repeatable)")
 	flags.StringVarP(&s.Kernel, "kernel", "k", "", "the kernel's symbols: a vmlinux, System.map or kallsyms `FILE`")
 	flags.StringVar(&s.Dexlist, "dexlist", "", "Java method names from the listing in `FILE`, not the trace's own")
 	flags.StringVar(&s.Mapping, "mapping", "", "undo obfuscation by the ProGuard or R8 mapping in `FILE`")
-	flags.StringVar(&s.ELF, "elf", "", "the program of a QEMU log, or of an event log's addresses, is `FILE`")
+	flags.Var(elfFiles{s}, "elf", "the firmware, or the program of a log or of its addresses, is `FILE` (repeatable)")
 	flags.StringVar(&s.SymbolMap, "symbol-map", "", "name an event log's addresses by the output of nm in `FILE`")
 	flags.BoolVarP(&s.NoDemangle, "no-demangle", "m", false, "leave C++ names mangled")
 }

@@ -19,9 +19,9 @@ const (
 func main() { os.Exit(run(os.Args[1:])) }
 
 func run(args []string) int {
-	ctx, stop := terminal.Context()
-	defer stop()
 	say := &terminal.Terminal{Program: "emutrace"}
+	ctx, stop := say.Context()
+	defer stop()
 	err := dispatch(ctx, say, args)
 	say.ClearProgress()
 	say.RestoreTitle()

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -20,13 +21,28 @@ const inputOrCommand = "INPUT | -- PROGRAM [ARG...]"
 
 // programFlags are those of every command that runs a program.
 func programFlags(flags *pflag.FlagSet, say *terminal.Terminal) *pipeline.Program {
-	p := &pipeline.Program{Notice: say.Say, Executed: say.Executed}
+	p := &pipeline.Program{Notice: say.Say, Executed: say.Executed, Stoppable: say.OnNextInterrupt}
 	flags.StringVar(&p.QEMU, "qemu", "", "run the program with the emulator at `PATH` (default: qemu-ARCH)")
 	flags.StringVar(&p.Sysroot, "sysroot", "",
 		"the program's libraries are under `DIR` (default: QEMU_LD_PREFIX, the host's, or Debian's /usr/TRIPLET)")
 	choiceFlag(flags, (*string)(&p.Recorder), "recorder", "`HOW` to record the program (default: the first that works)",
 		pipeline.PluginRecorder, pipeline.LogRecorder)
+	flags.Func("stop-after", "end the run after `LIMIT`: a time such as 2s, or a number of instructions",
+		func(text string) (err error) {
+			p.StopAfter, err = parseLimit(text)
+			return err
+		})
 	return p
+}
+
+func parseLimit(text string) (pipeline.Limit, error) {
+	if count, err := parseNumber(text); err == nil && count > 0 {
+		return pipeline.Limit{Instructions: count}, nil
+	}
+	if duration, err := time.ParseDuration(text); err == nil && duration > 0 {
+		return pipeline.Limit{Time: duration}, nil
+	}
+	return pipeline.Limit{}, errors.New("want a time such as 2s or 500ms, or a number of instructions from 1 up")
 }
 
 // withInputOrCommand is withOneInput for a command that can also record what follows "--".
@@ -43,7 +59,7 @@ func withInputOrCommand(
 			*program = p
 			return job(ctx, strings.Join(args[:dash], ", "))
 		}
-		for _, name := range []string{"qemu", "sysroot", "recorder"} {
+		for _, name := range []string{"qemu", "sysroot", "recorder", "stop-after"} {
 			if flags.Changed(name) {
 				return wrongUsage(fmt.Sprintf("--%s applies only to a program, which goes after --", name))
 			}

@@ -13,8 +13,8 @@ import (
 
 var recordCommand = command{
 	name:      "record",
-	arguments: "-o FILE -- [qemu-ARCH [OPTION...]] PROGRAM [ARG...]",
-	summary:   "Run a Linux program under QEMU, and write its calls",
+	arguments: "-o FILE -- [qemu-ARCH [OPTION...]] PROGRAM [ARG...] | -- qemu-system-ARCH OPTION...",
+	summary:   "Run a Linux program or firmware under QEMU, and write its calls",
 	example:   "emutrace record -o run.html -- ./program args",
 	define: func(flags *pflag.FlagSet, say *terminal.Terminal) action {
 		var o pipeline.RecordOptions
@@ -26,6 +26,7 @@ var recordCommand = command{
 		return func(ctx context.Context, args []string) error {
 			o.QEMU, o.Sysroot, o.Recorder = p.QEMU, p.Sysroot, p.Recorder
 			o.Notice, o.Executed = p.Notice, p.Executed
+			o.StopAfter, o.Stoppable = p.StopAfter, p.Stoppable
 			path := cmp.Or(*output, pipeline.Stdio)
 			summary, status, err := pipeline.Record(ctx, args, path, o)
 			switch {

@@ -64,7 +64,7 @@ func run(args []string) int {
 	})
 	o.Kernel = flags.Arg(1)
 
-	ctx, stop := terminal.Context()
+	ctx, stop := say.Context()
 	defer stop()
 	summary, err := pipeline.Convert(ctx, flags.Arg(0), flags.Arg(2), o)
 	if err != nil {

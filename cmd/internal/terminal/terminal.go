@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -29,11 +30,12 @@ type Terminal struct {
 	start, drawn  time.Time
 	showsProgress bool
 	hasTitle      bool
+	onInterrupt   atomic.Pointer[func()]
 }
 
 // Context returns a context that Ctrl-C or SIGTERM cancels. A second signal ends
 // the program at once.
-func Context() (context.Context, context.CancelFunc) {
+func (t *Terminal) Context() (context.Context, context.CancelFunc) {
 	// With a handler, writing to a closed pipe is an error, so the program can clean up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	endings := []os.Signal{os.Interrupt, syscall.SIGTERM}
@@ -41,9 +43,39 @@ func Context() (context.Context, context.CancelFunc) {
 	if !signal.Ignored(syscall.SIGHUP) {
 		endings = append(endings, syscall.SIGHUP)
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), endings...)
-	context.AfterFunc(ctx, stop)
-	return ctx, stop
+	signals := make(chan os.Signal, len(endings))
+	signal.Notify(signals, endings...)
+	ctx, cancel := context.WithCancel(context.Background())
+	go func() {
+		t.awaitEnding(ctx, signals)
+		signal.Stop(signals)
+		cancel()
+	}()
+	return ctx, cancel
+}
+
+// OnNextInterrupt makes the next Ctrl-C call a function, and leave the context alone.
+func (t *Terminal) OnNextInterrupt(call func()) { t.onInterrupt.Store(&call) }
+
+func (t *Terminal) awaitEnding(ctx context.Context, signals <-chan os.Signal) {
+	// A wrapper such as timeout passes one Ctrl-C on twice: to us, and to our process group.
+	const echo = 50 * time.Millisecond
+	var called time.Time
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case received := <-signals:
+			call := t.onInterrupt.Swap(nil)
+			switch {
+			case received != os.Interrupt, call == nil && time.Since(called) > echo:
+				return
+			case call != nil:
+				(*call)()
+				called = time.Now()
+			}
+		}
+	}
 }
 
 func (t *Terminal) line(text string) {

@@ -34,11 +34,13 @@ func filledIn(s naming.Sources, dir, name string) (filled naming.Sources, absent
 
 // withPaths returns the symbols with each path changed, or left out if it becomes "".
 func withPaths(s naming.Sources, change func(string) string) naming.Sources {
-	roots := s.Roots
-	s.Roots = nil
-	for _, root := range roots {
-		if changed := change(root); changed != "" {
-			s.Roots = append(s.Roots, changed)
+	for _, list := range []*[]string{&s.Roots, &s.MoreELF} {
+		paths := *list
+		*list = nil
+		for _, path := range paths {
+			if changed := change(path); changed != "" {
+				*list = append(*list, changed)
+			}
 		}
 	}
 	for _, file := range []*string{&s.Kernel, &s.Dexlist, &s.Mapping, &s.ELF, &s.SymbolMap} {

@@ -55,7 +55,7 @@ func (s *Settings) Prepare(input string, out Output) error {
 
 // SymbolFiles lists the paths that symbols come from. Some may be "".
 func SymbolFiles(s naming.Sources) []string {
-	return append(slices.Clip(s.Roots), s.Kernel, s.Dexlist, s.Mapping, s.ELF, s.SymbolMap)
+	return slices.Concat(s.Roots, s.ELFFiles(), []string{s.Kernel, s.Dexlist, s.Mapping, s.SymbolMap})
 }
 
 // Begin is [Settings.Prepare] and then [Open].

@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"slices"
 
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/spool"
@@ -26,8 +27,14 @@ type Sources struct {
 	Dexlist    string
 	Mapping    string
 	ELF        string
+	MoreELF    []string
 	SymbolMap  string
 	NoDemangle bool
+}
+
+// ELFFiles returns all the programs that were named.
+func (s Sources) ELFFiles() []string {
+	return slices.DeleteFunc(append([]string{s.ELF}, s.MoreELF...), func(file string) bool { return file == "" })
 }
 
 // Sharing is what a library has in common with other jobs. It is all optional.
@@ -53,6 +60,7 @@ type Library struct {
 	programPath string // on the host; not the ELF file, if that is this program's debug file
 	// programAlias is the program's base name in the trace, if that is another.
 	programAlias string
+	further      []furtherProgram
 	searchesHost bool
 	symbolMap    *symbols.Object
 	listing      symbols.Listing
@@ -72,6 +80,9 @@ type Library struct {
 
 // Open reads the files that sources names outright, and checks its roots.
 func Open(ctx context.Context, sources Sources, sharing Sharing) (*Library, error) {
+	if files := sources.ELFFiles(); len(files) > 0 {
+		sources.ELF, sources.MoreELF = files[0], files[1:]
+	}
 	l := &Library{sources: sources, sharing: sharing, programPath: sources.ELF}
 	l.objects = map[string]*symbols.Object{}
 	l.dexes = map[dexKey]symbols.Dex{}
@@ -102,6 +113,10 @@ func Open(ctx context.Context, sources Sources, sharing Sharing) (*Library, erro
 		return nil, err
 	}
 	l.findProgramOfDebugFile()
+	if err := l.loadFurtherPrograms(); err != nil {
+		l.Close()
+		return nil, err
+	}
 	return l, nil
 }
 

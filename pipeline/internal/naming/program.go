@@ -62,7 +62,12 @@ func (l *Library) Programs() []Program {
 	if image == nil {
 		return nil
 	}
-	return []Program{{File: file, Image: image, Open: l.OpenProgram}}
+	programs := []Program{{File: file, Image: image, Open: l.OpenProgram}}
+	for _, p := range l.further {
+		open := func() (File, error) { return l.sharing.Unpacker.Open(p.hostPath) }
+		programs = append(programs, Program{File: p.file, Image: p.image, Open: open})
+	}
+	return programs
 }
 
 // SearchHost makes guest paths that no root has stand for the host's own, as they
@@ -79,7 +84,7 @@ func (l *Library) recognizeProgram(methods []event.Method) {
 	var programs []string
 	for _, m := range methods {
 		file := m.Origin.File
-		if l.isProgram(file) {
+		if l.isProgram(file) || l.isFurther(file) {
 			return
 		}
 		if m.Kind == event.Native && !m.Library && isFile(file) && !slices.Contains(programs, file) {
@@ -122,6 +127,9 @@ func isELF(hostPath string) bool {
 }
 
 func (l *Library) guestObject(file string) (*symbols.Object, error) {
+	if o := l.furtherObject(file); o != nil {
+		return o, nil
+	}
 	if l.isProgram(file) {
 		return l.withDebugFile(l.program, l.programPath), nil
 	}
@@ -168,7 +176,7 @@ func readByAddress(f File) (*symbols.Object, error) {
 
 // AtAddress returns the function that holds an address in an event log.
 func (l *Library) AtAddress(address uint64) event.Method {
-	object := l.object(AddressedFile)
+	object := l.objectAt(AddressedFile, address)
 	f := object.FunctionAt(address)
 	origin := event.Origin{File: AddressedFile, Offset: address, Inside: address%2 == 1}
 	if f.Name != "" {

@@ -26,6 +26,7 @@ func (l *Library) Rename(methods []event.Method, force bool, table *event.Table)
 	}
 	var doubts, firstNamed []string
 	for _, file := range slices.Sorted(maps.Keys(byFile)) {
+		l.chooseAmongNamesakes(file, byFile[file])
 		if doubt := l.doubtBuild(file, byFile[file]); doubt != "" {
 			doubts = append(doubts, file+" ("+doubt+")")
 			if !force {
@@ -90,7 +91,7 @@ func (l *Library) doubtBuild(file string, methods []*event.Method) string {
 			}
 			continue
 		}
-		object := l.object(file)
+		object := l.objectAt(file, origin.Offset)
 		if object != nil && object.BuildID != "" && origin.BuildID != "" {
 			if object.BuildID == origin.BuildID {
 				return ""
@@ -120,7 +121,7 @@ func (l *Library) renameByOrigin(m *event.Method) {
 		if named.Label == m.Obfuscated {
 			return // a mapping has already improved on that
 		}
-	} else if object := l.object(m.Origin.File); object != nil {
+	} else if object := l.objectAt(m.Origin.File, m.Origin.Offset); object != nil {
 		origin := m.Origin
 		f := object.FunctionAt(origin.Offset)
 		origin.Inside = f.Start != origin.Offset

@@ -20,3 +20,9 @@ func tiedToThread() *syscall.SysProcAttr { return nil }
 func cancelWithChildren(*exec.Cmd) {}
 
 func fileInMemory([]byte) (*os.File, string, error) { return nil, "", errors.ErrUnsupported }
+
+func lendConsole(*exec.Cmd) (restore func()) { return func() {} }
+
+func killFamily(int) {}
+
+func killWriters(*os.File, int) {}

@@ -12,11 +12,13 @@ import (
 	"strings"
 
 	"emutrace/pipeline/internal/job"
+	"emutrace/pipeline/internal/naming"
 )
 
 // launch is a way to start QEMU on a guest. Each kind of command has a function that makes one.
 type launch struct {
 	target
+	Board    *board // nil for a Linux program; if it is not, target is empty
 	Emulator string
 	Program  string   // the file that has the guest's symbols
 	Sysroot  string   // "" if the guest's libraries are the host's
@@ -26,6 +28,16 @@ type launch struct {
 	ProbeGuest []string
 	// LogOption is an option of the user's that leaves QEMU's log unfit for recording, or "".
 	LogOption string
+	StopAfter uint64 // instructions; 0 for no limit
+}
+
+// useLibrary fits the launch and its symbols to each other.
+func (l *launch) useLibrary(library *naming.Library) error {
+	if l.Board != nil {
+		return l.Board.examine(library, l.Emulator)
+	}
+	library.SearchHost()
+	return library.UseProgram(l.Program)
 }
 
 // arguments returns QEMU's line with a recorder's options in it.
@@ -41,16 +53,14 @@ var optionsWithValue = []string{
 	"0", "B", "D", "E", "L", "R", "U", "cpu", "d", "dfilter", "g", "p", "plugin", "r", "s", "seed", "tb-size", "trace",
 }
 
-func isSystemEmulator(path string) bool {
-	return strings.HasPrefix(filepath.Base(path), "qemu-system-")
-}
-
 // launch tells the kind of the command, and finds what it needs.
 func (r Run) launch() (*launch, error) {
 	switch {
-	case isSystemEmulator(r.Command[0]), isSystemEmulator(r.QEMU):
-		return nil, errors.New("qemu-system emulates a whole machine, which cannot be recorded; " +
-			"give a Linux program, or a line of user-mode QEMU such as 'qemu-aarch64 ./program'")
+	case isSystemEmulator(r.Command[0]):
+		return r.launchOfBoard()
+	case isSystemEmulator(r.QEMU):
+		return nil, job.Usagef("--qemu is for Linux programs; for firmware give QEMU's whole line, as in "+
+			"'-- %s -M BOARD -nographic -kernel %s'", r.QEMU, r.Command[0])
 	case userEmulatorName.MatchString(filepath.Base(r.Command[0])):
 		return r.launchOfQEMULine()
 	}

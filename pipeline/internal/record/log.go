@@ -29,6 +29,7 @@ type logRecorder struct {
 	items               string
 	log, logEnd, filler *os.File
 	descriptor          int // the number that QEMU gets when it opens the log
+	stopped             atomic.Bool
 	pid                 int
 	container           *archive.Input
 	instructions        atomic.Uint64
@@ -94,6 +95,8 @@ func (r *logRecorder) Read(p []byte) (int, error) {
 }
 
 func (r *logRecorder) Instructions() uint64 { return r.instructions.Load() }
+
+func (r *logRecorder) Stop() { r.stopped.Store(true) }
 
 func (r *logRecorder) Ended(syscall.Signal) {}
 

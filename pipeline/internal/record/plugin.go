@@ -74,11 +74,16 @@ func loadPlugin(ctx context.Context, l *launch, library []byte) (r recorder, err
 	return &pluginRecorder{Session: session, library: file}, nil
 }
 
-func newSession(l *launch, library string) (*qemuplugin.Session, error) {
-	session, err := qemuplugin.NewSession(library, l.Architecture, l.Image)
+func newSession(l *launch, library string) (session *qemuplugin.Session, err error) {
+	if l.Board != nil {
+		session, err = qemuplugin.NewBoardSession(library, l.Board.Processor, l.Board.RTOS)
+	} else {
+		session, err = qemuplugin.NewSession(library, l.Architecture, l.Image)
+	}
 	if err != nil {
 		return nil, &obstacle{fmt.Sprintf("the plugin has no memory to write to (%v)", err), otherSandbox}
 	}
+	session.StopAfter(l.StopAfter)
 	return session, nil
 }
 

@@ -1,6 +1,7 @@
-// Package record runs a Linux program under user-mode QEMU, and makes a job of its calls as they
+// Package record runs a Linux program or firmware under QEMU, and makes a job of its calls as they
 // happen. They come from our plugin where that can be built and loaded, and otherwise from QEMU's
-// log. The program runs once, and to its end even if the job fails. It does not outlive this process.
+// log. It runs once, and does not outlive this process. A Linux program runs to its end even if the
+// job fails; firmware, which may have no end, does not.
 package record
 
 import (
@@ -11,7 +12,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"sync"
 	"syscall"
 	"time"
 
@@ -33,8 +33,10 @@ type Run struct {
 	QEMU, Sysroot string   // found if empty
 	Recorder      string   // Plugin or Log; if empty, the first that works
 	Stderr        io.Writer
-	Notice        func(line string)         // if not nil, is told before the run why it will be slow
+	Notice        func(line string)         // if not nil, is told what the user should know before the run
 	Executed      func(instructions uint64) // if not nil, is told a few times a second
+	StopAfter     Limit
+	Stoppable     func(stop func()) // if not nil, is given the way to stop firmware once that runs
 }
 
 // recorder is a way to learn what QEMU executes. Its methods are listed in the order of their use.
@@ -45,6 +47,8 @@ type recorder interface {
 	Open(ctx context.Context, name string, library *naming.Library, s job.Settings) (*job.Job, error)
 	// Instructions may be called from any goroutine until Release.
 	Instructions() uint64
+	// Stop says that QEMU is about to be ended on purpose. It may be called from any goroutine.
+	Stop()
 	// Ended is called from another goroutine, before or after Release.
 	Ended(syscall.Signal)
 	// Release lets a guest that still runs go on unrecorded.
@@ -59,8 +63,13 @@ func (r Run) Do(ctx context.Context, out job.Output, work func(*job.Job) error) 
 	if err != nil {
 		return 0, err
 	}
+	l.StopAfter = r.StopAfter.Instructions
 	r.Progress = func(float64) {} // no share is known, and a bar would be drawn over the program's output
 	r.Symbols.ELF = cmp.Or(r.Symbols.ELF, l.Program)
+	if l.Board != nil {
+		r.Symbols.ELF, r.Symbols.MoreELF = l.Board.Programs[0], l.Board.Programs[1:]
+		r.Sharing.Read.Add(l.Board.Files...)
+	}
 	if info, err := os.Stat(l.Sysroot); err == nil && info.IsDir() {
 		r.Symbols.Roots = append(slices.Clip(r.Symbols.Roots), l.Sysroot)
 	}
@@ -73,8 +82,7 @@ func (r Run) Do(ctx context.Context, out job.Output, work func(*job.Job) error) 
 		return 0, err
 	}
 	defer library.Close()
-	library.SearchHost()
-	if err := library.UseProgram(l.Program); err != nil {
+	if err := l.useLibrary(library); err != nil {
 		return 0, err
 	}
 	rec, err := r.chooseRecorder(ctx, l)
@@ -82,23 +90,24 @@ func (r Run) Do(ctx context.Context, out job.Output, work func(*job.Job) error) 
 		return 0, err
 	}
 	defer rec.Close()
-	running, stop := context.WithCancel(ctx)
-	defer stop()
-	finish, err := r.startGuest(running, l, rec)
+	g, err := r.startGuest(ctx, l, rec)
 	if err != nil {
 		return 0, fmt.Errorf("cannot run %s: %w", l.Emulator, spool.Cause(err))
 	}
 	j, err := rec.Open(ctx, job.InputName(l.Program), library, r.Settings)
 	if err == nil {
-		j.Source = liveSource{Source: j.Source, in: j.Input, recorder: rec, finish: finish}
+		j.Source = liveSource{Source: j.Source, in: j.Input, recorder: rec, finish: g.finish}
 		err = work(j)
 	}
 	if errors.Is(err, syscall.EPIPE) { // as in any pipeline, a reader that leaves ends the writer
-		stop()
-		finish()
+		g.terminate()
+		g.finish()
 		return 0, err
 	}
-	end := finish()
+	if err != nil && l.Board != nil {
+		g.stop()
+	}
+	end := g.finish()
 	if err != nil && end.Signal != 0 && ctx.Err() == nil && j != nil {
 		// A stack that overflows is also too deep for some formats, and the death is the greater news.
 		err = fmt.Errorf("%s; then: %w", cmp.Or(j.Table.Partial(), diedOf(end.Signal)), err)
@@ -125,30 +134,6 @@ func (r Run) chooseRecorder(ctx context.Context, l *launch) (recorder, error) {
 			blocked.Cause, blocked.WayOut))
 	}
 	return newLogRecorder(ctx, l)
-}
-
-// startGuest starts QEMU. The function that it returns stops recording and waits for the guest to end.
-func (r Run) startGuest(ctx context.Context, l *launch, rec recorder) (finish func() ending, err error) {
-	options, files := rec.Attach()
-	cmd := command(ctx, l.Emulator, l.arguments(options...)...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = r.Stdin, r.Stdout, r.Stderr
-	cmd.ExtraFiles = files
-	ended := make(chan ending, 1)
-	err = start(cmd, func(end ending) {
-		rec.Ended(end.Signal)
-		ended <- end
-	})
-	if err != nil {
-		rec.Release()
-		return nil, err
-	}
-	rec.Started(cmd.Process.Pid)
-	stopTelling := r.tellProgress(rec)
-	return sync.OnceValue(func() ending {
-		stopTelling()
-		rec.Release()
-		return <-ended
-	}), nil
 }
 
 func (r Run) tellProgress(rec recorder) (stop func()) {
