@@ -34,7 +34,7 @@ type Share = info.Share
 type ProcessInfo = info.ProcessInfo
 
 // ThreadInfo is a thread that made calls: its PID, Name and embedded [Share]. A reused pid is another
-// thread.
+// thread. Where they are known, StackBytes is the most stack that it used, and StackPath the calls open then.
 type ThreadInfo = info.ThreadInfo
 
 // FileInfo is a guest file that was mapped, or whose code ran: its Path and embedded [Share], whether it

@@ -23,7 +23,7 @@ const (
 	ByName      Order = report.ByName
 )
 
-// ReportOptions are the settings of [Report]. Tree, Callers and Diff exclude each other.
+// ReportOptions are the settings of [Report]. Tree, Callers, Diff and Interrupts exclude each other.
 type ReportOptions struct {
 	Options
 
@@ -36,12 +36,15 @@ type ReportOptions struct {
 	FailOver *float64
 	JSON     bool // write JSON, not text
 
+	Interrupts bool // give each interrupt handler's count and lengths
+
 	Program *Program // if not nil, is recorded in place of an input
 }
 
 // Profile is where a trace's time went: an embedded [Summary], and its Functions or its Tree, each a list
 // of [Function]. Omitted counts the rows that Top left out. Base is the summary of the trace that it was
-// compared with, or nil.
+// compared with, or nil. If they were asked for, it has Interrupts ([Interrupt]) and InterruptCallees
+// ([InterruptCallee]) instead.
 type Profile = report.Profile
 
 // Function is the Name, Class, Kind and embedded [Cost] of one function, with its Depth in a tree, any
@@ -51,6 +54,13 @@ type Function = report.Function
 // Cost is the number of some Calls and their Exclusive and Inclusive time, also as ExclusivePercent and
 // InclusivePercent.
 type Cost = report.Cost
+
+// Interrupt is a handler's Name, the Count of its interrupts, and their Least, Mean and Greatest length,
+// which includes nested interrupts.
+type Interrupt = report.Interrupt
+
+// InterruptCallee is an embedded [Interrupt] for those of a Handler's interrupts in which the function Name ran.
+type InterruptCallee = report.InterruptCallee
 
 // ErrSlower is wrapped by the error of a report that passes FailOver. The report
 // is still written and returned.
@@ -72,7 +82,7 @@ func Report(ctx context.Context, input, output string, o ReportOptions) (*Profil
 	// Both traces may need symbols that come through a pipe.
 	settings.Sharing.Unpacker = naming.NewUnpacker(ctx, cmp.Or(o.SpoolDir, out.SpoolDir()))
 	defer settings.Sharing.Unpacker.Close()
-	query := report.Query{Top: o.Top, Sort: o.Sort, Tree: o.Tree, Callers: o.Callers}
+	query := report.Query{Top: o.Top, Sort: o.Sort, Tree: o.Tree, Callers: o.Callers, Interrupts: o.Interrupts}
 	// The base comes first, so that a mistake in it does not cost a run of the program.
 	var base, result *Profile
 	if o.Diff != "" {
@@ -122,6 +132,8 @@ func (o *ReportOptions) check(input string) error {
 		problem = fmt.Sprintf("--top %d is negative", o.Top)
 	case o.Tree && o.Callers+o.Diff != "" || o.Callers != "" && o.Diff != "":
 		problem = "--tree, --callers and --diff exclude each other"
+	case o.Interrupts && (o.Tree || o.Callers+o.Diff != ""):
+		problem = "--interrupts excludes --tree, --callers and --diff"
 	case o.Tree && cmp.Or(o.Sort, ByInclusive) != ByInclusive:
 		problem = "a tree is always sorted by inclusive time"
 	case o.FailOver != nil && o.Diff == "":

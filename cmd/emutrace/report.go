@@ -33,6 +33,7 @@ var reportCommand = command{
 			pipeline.ByExclusive, pipeline.ByInclusive, pipeline.ByCalls, pipeline.ByName)
 		flags.BoolVar(&o.Tree, "tree", false, "show the call tree")
 		flags.StringVar(&o.Callers, "callers", "", "show the callers and callees of the functions that match `NAME`")
+		flags.BoolVar(&o.Interrupts, "interrupts", false, "show each interrupt handler's count and lengths")
 		flags.StringVar(&o.Diff, "diff", "", "show what has changed since the trace `BASE`")
 		const failOverUsage = "with --diff, exit 1 if total time grew by more than `PERCENT`"
 		flags.Func("fail-over", failOverUsage, func(text string) error {

@@ -53,6 +53,8 @@ type Method struct {
 	Unnamed    bool // Name is only its offset
 	// Interrupt marks the first frame of an interrupt. The same function without the mark is another method.
 	Interrupt bool
+	// InHandler marks a call under an interrupt, for the filters alone: no source or output has such a method.
+	InHandler bool
 	Origin    Origin
 	Within    uint64 // how far into its function Origin is, where [JoinParts] has found that out
 	LocalTo   string // the source file of a static function, if known

@@ -39,6 +39,10 @@ type ThreadInfo struct {
 	PID  int64  `json:"pid"` // -1 for the thread of KernelThread
 	Name string `json:"name"`
 	Share
+	// StackBytes is the most stack that a thread used in the whole run. It is 0 if unknown, and for a process.
+	StackBytes uint64 `json:"stack_bytes,omitempty"`
+	// StackPath is the calls that were open then, the outermost first. As a pointer, it keeps the type comparable.
+	StackPath *[]string `json:"stack_path,omitempty"`
 }
 
 // FileInfo is a guest file that was mapped, or whose code ran.

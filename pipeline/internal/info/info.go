@@ -107,6 +107,7 @@ func (d *Description) addProcesses(p *profile.Profile) {
 	threads := p.Table.Threads()
 	leaders := event.Leaders(threads)
 	places := map[event.ThreadID]int{}
+	methods := pathMethods(p)
 	for _, id := range p.Children(profile.Root) {
 		t := p.Thread(id)
 		time := p.Nodes[id].Total
@@ -118,7 +119,9 @@ func (d *Description) addProcesses(p *profile.Profile) {
 		}
 		process := &d.Processes[places[leader]]
 		process.Share = shareOf(process.Time+time, p.Time())
-		process.Threads = append(process.Threads, ThreadInfo{t.PID, t.Name, shareOf(time, p.Time())})
+		thread := ThreadInfo{PID: t.PID, Name: t.Name, Share: shareOf(time, p.Time())}
+		thread.setStackUse(p.Table.StackUse(p.Nodes[id].Thread), methods)
+		process.Threads = append(process.Threads, thread)
 	}
 	slices.SortStableFunc(d.Processes, func(a, b ProcessInfo) int { return cmp.Compare(b.Time, a.Time) })
 }

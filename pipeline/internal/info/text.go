@@ -26,6 +26,9 @@ func WriteText(w io.Writer, d *Description) error {
 	if len(d.Processes) > 0 {
 		parts = append(parts, d.processTable().String())
 	}
+	if stacks := d.stackTable(); stacks != nil {
+		parts = append(parts, stacks.String())
+	}
 	if len(d.Files) > 0 {
 		parts = append(parts, d.fileTable().String())
 	}
@@ -80,7 +83,7 @@ func (d *Description) processTable() *words.Table {
 	}
 	for _, p := range d.Processes {
 		row(p.ThreadInfo, "")
-		if len(p.Threads) > 1 || p.Threads[0] != p.ThreadInfo {
+		if len(p.Threads) > 1 || p.Threads[0].PID != p.PID || p.Threads[0].Name != p.Name {
 			for _, t := range p.Threads {
 				row(t, "  ")
 			}

@@ -19,11 +19,13 @@ type View struct {
 	From, To, MinDuration  uint64
 }
 
+const kernelThread = "thread:(kernel)"
+
 // ParsePatterns parses the values of --include, --exclude or --lump.
 func ParsePatterns(texts []string) ([]*shape.Pattern, error) {
 	patterns := make([]*shape.Pattern, len(texts))
 	for i, text := range texts {
-		if text == "thread:(kernel)" { // that thread is made only after selecting
+		if text == kernelThread { // that thread is made only after selecting
 			text = shape.KernelGroup
 		}
 		pattern, err := shape.ParsePattern(text)
@@ -43,6 +45,10 @@ func (v View) Filters(table *event.Table, sink event.Sink, selectsFrames bool) (
 	include, includeErr := ParsePatterns(v.Include)
 	exclude, excludeErr := ParsePatterns(v.Exclude)
 	lumps, lumpErr := ParsePatterns(v.Lump)
+	handlers := shape.NewHandlers(table)
+	if v.usesKernelGroup() {
+		sink = handlers.Unmark(sink)
+	}
 	if v.MinDuration != 0 {
 		sink = shape.NewDropBrief(sink, v.MinDuration)
 	}
@@ -63,11 +69,19 @@ func (v View) Filters(table *event.Table, sink event.Sink, selectsFrames bool) (
 	if v.hasFocus() {
 		sink = shape.NewFocus(sink, table, v.Focus, v.hasWindow())
 	}
+	if v.usesKernelGroup() {
+		sink = handlers.Mark(sink)
+	}
 	// The window comes first, as every event of every thread helps to tell who ran at its edges.
 	if v.hasWindow() {
 		sink = shape.NewWindow(sink, table, v.From, cmp.Or(v.To, math.MaxUint64))
 	}
 	return sink, cmp.Or(includeErr, excludeErr, lumpErr)
+}
+
+func (v View) usesKernelGroup() bool {
+	patterns := slices.Concat(v.Include, v.Exclude, v.Lump)
+	return v.KernelThread || slices.Contains(patterns, shape.KernelGroup) || slices.Contains(patterns, kernelThread)
 }
 
 func (v View) hasWindow() bool { return v.From != 0 || v.To != 0 }

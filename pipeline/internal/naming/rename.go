@@ -131,6 +131,7 @@ func (l *Library) renameByOrigin(m *event.Method) {
 	if named.Name != "" && !named.Unnamed {
 		named.Library = m.Library
 		named.Place = m.Place
+		named.Interrupt = m.Interrupt
 		*m = named
 	}
 }

@@ -20,6 +20,9 @@ type Profile struct {
 	Tree      []Function   `json:"tree,omitempty"`    // depth first, from the threads down
 	Omitted   int          `json:"omitted,omitempty"` // rows that Top has left out
 	Base      *job.Summary `json:"base,omitempty"`    // of the trace that it was compared with
+
+	Interrupts       []Interrupt       `json:"interrupts,omitzero"` // by handler
+	InterruptCallees []InterruptCallee `json:"interrupt_callees,omitempty"`
 }
 
 // Function is the calls of one function: all of them, those on one path of a

@@ -20,12 +20,13 @@ const (
 	ByName      Order = "name"
 )
 
-// Query says what a report shows. Tree, Callers and a base exclude each other.
+// Query says what a report shows. Tree, Callers, Interrupts and a base exclude each other.
 type Query struct {
-	Top     int // the most rows; 0 is all
-	Sort    Order
-	Tree    bool
-	Callers string
+	Top        int // the most rows; 0 is all
+	Sort       Order
+	Tree       bool
+	Callers    string
+	Interrupts bool
 }
 
 // Read is Sum for the trace at input, whose report will go to out.
@@ -40,6 +41,9 @@ func (q Query) Read(ctx context.Context, input string, out job.Output, s job.Set
 
 // Sum reads a job into a profile, whose functions are not yet ranked.
 func (q Query) Sum(ctx context.Context, j *job.Job) (*Profile, error) {
+	if q.Interrupts {
+		return q.sumInterrupts(ctx, j)
+	}
 	if j.Kind.Sampled && q.Sort == ByCalls {
 		return nil, j.Blame(job.NoTimeline("--sort calls"))
 	}
@@ -64,6 +68,10 @@ func (q Query) Sum(ctx context.Context, j *job.Job) (*Profile, error) {
 
 // Rank sorts a profile's functions, and keeps the top ones.
 func (q Query) Rank(r *Profile) {
+	if q.Interrupts {
+		q.rankInterrupts(r)
+		return
+	}
 	sortFunctions(r.Functions, q.Sort)
 	if q.Top > 0 && len(r.Functions) > q.Top {
 		r.Omitted = len(r.Functions) - q.Top

@@ -26,6 +26,9 @@ func (q Query) WriteText(w io.Writer, r *Profile) error {
 		heading += fmt.Sprintf("; %s (%+.2f%%) from %s",
 			change(r.Base.Time, r.Time), growth(r.Base.Time, r.Time), words.Number(r.Base.Time))
 		table = r.diffTable()
+	case q.Interrupts:
+		heading += fmt.Sprintf("\nLengths are in %s, with callees and nested interrupts", r.Unit)
+		table = r.interruptTable()
 	case q.Tree:
 		for _, f := range r.Tree {
 			row(f, words.Indent(f.Depth))
@@ -53,6 +56,9 @@ func (q Query) WriteText(w io.Writer, r *Profile) error {
 	text := heading + "\n\n" + table.String()
 	if r.Base != nil && len(r.Functions) == 0 {
 		text = heading + "\n\nNo function has changed.\n"
+	}
+	if q.Interrupts && len(r.Interrupts) == 0 {
+		text = r.Summary.String() + "\n\nThe trace marks no interrupts.\n"
 	}
 	if r.Omitted > 0 {
 		text += fmt.Sprintf("... and %s more; --top 0 shows all\n", words.Number(r.Omitted))

@@ -61,7 +61,7 @@ func (k *KernelThread) Write(batch []event.Event) error {
 }
 
 func (k *KernelThread) isKernel(id event.MethodID) bool {
-	return k.table.Method(id).Kind == event.Kernel
+	return inKernelGroup(k.table.Method(id))
 }
 
 // adopt changes the kernel thread's stack to that of a thread, keeping the outer

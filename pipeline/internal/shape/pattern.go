@@ -35,7 +35,7 @@ func ParsePattern(text string) (*Pattern, error) {
 	pid, err := strconv.ParseInt(text, 10, 64)
 	switch {
 	case text == KernelGroup:
-		p.method = func(m *event.Method) bool { return m.Kind == event.Kernel }
+		p.method = inKernelGroup
 	case text == LibraryGroup:
 		p.method = func(m *event.Method) bool { return m.Library }
 	case text == "" || text[0] == ':' || isThread && threadName == "":

@@ -16,6 +16,7 @@ type Tally struct {
 
 	threads []tallyThread
 	unnamed memo[event.MethodID]
+	twins   event.Twins
 }
 
 type tallyThread struct {
@@ -41,7 +42,7 @@ func (t *Tally) Write(batch []event.Event) error {
 			thread.stack = thread.stack[:depth-1]
 			continue
 		}
-		thread.stack = append(thread.stack, t.unnamed.get(e.Method, t.isUnnamed))
+		thread.stack = append(thread.stack, t.unnamed.get(t.twins.Join(t.Table, e.Method), t.isUnnamed))
 		t.Calls++
 		t.Deepest = max(t.Deepest, depth+1)
 	}

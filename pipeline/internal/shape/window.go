@@ -13,6 +13,9 @@ var (
 	ruleWindowEnd   = event.NewRule("cut at the window's end")
 )
 
+// BeganBeforeWindow reports whether an entry stands for one that a [Window] has cut off.
+func BeganBeforeWindow(e *event.Event) bool { return e.Rule == ruleWindowStart }
+
 // Window keeps the events between two wall times. Calls that cross an edge are
 // cut there, and each thread's clock starts again from 0.
 //

@@ -30,10 +30,12 @@ type frame struct {
 type frames struct {
 	table   *event.Table
 	used    []event.MethodID
+	twins   event.Twins
 	numbers []int // by method, one more than its number
 }
 
 func (f *frames) number(id event.MethodID) int64 {
+	id = f.twins.Join(f.table, id)
 	number := event.At(&f.numbers, id)
 	if *number == 0 {
 		f.used = append(f.used, id)

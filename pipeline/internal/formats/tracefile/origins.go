@@ -24,13 +24,14 @@ const (
 
 // The letters of a method's traits. Its kind comes first.
 const (
-	kindLetters  = "jnk"
-	insideTrait  = "i"
-	linkedTrait = "d" // dynamic linking has given it its name
-	libraryTrait = "l"
-	unnamedTrait = "u"
-	plainTrait   = "c" // it has no signature, as in C
-	placedTrait  = "p" // its class is the place that tells it from namesakes
+	kindLetters    = "jnk"
+	insideTrait    = "i"
+	linkedTrait    = "d" // dynamic linking has given it its name
+	libraryTrait   = "l"
+	unnamedTrait   = "u"
+	plainTrait     = "c" // it has no signature, as in C
+	interruptTrait = "x" // its frames begin interrupts
+	placedTrait    = "p" // its class is the place that tells it from namesakes
 )
 
 func isOriginKey(o dmtrace.Option) bool {
@@ -77,6 +78,7 @@ func traits(m *event.Method) string {
 	add(plainTrait, m.Signature == "")
 	add(linkedTrait, m.Origin.Linked)
 	add(placedTrait, m.PlacedClass() != m.Class)
+	add(interruptTrait, m.Interrupt)
 	return letters
 }
 
@@ -101,7 +103,7 @@ func originOptions(lines []dmtrace.Method, methods []event.Method, withPlaces bo
 				fields = append(fields, m.LocalTo)
 			}
 			options = append(options, option(methodKey+id, fields...))
-		} else if withPlaces && m.Kind != event.Java {
+		} else if withPlaces && (m.Kind != event.Java || m.Interrupt) {
 			options = append(options, option(methodKey+id, traits(&m)))
 		}
 		if was := m.Obfuscated; was != (event.Label{}) {
@@ -154,6 +156,7 @@ func (o origins) restorePlace(m *event.Method, class, value string) bool {
 	has := func(trait string) bool { return strings.Contains(fields[0], trait) }
 	m.Kind = event.Kind(kind)
 	m.Library, m.Unnamed = has(libraryTrait), has(unnamedTrait)
+	m.Interrupt = has(interruptTrait)
 	if has(plainTrait) {
 		m.Signature = ""
 	}

@@ -110,6 +110,9 @@ func (s Source) Read(file io.Reader, table *event.Table, sink event.Sink) error 
 	if r.undeclared > 0 {
 		table.Warn("the file's own table lacks " + words.Count(r.undeclared, "method") + ", which are shown by id")
 	}
+	if err := r.restoreStackUse(); err != nil {
+		return err
+	}
 	s.markIfShort(table, r.entries, r.exits)
 	return out.Close(table.LeastEnd)
 }

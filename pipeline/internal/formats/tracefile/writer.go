@@ -30,6 +30,7 @@ type Writer struct {
 	methodIDs []uint32
 	threadIDs []uint16
 	ids       *threadIDs
+	twins     event.Twins
 	// Ids in the stream, in order of first use.
 	methods []event.MethodID
 	threads []event.ThreadID
@@ -68,8 +69,7 @@ func (w *Writer) Write(batch []event.Event) error {
 	for i := range batch {
 		e := &batch[i]
 		if int(e.Method) >= len(w.methodIDs) || w.methodIDs[e.Method] == 0 {
-			w.methods = append(w.methods, e.Method)
-			*event.At(&w.methodIDs, e.Method) = 4 * uint32(len(w.methods))
+			w.methodID(e.Method)
 		}
 		if int(e.Thread) >= len(w.threadIDs) || w.threadIDs[e.Thread] == 0 {
 			id, err := w.ids.assign(w.table.Thread(e.Thread))
@@ -92,6 +92,21 @@ func (w *Writer) Write(batch []event.Event) error {
 	}
 	w.written += uint64(len(batch))
 	return w.file.Write(w.records)
+}
+
+// methodID returns a method's id in the file. Version 2 cannot mark an interrupt, so twins share an id there.
+func (w *Writer) methodID(method event.MethodID) uint32 {
+	listed := method
+	if w.layout == dmtrace.Version2 {
+		listed = w.twins.Join(w.table, method)
+	}
+	if *event.At(&w.methodIDs, listed) == 0 {
+		w.methods = append(w.methods, listed)
+		w.methodIDs[listed] = 4 * uint32(len(w.methods))
+	}
+	id := w.methodIDs[listed]
+	*event.At(&w.methodIDs, method) = id
+	return id
 }
 
 // latest returns the greatest time that the batch's records will hold.
@@ -182,6 +197,9 @@ func (w *Writer) Finish(out io.Writer) error {
 	}
 	// q2dm lists the kernel's thread first.
 	key.Threads = append(withoutPID, key.Threads...)
+	if w.layout == dmtrace.Version3 {
+		key.Options = append(key.Options, w.stackOptions()...)
+	}
 	methods := make([]event.Method, len(w.methods))
 	shown := w.table.Shown(w.methods)
 	for i, id := range w.methods {

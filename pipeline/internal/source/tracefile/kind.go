@@ -112,8 +112,14 @@ func (f traceFile) Rename(ctx context.Context, force bool, named func(string, st
 	}
 	file.MarkIfPartial(f.Table)
 	after := f.Library.Rename(file.Methods, force, f.Table)
+	listed := map[event.Method]bool{}
 	for i, m := range after {
-		named(file.Methods[i].QualifiedName(), m.QualifiedName(), m.Unnamed)
+		twin := file.Methods[i]
+		twin.Interrupt = !twin.Interrupt
+		if !listed[twin] {
+			named(file.Methods[i].QualifiedName(), m.QualifiedName(), m.Unnamed)
+		}
+		listed[file.Methods[i]] = true
 	}
 	key := tracefile.Revise(file.Key, file.Methods, after)
 	write := func(out io.Writer, in *archive.File) error { return rekey(out, in, key) }
