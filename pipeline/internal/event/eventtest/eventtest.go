@@ -112,8 +112,8 @@ var eventText = regexp.MustCompile(`^-?\d+ \d+ \d+ [-+!][^-+!;\s][^;\s]*$`)
 
 // Feed writes events like "7 100 40 +main; 7 110 50 -main" (pid, wall time,
 // thread time, event) to a sink and closes it. Names that start with "k_" are
-// in the kernel, and with "lib_" in a library. It fails the test if the text has
-// any other form, or if its events do not make a valid stream.
+// in the kernel, and with "lib_" in a library; "irq_f" is f as it begins an interrupt.
+// It fails the test if the text has any other form, or if its events do not make a valid stream.
 func Feed(t testing.TB, table *event.Table, sink event.Sink, text string) {
 	t.Helper()
 	events, err := parse(table, text)
@@ -164,6 +164,10 @@ func methodNamed(name string) event.Method {
 	switch {
 	case strings.HasPrefix(name, "k_"):
 		return event.Method{Label: event.Label{Class: event.KernelFile, Name: name}, Kind: event.Kernel}
+	case strings.HasPrefix(name, "irq_"):
+		m := methodNamed(strings.TrimPrefix(name, "irq_"))
+		m.Interrupt = true
+		return m
 	case strings.HasPrefix(name, "lib_"):
 		return event.Method{Label: event.Label{Class: "lib.so", Name: name}, Kind: event.Native, Library: true}
 	}
