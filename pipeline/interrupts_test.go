@@ -45,16 +45,18 @@ func firmwareTrace(t *testing.T, recursion int) string {
 func TestInterruptsAreMeasured(t *testing.T) {
 	saved := firmwareTrace(t, 1)
 	for name, c := range map[string]struct {
-		options pipeline.Options
-		want    string
+		view pipeline.View
+		want string
 	}{
-		"whole run": {pipeline.Options{}, "[{tick 2 10 17.5 25} {uart 2 4 4 4}] [{tick {sample 1 25 25 25}}]"},
-		"cut by a window": {pipeline.Options{From: 28, To: 70},
+		"whole run": {pipeline.View{}, "[{tick 2 10 17.5 25} {uart 2 4 4 4}] [{tick {sample 1 25 25 25}}]"},
+		"cut by a window": {pipeline.View{From: 28, To: 70},
 			"[{tick 2 25 25 25} {uart 1 4 4 4}] [{tick {sample 1 25 25 25}}]"},
-		"handler removed": {pipeline.Options{Exclude: []string{"tick"}}, "[{uart 2 4 4 4}] []"},
-		"all removed":     {pipeline.Options{Exclude: []string{":kernel"}}, "[] []"},
+		"handler removed": {pipeline.View{Exclude: []string{"tick"}}, "[{uart 2 4 4 4}] []"},
+		"all removed":     {pipeline.View{Exclude: []string{":kernel"}}, "[] []"},
 	} {
-		r, err := pipeline.Report(t.Context(), saved, "", pipeline.ReportOptions{Options: c.options, Interrupts: true})
+		o := pipeline.ReportOptions{Interrupts: true}
+		o.View = c.view
+		r, err := pipeline.Report(t.Context(), saved, "", o)
 		check(t, err)
 		if got := fmt.Sprint(r.Interrupts, r.InterruptCallees); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
@@ -74,15 +76,17 @@ func TestHandlersAreTreatedAsKernelFrames(t *testing.T) {
 	saved := firmwareTrace(t, 1)
 	const task = "main 1 59; tick 1 3; sample 1 2"
 	for name, c := range map[string]struct {
-		options pipeline.Options
-		want    string
+		view pipeline.View
+		want string
 	}{
-		"none": {pipeline.Options{KernelFrames: "none"}, "main 1 95; tick 1 3; sample 1 2"},
-		"thread": {pipeline.Options{KernelFrames: "thread"},
+		"none": {pipeline.View{KernelFrames: "none"}, "main 1 95; tick 1 3; sample 1 2"},
+		"thread": {pipeline.View{KernelFrames: "thread"},
 			task + "; (kernel) 0 0; tick 2 17; sample 1 14; uart 1 4; uart 1 1"},
-		"under a focus": {pipeline.Options{KernelFrames: "none", Focus: []string{"sample"}}, "sample 1 2"},
+		"under a focus": {pipeline.View{KernelFrames: "none", Focus: []string{"sample"}}, "sample 1 2"},
 	} {
-		r, err := pipeline.Report(t.Context(), saved, "", pipeline.ReportOptions{Options: c.options, Tree: true})
+		o := pipeline.ReportOptions{Tree: true}
+		o.View = c.view
+		r, err := pipeline.Report(t.Context(), saved, "", o)
 		check(t, err)
 		var rows []string
 		for _, f := range r.Tree[1:] {
@@ -98,12 +102,13 @@ func TestHandlerThatIsAlsoCalledIsOneFunction(t *testing.T) {
 	saved := firmwareTrace(t, 1)
 	r, err := pipeline.Report(t.Context(), saved, "", pipeline.ReportOptions{Callers: "tick"})
 	check(t, err)
-	if f := r.Functions[0]; len(r.Functions) != 1 || r.Methods != 4 || f.Calls != 3 || f.Place != "" || f.Class != "app" {
+	f := r.Functions[0]
+	if len(r.Functions) != 1 || r.Methods != 4 || f.Calls != 3 || f.Place != "" || f.Class != "app" {
 		t.Errorf("got %+v", r)
 	}
 	for _, format := range []pipeline.Format{"speedscope", "dmtrace-v2"} {
 		converted := filepath.Join(t.TempDir(), "out")
-		_, err := pipeline.Convert(t.Context(), saved, converted, pipeline.ConvertOptions{Format: format})
+		_, err := pipeline.Convert(t.Context(), saved, converted, pipeline.Options{Format: format})
 		check(t, err)
 		content, err := os.ReadFile(converted)
 		check(t, err)
@@ -116,7 +121,7 @@ func TestHandlerThatIsAlsoCalledIsOneFunction(t *testing.T) {
 func TestInterruptsAndStackUseSurviveConvertAndResym(t *testing.T) {
 	const recursion = 1000
 	converted, renamed := filepath.Join(t.TempDir(), "converted.trace"), filepath.Join(t.TempDir(), "renamed.trace")
-	var o pipeline.ConvertOptions
+	var o pipeline.Options
 	o.Exclude = []string{"sample"}
 	_, err := pipeline.Convert(t.Context(), firmwareTrace(t, recursion), converted, o)
 	check(t, err)

@@ -13,3 +13,6 @@ func NewRule(text string) Rule {
 }
 
 func (r Rule) String() string { return ruleTexts[r] }
+
+// WindowStart is the rule of an entry that stands for one which a window has cut off.
+var WindowStart = NewRule("already open at the window's start")

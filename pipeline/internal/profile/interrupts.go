@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"emutrace/pipeline/internal/event"
-	"emutrace/pipeline/internal/shape"
 )
 
 // Lengths sums some interrupts. A length is the thread time from entry to exit, with nested interrupts.
@@ -116,7 +115,7 @@ func (b *InterruptBuilder) begin(e *event.Event) *interrupt {
 		b.Handlers = append(b.Handlers, h)
 	}
 	return &interrupt{
-		handler: h, start: e.CPU, isCut: shape.BeganBeforeWindow(e),
+		handler: h, start: e.CPU, isCut: e.Rule == event.WindowStart,
 		calls: []*Lengths{&h.Lengths}, ran: map[*Callee]bool{},
 	}
 }

@@ -55,7 +55,8 @@ func (q Query) sumInterrupts(ctx context.Context, j *job.Job) (*Profile, error) 
 	}
 	if cut > 0 {
 		j.Table.Warn(fmt.Sprintf("the trace or its window holds only a part of %s; "+
-			"such a part counts, but gives the lengths only of a row with no whole interrupt", words.Count(cut, "interrupt")))
+			"such a part counts, but gives the lengths only of a row with no whole interrupt",
+			words.Count(cut, "interrupt")))
 	}
 	if len(r.Interrupts) == 0 {
 		j.Table.Warn("no interrupts were found: " + noInterrupts)
@@ -93,7 +94,8 @@ func (q Query) rankInterrupts(r *Profile) {
 	slices.SortStableFunc(all, func(a, b InterruptCallee) int { return compare(a.Interrupt, b.Interrupt) })
 	r.InterruptCallees = nil
 	for _, handler := range r.Interrupts {
-		callees := slices.DeleteFunc(slices.Clone(all), func(c InterruptCallee) bool { return c.Handler != handler.Name })
+		ofAnother := func(c InterruptCallee) bool { return c.Handler != handler.Name }
+		callees := slices.DeleteFunc(slices.Clone(all), ofAnother)
 		if q.Top > 0 && len(callees) > q.Top {
 			r.Omitted += len(callees) - q.Top
 			callees = callees[:q.Top]

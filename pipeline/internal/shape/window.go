@@ -8,13 +8,7 @@ import (
 	"emutrace/pipeline/internal/words"
 )
 
-var (
-	ruleWindowStart = event.NewRule("already open at the window's start")
-	ruleWindowEnd   = event.NewRule("cut at the window's end")
-)
-
-// BeganBeforeWindow reports whether an entry stands for one that a [Window] has cut off.
-func BeganBeforeWindow(e *event.Event) bool { return e.Rule == ruleWindowStart }
+var ruleWindowEnd = event.NewRule("cut at the window's end")
 
 // Window keeps the events between two wall times. Calls that cross an edge are
 // cut there, and each thread's clock starts again from 0.
@@ -84,7 +78,7 @@ func (w *Window) start(t *windowThread, next event.Event) {
 	t.started = true
 	t.firstCPU = w.cpuAt(w.from, t, next)
 	for _, method := range t.stack {
-		*w.out.Add() = event.Event{Wall: w.from.wall, Method: method, Thread: next.Thread, Rule: ruleWindowStart}
+		*w.out.Add() = event.Event{Wall: w.from.wall, Method: method, Thread: next.Thread, Rule: event.WindowStart}
 	}
 }
 

@@ -30,11 +30,12 @@ func (w *Writer) stackOptions() (options []dmtrace.Option) {
 		}
 		name := stackKey + strconv.Itoa(int(w.threadIDs[thread]))
 		for _, part := range parts {
-			fields := []string{strconv.FormatUint(use.Bytes, 10)}
+			var ids []string
 			for _, method := range part {
-				fields = append(fields, fmt.Sprintf("%#x", w.methodID(method)))
+				ids = append(ids, fmt.Sprintf("%#x", w.methodID(method)))
 			}
-			options = append(options, dmtrace.Option{Name: name, Value: joinFields(fields[0], strings.Join(fields[1:], ":"))})
+			value := joinFields(strconv.FormatUint(use.Bytes, 10), strings.Join(ids, ":"))
+			options = append(options, dmtrace.Option{Name: name, Value: value})
 		}
 	}
 	return options
