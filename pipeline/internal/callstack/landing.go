@@ -136,6 +136,24 @@ func (t *Thread) Leap(to *Site) {
 	}
 }
 
+// ReturnsAt reports whether an open call returns to a site with the stack pointer as it is.
+func (t *Thread) ReturnsAt(to *Site) bool { return t.callReturningAt(to) >= 0 }
+
+// Return ends the call that [Thread.ReturnsAt] has found, and all that began after it.
+func (t *Thread) Return(to *Site) {
+	call := t.callReturningAt(to)
+	t.popTo(call-int(t.stack[call].tails), exitOrUnwind(call >= t.CallStart()), byReturn)
+	t.Arrive(to)
+}
+
+func (t *Thread) callReturningAt(to *Site) int {
+	i := len(t.stack) - 1
+	for i >= 0 && (t.stack[i].ReturnTo != to.Address || t.stack[i].callerSP != t.m.SP) {
+		i--
+	}
+	return i
+}
+
 // HasFrameAt reports whether the stack pointer lies in a frame of the function at a site.
 func (t *Thread) HasFrameAt(to *Site) bool { return landingDepth(t.stack, to, t.m.SP) > 0 }
 
@@ -200,7 +218,8 @@ func landingDepth(frames []Frame, to *Site, sp uint64) int {
 		if f.function == to.ID && (floor == sp || floor < sp && sp < f.callerSP) {
 			return i + 1
 		}
-		if floor == sp && exact == 0 {
+		// The innermost frame has made no call, so its floor is only a guess.
+		if floor == sp && exact == 0 && i < len(frames)-1 {
 			exact = i + 1
 		}
 		if f.tails == 0 {

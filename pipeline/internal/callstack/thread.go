@@ -70,6 +70,9 @@ func (t *Thread) InnermostBarrier() int {
 // Interrupted returns the block that a barrier has interrupted, and the stack pointer as that began.
 func (f *Frame) Interrupted() (block BlockID, sp uint64) { return f.held, f.callerSP }
 
+// CallerSP returns the stack pointer that a frame's return restores, or 0 if that is not known.
+func (f *Frame) CallerSP() uint64 { return f.callerSP }
+
 // Depth returns the number of native frames, barriers included.
 func (t *Thread) Depth() int { return len(t.stack) }
 

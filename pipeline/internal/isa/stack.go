@@ -37,6 +37,7 @@ func (e *StackEffect) write(fromItself bool) {
 func StackEffectOf(in Set, code []byte) StackEffect {
 	e := StackEffect{Known: in != X86}
 	underIT := 0
+	hasCopy := false // Thumb code has read the stack pointer, and only done arithmetic since
 	for w := range values(in, code) {
 		before := e.Change
 		isConditional := underIT > 0
@@ -49,7 +50,8 @@ func StackEffectOf(in Set, code []byte) StackEffect {
 			if w&^0xff == 0xbf00 && w&0xf != 0 {
 				underIT = 4 - bits.TrailingZeros32(w)
 			}
-			e.readThumb(w)
+			e.readThumb(w, hasCopy)
+			hasCopy = w&^0x87 == 0x4668 || hasCopy && w < 0x4400
 		case AArch64:
 			e.readAArch64(w)
 		case RISCV32, RISCV64:
@@ -89,7 +91,7 @@ func (e *StackEffect) readARM(w uint32) {
 	}
 }
 
-func (e *StackEffect) readThumb(w uint32) {
+func (e *StackEffect) readThumb(w uint32, hasCopy bool) {
 	if w > 0xffff {
 		e.readWideThumb(w>>16, w&0xffff)
 		return
@@ -100,7 +102,7 @@ func (e *StackEffect) readThumb(w uint32) {
 	case w&0xff00 == 0xb000: // add, sub
 		e.moveBy(w&0x7f*4, ^w&0x80)
 	case w&0xfd87 == 0x4485: // add or mov with a register
-		e.write(w&0x200 == 0)
+		e.write(w&0x200 == 0 || hasCopy)
 	}
 }
 
@@ -149,6 +151,8 @@ func (e *StackEffect) readAArch64(w uint32) {
 	case (w&0x3f800000 == 0x11000000 || w&0x3fe00000 == 0x0b200000) && toSP: // mov; add or sub with a register
 		e.write(fromSP)
 	case w&0x1f800000 == 0x12000000 && w>>29&3 != 3 && toSP, w&0xfffffeff == 0xd50040bf: // and, orr; msr spsel
+		e.write(false)
+	case w&^0x1f == 0xd5184100: // msr sp_el0
 		e.write(false)
 	case w&0x3a800000 == 0x28800000 && fromSP: // ldp, stp with sp!
 		scale := 2 + w>>31

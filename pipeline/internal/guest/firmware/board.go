@@ -18,6 +18,7 @@ import (
 var (
 	byInterrupt       = event.NewRule("the last block cannot lead here: an interrupt")
 	byInterruptReturn = event.NewRule("return from an interrupt")
+	byNewProgram      = event.NewRule("a boot loader gives up its stack and starts a program")
 	byTaskSwitch      = event.NewRule("an interrupt returns to another task")
 )
 
@@ -43,8 +44,15 @@ type Board struct {
 	vectors vectors
 	stacks  []stackUse // by thread
 	rtos    *FreeRTOS
+	// unsettledAt keeps a core's unsettled for the code that a barrier has interrupted.
+	unsettledAt map[barrierPlace]bool
 
 	ownInstructions, otherInstructions int // that were defined inside and outside the programs
+}
+
+type barrierPlace struct {
+	thread event.ThreadID
+	depth  int
 }
 
 // block is what a core needs to know of a block, beyond what the machine does.
@@ -75,6 +83,7 @@ func NewBoard(table *event.Table, library *naming.Library, processor Processor, 
 	b.Machine = callstack.New(table, b.names, nil, sink)
 	b.blocks = []block{{target: isa.NoAddress, next: isa.NoAddress, blockFacts: &blockFacts{}}}
 	b.vectors = newVectors()
+	b.unsettledAt = map[barrierPlace]bool{}
 	b.tasks = b.NewFibers(func() event.Thread { return event.Thread{PID: int64(len(b.Threads()) + 1), Process: 1} })
 	b.tasks.Labelled = true
 	table.Timing = event.Timing{Unit: event.Instructions}

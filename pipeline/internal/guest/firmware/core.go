@@ -14,7 +14,8 @@ type Core struct {
 	sp      uint64 // of its last block
 
 	inHandler bool
-	announced bool // the source has said that the next block begins a handler
+	handlerSP uint64 // as the last outermost handler began
+	announced bool   // the source has said that the next block begins a handler
 	// unsettled means that the stack pointer was replaced since the last call, return or indirect jump.
 	unsettled bool
 	// counted is how many of the coming instructions are on the clock already, as part of a block that was cut.
@@ -125,41 +126,35 @@ func (c *Core) step(id callstack.BlockID) {
 	}
 	c.measureStack(from, to, mayChangeStacks)
 	if to.setsPageTable {
-		c.pageTables++
-		c.warnOfProcesses(c.pageTables > 2)
+		c.notePageTable()
 	}
 }
 
 // follow applies the branch of a block that has led where it can.
 func (c *Core) follow(t *callstack.Thread, from, to *block) {
-	isTaken := to.address != from.next
 	if from.isCut {
 		c.counted += from.instructionsFrom(to.address)
 	}
 	if from.returns && to.address == t.Top().ReturnTo {
 		to.isReturnSite = true
 	}
-	// A handler may jump on after it has moved to a stack of its own, and a boot loader jumps to its application.
-	startsProgram := to.site.File != from.site.File
-	mayLeap := from.returns || from.Ending == isa.StackSwitch || from.Ending == isa.Jump && !c.inHandler && !startsProgram
+	isTaken := to.address != from.next
+	// A handler may jump on after it has moved to a stack of its own.
+	mayLeap := from.returns || from.Ending == isa.StackSwitch || from.Ending == isa.Jump && !c.inHandler
+	leaps := isTaken && mayLeap && c.unsettled
+	if isTaken && (mayLeap || from.Ending == isa.Call) {
+		c.unsettled = false
+	}
 	switch {
-	case isTaken && mayLeap && c.unsettled:
-		t.Leap(to.site)
+	case leaps && from.Ending == isa.Jump && to.site.Entry && to.site.File != from.site.File && !t.IsFiber():
+		t.PopTo(0, byNewProgram)
+		t.Arrive(to.site)
+	case leaps:
+		c.leap(t, to)
 	case isTaken && from.returns && c.SP == 0 && c.returnsToOtherTask(t, to):
 		c.warnOfMergedTasks()
 		t.Follow(to.site)
 	default:
 		t.Follow(to.site)
-	}
-	if isTaken && (mayLeap || from.Ending == isa.Call) {
-		c.unsettled = false
-	}
-}
-
-// warnOfProcesses says that a guest with page tables is beyond these rules.
-func (c *Core) warnOfProcesses(runsThem bool) {
-	if runsThem {
-		c.table.Warn("the guest has turned on its MMU and seems to run processes; " +
-			"their addresses are not told apart, so stacks and names cannot be trusted")
 	}
 }

@@ -1,6 +1,7 @@
 package firmware
 
 import (
+	"cmp"
 	"slices"
 
 	"emutrace/pipeline/internal/callstack"
@@ -37,21 +38,38 @@ func (c *Core) isStrayReturnAnEntry(t *callstack.Thread, to *block) bool {
 	case top.ReturnTo == isa.NoAddress || top.Site.Stub || isInsideFunction || c.followsCall(to.address):
 		return false
 	case c.SP != 0:
-		return t.FitsTailCall()
+		return !c.unsettled || t.FitsTailCall() || c.Processor.StacksRegisters && c.hasStacked(top.CallerSP())
 	}
 	// Without a stack pointer, this may be the start of a task.
 	return !c.blocks[t.Pending].stack.Replaces || !to.site.Entry
 }
 
+// hasStacked reports whether Cortex-M's stack pointer is that of a handler, which has interrupted code with another.
+func (c *Core) hasStacked(interrupted uint64) bool {
+	const alignment, withFPU = 4, 104
+	frame := (interrupted - c.SP) &^ alignment
+	return frame == smallestExceptionFrame || frame == withFPU || c.SP == c.handlerSP
+}
+
 // followsCall reports whether a call that has run returns to an address.
 func (b *Board) followsCall(address uint64) bool {
-	return slices.ContainsFunc(b.blocks, func(call block) bool { return call.Ending == isa.Call && call.Link() == address })
+	returnsThere := func(call block) bool { return call.Ending == isa.Call && call.Link() == address }
+	return slices.ContainsFunc(b.blocks, returnsThere)
 }
 
 // enterHandler keeps the pending branch in a barrier, until the next address on this stack is known.
 func (c *Core) enterHandler(t *callstack.Thread, to *block) {
 	c.vectors.add(to)
+	c.noteVector(to)
+	if t.InnermostBarrier() < 0 {
+		c.handlerSP = c.SP
+	}
 	c.noteStackedRegisters(&c.blocks[t.Pending])
+	if at := (barrierPlace{t.ID, t.Depth()}); c.unsettled {
+		c.unsettledAt[at] = true
+	} else {
+		delete(c.unsettledAt, at)
+	}
 	t.Interrupt(isa.NoAddress, to.site, callstack.Interruption, byInterrupt)
 	c.unsettled = false
 }
@@ -72,8 +90,7 @@ func (c *Core) leavesHandler(t *callstack.Thread, from, to *block) bool {
 		if t.Top().Site.Stub && to.site.Entry && !isVector && t.FitsTailCall() {
 			return false
 		}
-		// If the return was not taken, the next handler has stacked more registers than this one.
-		return !from.Conditional || !isVector || c.SP != 0 && t.FitsTailCall()
+		return !from.Conditional || !isVector || c.SP != 0 && !c.isNestedIn(t, from)
 	case from.Ending != isa.Jump:
 		return false
 	case c.vectors.exits[from.End()]:
@@ -86,23 +103,49 @@ func (c *Core) leavesHandler(t *callstack.Thread, from, to *block) bool {
 	return !staysInHandler
 }
 
+// isNestedIn reports whether the processor has stacked registers below those of a handler's last block.
+func (c *Core) isNestedIn(t *callstack.Thread, from *block) bool {
+	return c.SP < t.Top().CallerSP() && c.LastSP+uint64(from.stack.Lowest)-c.SP <= largestExceptionFrame
+}
+
 // returnFromInterrupt goes on with the interrupted code, with another task, or with the next handler.
 func (c *Core) returnFromInterrupt(t *callstack.Thread, to *block) {
-	keptStackPointer := c.SP != 0 && t.FitsTailCall()
-	isChained := c.announced || c.vectors.has(to.address) || c.Processor.StacksRegisters && keptStackPointer
-	barrier := t.InnermostBarrier()
 	switch {
-	case barrier < 0:
+	case t.InnermostBarrier() < 0:
 		c.returnWithoutHandler(t, to)
-	case isChained:
+	case c.isChained(t, to):
 		c.chain(t, to)
-	case !c.resumeTask(t, to):
+	case !c.resumeTask(to):
 		c.returnElsewhere(t, to)
 	}
 }
 
-// chain enters a handler that follows another directly. No task runs between them, so none is chosen yet.
+// isChained reports whether the block after a handler begins another.
+func (c *Core) isChained(t *callstack.Thread, to *block) bool {
+	switch {
+	case c.announced, c.Processor.StacksRegisters && c.SP != 0 && t.FitsTailCall():
+		return true
+	case !c.vectors.has(to.address):
+		return false
+	case c.Processor.StacksRegisters && c.SP != 0:
+		// Its handlers are ordinary functions, so the interrupted code may have been about to call this one.
+		_, misfit := c.bestFit(to)
+		return misfit == tooFar
+	}
+	held, _ := c.interruptionOf(t)
+	return !c.Processor.StacksRegisters || to.address != held.target
+}
+
+// chain enters a handler that follows another directly. If it begins on a parked task's stack, that task was resumed.
 func (c *Core) chain(t *callstack.Thread, to *block) {
+	ownsStack := func(t *callstack.Thread) bool {
+		held, found := c.interruptionOf(t)
+		return found && !held.unsettled && held.stack.Known && held.endsWith(c.SP)
+	}
+	if c.SP != 0 && !c.Processor.StacksRegisters {
+		t = cmp.Or(c.findThread(ownsStack), t)
+		c.switchTo(t)
+	}
 	c.continueThread(t)
 	c.enterHandler(t, to)
 }
@@ -113,17 +156,19 @@ func (c *Core) continueThread(t *callstack.Thread) *block {
 	t.Continue(byInterruptReturn)
 	c.LastSP = c.SP
 	c.SP = sp
-	c.unsettled = c.blocks[t.Pending].stack.Replaces && sp != 0
+	c.unsettled = c.unsettledAt[barrierPlace{t.ID, t.Depth()}]
 	return &c.blocks[t.Pending]
 }
 
 // returnWithoutHandler follows an instruction that is used to change privilege, or to start a task.
 func (c *Core) returnWithoutHandler(t *callstack.Thread, to *block) {
-	c.warnOfProcesses(c.pageTables > 0)
+	c.noteChangeOfPrivilege(to)
 	switch {
-	case c.resumeTask(t, to):
+	case c.resumeTask(to):
+		return
 	case c.vectors.has(to.address) || c.announced:
 		t.Pending = callstack.NoBlock
+		c.unsettled = c.SP != 0
 		c.enterHandler(t, to)
 	case to.site.Entry && c.unsettled && t.Depth() > 1:
 		c.startTask(t, to)

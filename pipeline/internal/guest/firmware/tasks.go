@@ -5,87 +5,190 @@ import (
 	"slices"
 
 	"emutrace/pipeline/internal/callstack"
+	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/isa"
 )
 
+// How badly a stack pointer fits a thread.
 const (
+	exact = 0
 	// sameStack is how far a stack pointer may be from where it was, after a block whose effect on it is not known.
 	sameStack = 512
 	tooFar    = math.MaxUint64
 )
 
-// canResume reports whether code that was interrupted after a block can go on at an address.
-func canResume(held *block, address uint64) bool {
+// interruption is where a thread's code has stopped for a handler.
+type interruption struct {
+	*block           // whose branch is pending
+	sp        uint64 // as that block began
+	returnTo  uint64 // of the call that it is in
+	unsettled bool   // the stack pointer may be another task's already
+}
+
+// interruptionOf returns a thread's innermost, if it has one.
+func (b *Board) interruptionOf(t *callstack.Thread) (held interruption, found bool) {
+	barrier := t.InnermostBarrier()
+	if barrier < 0 {
+		return held, false
+	}
+	id, sp := t.Frames()[barrier].Interrupted()
+	held = interruption{block: &b.blocks[id], sp: sp, returnTo: isa.NoAddress}
+	held.unsettled = b.unsettledAt[barrierPlace{t.ID, barrier}]
+	if barrier > 0 {
+		held.returnTo = t.Frames()[barrier-1].ReturnTo
+	}
+	return held, true
+}
+
+// canResume reports whether the interrupted code can go on at a block.
+func (held interruption) canResume(to *block) bool {
 	// A handler may run a trapping instruction again, or step over it.
 	const longestInstruction = 4
-	if held.Ending == isa.FallThrough {
-		return address >= held.address && address <= held.End()+longestInstruction
+	switch {
+	case to.address == held.target || to.address == held.next:
+		return true
+	case to.site.Entry && to.address == held.address && !held.isCut && held.Instructions > 1:
+		return false // a new task, in the function of one that never left its first block
+	case held.Ending == isa.FallThrough:
+		return to.address >= held.address && to.address <= held.End()+longestInstruction
+	case held.returns && to.site.Entry:
+		return to.address == held.returnTo
 	}
-	return held.CanReach(address) || held.holds(address)
+	return held.CanReach(to.address) || held.holds(to.address)
 }
+
+// stackPointerAt returns the stack pointer with which the interrupted code would go on at an address.
+func (held interruption) stackPointerAt(address uint64) (sp uint64, known bool) {
+	effect := held.stack
+	if held.isCut || held.holds(address) && address != held.target && address != held.returnTo {
+		effect = isa.StackEffectOf(held.set, held.bytes[:min(address, held.End())-held.address])
+	}
+	return held.sp + uint64(effect.Change), effect.Known
+}
+
+// endsWith reports whether the interrupted block leaves a stack pointer.
+func (held interruption) endsWith(sp uint64) bool { return sp == held.sp+uint64(held.stack.Change) }
 
 // misfit says how far the stack pointer is from that of a thread's interrupted code, if that can go on at a block.
 func (c *Core) misfit(t *callstack.Thread, to *block) uint64 {
-	barrier := t.InnermostBarrier()
-	if barrier < 0 {
+	held, found := c.interruptionOf(t)
+	if !found || !held.canResume(to) {
 		return tooFar
 	}
-	id, sp := t.Frames()[barrier].Interrupted()
-	held := &c.blocks[id]
-	if !canResume(held, to.address) {
-		return tooFar
+	if c.SP == 0 || held.sp == 0 {
+		return exact
 	}
-	if c.SP == 0 || sp == 0 {
-		// With no stack pointer, only a call or a jump may lead to a function's start.
-		if held.returns && to.site.Entry && barrier > 0 && t.Frames()[barrier-1].ReturnTo != to.address {
-			return tooFar
-		}
-		return 0
-	}
-	// The stack pointer lies between where the block found it and where it leaves it, but for a stack switch.
-	distance := min(absolute(c.SP-sp), absolute(c.SP-sp-uint64(held.stack.Change)))
+	sp, known := held.stackPointerAt(to.address)
+	distance := min(absolute(c.SP-sp), absolute(c.SP-held.sp))
+	isDirect := to.address == held.target || to.address == held.next || held.isCut
 	switch {
-	case held.stack.Known && !held.holds(to.address) && c.SP == sp+uint64(held.stack.Change):
-		return 0
-	case held.stack.Known && held.Ending != isa.FallThrough && !held.holds(to.address) && distance > 0:
+	case known && c.SP == sp:
+		return exact
+	case known && held.Ending == isa.FallThrough && !held.isCut && distance == 0:
+		return 1 // the source may not know that a fault has cut the block
+	case known, held.returns && !isDirect && to.address != held.returnTo:
 		return tooFar
-	case distance <= sameStack:
+	case distance <= sameStack || isDirect && held.stack.Replaces:
 		return 1 + distance
-	case !held.stack.Known && held.target == to.address || held.next == to.address || held.isCut:
-		return sameStack + distance
 	}
 	return tooFar
 }
 
 func absolute(difference uint64) uint64 { return min(difference, -difference) }
 
-// resumeTask goes on with the task that fits best, which is most often the one that was interrupted.
-// It reports whether any fits.
-func (c *Core) resumeTask(t *callstack.Thread, to *block) bool {
-	best, least := t, c.misfit(t, to)
+// bestFit returns the interrupted thread that is likeliest to go on at a block, which is most often the running one.
+func (c *Core) bestFit(to *block) (best *callstack.Thread, least uint64) {
+	best = c.Running()
+	least = c.misfit(best, to)
 	for parked := range c.tasks.Parked() {
-		if least == 0 {
+		if least == exact {
 			break
 		}
 		if misfit := c.misfit(parked, to); misfit < least {
 			best, least = parked, misfit
 		}
 	}
-	if least == tooFar {
+	return best, least
+}
+
+// findThread returns the running thread if it passes a test, or else the last to be parked that does, or else nil.
+func (c *Core) findThread(fits func(*callstack.Thread) bool) *callstack.Thread {
+	if fits(c.Running()) {
+		return c.Running()
+	}
+	for parked := range c.tasks.Parked() {
+		if fits(parked) {
+			return parked
+		}
+	}
+	return nil
+}
+
+// callerAt returns the thread with an open call that returns to a block with this very stack pointer, or nil.
+func (c *Core) callerAt(to *block) *callstack.Thread {
+	if c.SP == 0 {
+		return nil
+	}
+	return c.findThread(func(t *callstack.Thread) bool { return t.ReturnsAt(to.site) })
+}
+
+// resumeTask follows a return from an exception to the task that fits best, and reports whether any fits.
+func (c *Core) resumeTask(to *block) bool {
+	best, misfit := c.bestFit(to)
+	if misfit != exact {
+		// A task that gave way by a call may be resumed like one that was interrupted.
+		if caller := c.callerAt(to); caller != nil {
+			c.switchTo(caller)
+			caller.Return(to.site)
+			c.unsettled = false
+			return true
+		}
+	}
+	if misfit == tooFar {
 		return false
 	}
-	if best != t {
-		c.leaveTask(t)
-		c.tasks.Unpark(best)
-	}
-	held := c.continueThread(best)
-	if held.holds(to.address) && to.address != held.target && !held.isCut {
-		best.Arrive(to.site)
-		return true
-	}
-	c.inHandler = best.InnermostBarrier() >= 0
-	c.follow(best, held, to)
+	c.switchTo(best)
+	c.resume(best, to)
 	return true
+}
+
+// resume goes on with the running thread's interrupted code.
+func (c *Core) resume(t *callstack.Thread, to *block) {
+	held := c.continueThread(t)
+	isRetry := held.holds(to.address) && to.address != held.target && to.address != t.Top().ReturnTo
+	if isRetry && !held.isCut {
+		t.Arrive(to.site)
+		return
+	}
+	c.inHandler = t.InnermostBarrier() >= 0
+	c.follow(t, held, to)
+}
+
+// leap follows a return or a jump after the stack pointer was replaced. Handlers stay open on the
+// thread that it leaves, as one of them may have made the call that switches.
+func (c *Core) leap(t *callstack.Thread, to *block) {
+	if caller := c.callerAt(to); caller != nil {
+		if caller != t {
+			c.tasks.Park(t)
+			c.tasks.Unpark(caller)
+		}
+		caller.Return(to.site)
+		return
+	}
+	if best, misfit := c.bestFit(to); misfit == exact && best != t {
+		c.switchTo(best)
+		c.resume(best, to)
+		return
+	}
+	t.Leap(to.site)
+}
+
+// switchTo leaves the running thread at the end of an exception, unless that is the one to go on.
+func (c *Core) switchTo(t *callstack.Thread) {
+	if t != c.Running() {
+		c.leaveTask(c.Running())
+		c.tasks.Unpark(t)
+	}
 }
 
 // leaveTask parks a thread. Its handlers end, and its outermost barrier stays to say where it goes on.
@@ -105,21 +208,27 @@ func (c *Core) startTask(t *callstack.Thread, to *block) {
 
 // returnElsewhere follows a return from an interrupt to where no interrupted code can go on.
 func (c *Core) returnElsewhere(t *callstack.Thread, to *block) {
-	id, sp := t.Frames()[t.InnermostBarrier()].Interrupted()
-	held := &c.blocks[id]
-	staysOnStack := c.SP == sp+uint64(held.stack.Change) || !held.stack.Known && absolute(c.SP-sp) <= sameStack/4
+	held, _ := c.interruptionOf(t)
+	isNear := !held.stack.Known && absolute(c.SP-held.sp) <= sameStack/4
+	staysOnStack := !held.unsettled && (held.endsWith(c.SP) || isNear)
 	isInsideFunction := to.site.Sized && !to.site.Entry
 	mayBeVector := !c.Processor.StacksRegisters && !isInsideFunction
+	isRedirected := staysOnStack && c.Processor.StacksRegisters && !t.IsFiber()
 	switch {
-	case mayBeVector && (c.vectors.isBeside(to) || c.SP != 0 && staysOnStack):
+	case mayBeVector && (c.vectors.isBeside(to) || c.SP != 0 && staysOnStack && !c.isTopOfStack(t)):
 		c.chain(t, to)
 	case c.SP == 0:
 		c.mergeTask(t, to)
-	case to.site.Entry && !(staysOnStack && c.Processor.StacksRegisters && !t.IsFiber()):
+	case to.site.Entry && !isRedirected:
 		c.startTask(t, to)
 	default:
 		c.recover(t, to)
 	}
+}
+
+// isTopOfStack reports whether the stack pointer is the one that a task began with.
+func (c *Core) isTopOfStack(t *callstack.Thread) bool {
+	return t.IsFiber() && c.SP == event.At(&c.stacks, t.ID).top
 }
 
 // recover goes on where a handler has sent the code: to an outer frame, or to a task that gave way by a call.
