@@ -6,6 +6,7 @@ import (
 	"emutrace/pipeline/internal/source/eventlog"
 	"emutrace/pipeline/internal/source/hprof"
 	"emutrace/pipeline/internal/source/qemulog"
+	"emutrace/pipeline/internal/source/qemusystem"
 	"emutrace/pipeline/internal/source/recording"
 	"emutrace/pipeline/internal/source/tracefile"
 )
@@ -13,5 +14,7 @@ import (
 // kinds is every sort of trace that can be read.
 var kinds = job.Kinds{
 	Folder: &recording.Kind,
-	Files:  []*source.Kind{&tracefile.Kind, &hprof.Kind, &hprof.TextKind, &qemulog.Kind, &eventlog.Kind},
+	Files: []*source.Kind{
+		&tracefile.Kind, &hprof.Kind, &hprof.TextKind, &qemusystem.Kind, &qemulog.Kind, &eventlog.Kind,
+	},
 }

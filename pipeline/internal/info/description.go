@@ -10,7 +10,7 @@ import (
 
 // Description is what a trace holds.
 type Description struct {
-	Kind    string    `json:"kind"` // "qtrace", "dmtrace", "hprof", "hprof-text", "events" or "qemu-log"
+	Kind    string    `json:"kind"` // qtrace, dmtrace, hprof, hprof-text, events, qemu-log or qemu-system-log
 	Version string    `json:"version,omitempty"`
 	Date    time.Time `json:"date,omitzero"`
 	Start   uint64    `json:"start"` // wall times, in Unit

@@ -92,6 +92,8 @@ type Input struct {
 	NoNative, NoJava bool
 	// EarlyThreadNames asks that each thread has its last name from its first event on.
 	EarlyThreadNames bool
+	// StopAfter, if not 0, ends a log of system-mode QEMU with the block in which that many instructions are reached.
+	StopAfter uint64
 
 	Progress func(done float64)
 	// Mapped, if not nil, is told of each file that a process maps.

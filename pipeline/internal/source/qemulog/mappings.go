@@ -2,13 +2,15 @@ package qemulog
 
 import (
 	"bytes"
-	"emutrace/pipeline/internal/diag"
-	"emutrace/pipeline/internal/guest/linux"
-	"emutrace/symbols"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"emutrace/pipeline/internal/diag"
+	"emutrace/pipeline/internal/guest/linux"
+	"emutrace/pipeline/internal/source/qemutext"
+	"emutrace/symbols"
 )
 
 // mapping is the result of an mmap.
@@ -43,10 +45,10 @@ func (p *parser) readMapping(line []byte) error {
 	}
 	fields := mappingLine.FindSubmatch(line)
 	if fields == nil {
-		return garbled("a mapping", line)
+		return qemutext.Garbled("a mapping", line)
 	}
 	number := func(field int) uint64 {
-		value, _ := hex(fields[field])
+		value, _ := qemutext.Hex(fields[field])
 		return value
 	}
 	p.mapping = &mapping{executable: number(2)&executable != 0, descriptor: -1}
@@ -63,7 +65,7 @@ func (p *parser) completeMapping(start []byte) error {
 		return nil
 	}
 	p.mapping = nil
-	address, _ := hex(start)
+	address, _ := qemutext.Hex(start)
 	*m = m.at(address)
 	if p.loaded {
 		return p.run.mapped(*m, p.opened)
@@ -94,7 +96,7 @@ func (p *parser) readMappingCall(name string, arguments []byte) error {
 		return p.run.mapped(m.at(number(address)), nil)
 	}
 	if len(fields) <= offset {
-		return garbled("a mapping", arguments)
+		return qemutext.Garbled("a mapping", arguments)
 	}
 	m.executable = strings.Contains(fields[protection], "PROT_EXEC")
 	m.Offset = number(offset)
@@ -131,7 +133,7 @@ func (p *parser) readMappingResult(text []byte) error {
 	if result == nil {
 		return nil
 	}
-	start, _ := hex(result[1])
+	start, _ := qemutext.Hex(result[1])
 	var fitting []int
 	for i, m := range p.unplaced {
 		if holds(p.executable, m.at(start).Mapping) && p.run.Space.Find(start) == nil {
@@ -156,7 +158,7 @@ func holds(ranges []symbols.Mapping, m symbols.Mapping) bool {
 }
 
 func isPageTableRow(line []byte) bool {
-	_, rest := hex(line)
+	_, rest := qemutext.Hex(line)
 	return len(rest) > 0 && len(line)-len(rest) >= 8 && rest[0] == '-'
 }
 
@@ -166,8 +168,8 @@ func (p *parser) readPageTableRow(line []byte) {
 	if !isNeeded || len(p.executable) == linux.MaxMappings {
 		return
 	}
-	start, rest := hex(line)
-	end, _ := hex(rest[1:])
+	start, rest := qemutext.Hex(line)
+	end, _ := qemutext.Hex(rest[1:])
 	row := symbols.Mapping{Start: start, End: end}
 	last := len(p.executable) - 1
 	switch {

@@ -6,10 +6,9 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"strconv"
 
 	"emutrace/pipeline/internal/diag"
-	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/source/qemutext"
 	"emutrace/symbols"
 	"emutrace/symbols/text"
 )
@@ -20,11 +19,8 @@ const Items = ItemsWithoutTrace + ",trace:target_mmap,trace:target_mmap_complete
 // ItemsWithoutTrace is for a QEMU that lacks the trace: items. Mappings that threads make at once are then less sure.
 const ItemsWithoutTrace = "in_asm,exec,nochain,page,strace"
 
-// Limits, far above real use.
-const (
-	maxInstructions = 1 << 12 // in a block
-	maxLoadMappings = 1 << 10
-)
+// maxLoadMappings is a limit far above real use.
+const maxLoadMappings = 1 << 10
 
 // lacking is the refusal of a log that was made without some of [Items].
 func lacking(items string) error {
@@ -32,11 +28,8 @@ func lacking(items string) error {
 		"make it with 'qemu-ARCH -L SYSROOT -D LOG -d %s PROGRAM', or use 'emutrace record'", items, Items)
 }
 
-var telltale = regexp.MustCompile(`(?m)^(Trace \d+: (0x)?[0-9a-f]+ \[|-{16}\r?\nIN:|page layout changed|` +
-	`host mmap_min_addr=|target_mmap start=|\d+ (brk|uname|set_tid_address|exit_group)\()`)
-
 // recognize reports whether a file starts as a QEMU log does, whatever its items.
-func recognize(head []byte) bool { return telltale.Match(head) }
+func recognize(head []byte) bool { return qemutext.ShowsBlocks(head) || qemutext.ShowsUserMode(head) }
 
 // load says where QEMU put the program.
 type load struct {
@@ -53,7 +46,9 @@ type parser struct {
 	loaded, entered bool
 	strace
 	mappings
-	description
+	block qemutext.Block
+	// undecided has, by address, ARM blocks that are shown as bytes and may be Thumb. Their first run tells.
+	undecided map[uint64][]byte
 }
 
 const unfinished = "the log ends before the program does"
@@ -64,7 +59,7 @@ var errUnfinished = diag.Damaged(errors.New(unfinished + " (QEMU was killed, or 
 
 // parse reads a whole log.
 func parse(log io.Reader, to *run) error {
-	p := &parser{run: to, description: description{undecided: map[uint64][]byte{}}}
+	p := &parser{run: to, undecided: map[uint64][]byte{}}
 	lines := text.NewReader(log)
 	for {
 		line, err := lines.Next()
@@ -89,7 +84,7 @@ func parse(log io.Reader, to *run) error {
 func (p *parser) checkEnding() error {
 	var cause string
 	switch {
-	case !p.entered && (p.lastCall != "" || len(p.code) > 0):
+	case !p.entered && (p.lastCall != "" || len(p.block.Code) > 0):
 		return lacking("exec")
 	case !p.entered:
 		return errors.New("the log ends before any code has run")
@@ -106,15 +101,12 @@ func (p *parser) checkEnding() error {
 }
 
 // A record ends its line, but may begin after a part of a system call.
-var (
-	lastRecord = regexp.MustCompile(`Trace \d+: |Stopped execution of TB |Linking TBs |` +
-		`--- \w+ \{|target_mmap(_complete)? \w+=`)
-	stoppedLine = regexp.MustCompile(`^Stopped execution of TB chain before \w+ \[([0-9a-f]{1,16})\]`)
-)
+var lastRecord = regexp.MustCompile(`Trace \d+: |Stopped execution of TB |Linking TBs |` +
+	`--- \w+ \{|target_mmap(_complete)? \w+=`)
 
 func (p *parser) read(line []byte) error {
 	switch {
-	case p.describing:
+	case p.block.IsOpen:
 		return p.readInstruction(line)
 	case bytes.HasPrefix(line, []byte("Trace ")):
 		return p.readTrace(line)
@@ -127,10 +119,7 @@ func (p *parser) read(line []byte) error {
 		p.executable = nil // the heading of a new table
 		return nil
 	case bytes.HasPrefix(line, []byte("IN:")):
-		p.describing = true
-		p.symbol = string(bytes.TrimSpace(line[len("IN:"):]))
-		p.code = p.code[:0]
-		p.lines = 0
+		p.block.Begin(line)
 		return nil
 	}
 	if !p.loaded && p.readLoad(line) {
@@ -156,53 +145,17 @@ func (p *parser) read(line []byte) error {
 	case bytes.HasPrefix(record, []byte("target_mmap")):
 		return p.readMapping(record)
 	default:
-		if m := stoppedLine.FindSubmatch(record); m != nil {
-			address, _ := hex(m[1])
+		if address, ok := qemutext.ParseStopped(record); ok {
 			p.run.stopped(address)
 		}
 	}
 	return nil
 }
 
-var hexValues = func() (values [256]byte) {
-	for c := range values {
-		value, err := strconv.ParseUint(string(rune(c)), 16, 8)
-		if err != nil {
-			value = 0xff
-		}
-		values[c] = byte(value)
-	}
-	return values
-}()
-
-// hex takes the number at the start of a field, if there is one.
-func hex(field []byte) (value uint64, rest []byte) {
-	field = bytes.TrimPrefix(field, []byte("0x"))
-	for i, c := range field {
-		if hexValues[c] > 0xf {
-			return value, field[i:]
-		}
-		value = value<<4 | uint64(hexValues[c])
-	}
-	return value, nil
-}
-
-func garbled(what string, line []byte) error {
-	return diag.Damaged(fmt.Errorf("%s is garbled: %.80q", what, line))
-}
-
-// readTrace reads "Trace CPU: HOST [BASE/PC/FLAGS/CFLAGS] NAME".
 func (p *parser) readTrace(line []byte) error {
-	cpu := 0
-	rest := line[len("Trace "):]
-	for ; len(rest) > 0 && rest[0] >= '0' && rest[0] <= '9' && cpu < event.MaxThreads; rest = rest[1:] {
-		cpu = 10*cpu + int(rest[0]-'0')
-	}
-	rest, numbered := bytes.CutPrefix(rest, []byte(": "))
-	host, rest := hex(rest)
-	address, rest := hex(rest[bytes.IndexByte(rest, '/')+1:])
-	if !numbered || cpu >= event.MaxThreads || len(rest) == 0 || rest[0] != '/' {
-		return garbled("a Trace record", line)
+	trace, err := qemutext.ParseTrace(line)
+	if err != nil {
+		return err
 	}
 	if !p.entered {
 		if err := p.begin(); err != nil {
@@ -210,13 +163,13 @@ func (p *parser) readTrace(line []byte) error {
 		}
 	}
 	if len(p.undecided) > 0 {
-		if err := p.decide(address, line); err != nil {
+		if err := p.decide(trace); err != nil {
 			return err
 		}
 	}
 	p.lastCall = ""
 	p.entered = true
-	return p.run.entered(cpu, host, address)
+	return p.run.entered(trace.CPU, trace.Host, trace.Address)
 }
 
 func (p *parser) begin() error {
@@ -236,7 +189,7 @@ func (p *parser) readLoad(line []byte) bool {
 	fields := map[string]*uint64{"start_code": &p.load.startCode, "end_code": &p.load.endCode, "entry": &p.load.entry}
 	field := fields[string(name)]
 	if field != nil {
-		*field, _ = hex(bytes.TrimSpace(value))
+		*field, _ = qemutext.Hex(bytes.TrimSpace(value))
 	}
 	return field != nil
 }

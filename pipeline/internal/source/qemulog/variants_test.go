@@ -1,15 +1,17 @@
 package qemulog
 
 import (
-	"emutrace/pipeline/internal/event"
-	"emutrace/pipeline/internal/source"
-	"emutrace/symbols"
 	"encoding/binary"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/source"
+	"emutrace/pipeline/internal/source/qemutext"
+	"emutrace/symbols"
 )
 
 var traceItems = regexp.MustCompile(`(?m)^target_mmap.*\n`)
@@ -19,7 +21,7 @@ func asBytes(log string) string {
 	return regexp.MustCompile(`(?m)(^0x\w+:  .*\n)+`).ReplaceAllStringFunc(log, func(block string) string {
 		var code []byte
 		for line := range strings.Lines(block) {
-			value, _ := hex([]byte(strings.Fields(line)[1]))
+			value, _ := qemutext.Hex([]byte(strings.Fields(line)[1]))
 			code = binary.LittleEndian.AppendUint32(code, uint32(value))
 		}
 		text := strings.Fields(block)[0] + "  \n"
@@ -45,14 +47,14 @@ func TestPlainerQEMUsGiveTheSameCalls(t *testing.T) {
 }
 
 func TestLongX86InstructionGoesOnInTheNextLine(t *testing.T) {
-	var p parser
+	p := parser{block: qemutext.Block{IsOpen: true}}
 	for line := range strings.SplitSeq("0x10:  48 c7 44 24 b8 00 10 00  movq     $0x1000, -0x48(%rsp)\n"+
 		"0x18:  00\n0x19:  01 c0                    addl     %eax, %eax", "\n") {
 		if err := p.readInstruction([]byte(line)); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if got := fmt.Sprintf("%x %x", p.address, p.code); got != "10 48c74424b80010000001c0" {
+	if got := fmt.Sprintf("%x %x", p.block.Address, p.block.Code); got != "10 48c74424b80010000001c0" {
 		t.Errorf("got %s", got)
 	}
 }
