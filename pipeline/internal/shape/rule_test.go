@@ -50,7 +50,7 @@ func TestFiltersKeepRules(t *testing.T) {
 func TestWindowExplainsItsCuts(t *testing.T) {
 	window := func(next event.Sink, table *event.Table) event.Sink { return NewWindow(next, table, 20, 50) }
 	got := rulesAfter(t, window, "7 1 1 +a; 7 30 30 -a; 7 40 40 +b; 7 60 60 -b")
-	if !slices.Equal(got, []event.Rule{ruleWindowStart, given, given, ruleWindowEnd}) {
+	if !slices.Equal(got, []event.Rule{event.WindowStart, given, given, ruleWindowEnd}) {
 		t.Errorf("got %q", got)
 	}
 }
