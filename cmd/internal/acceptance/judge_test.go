@@ -29,16 +29,22 @@ type truth struct {
 // readTruth reads calls.tsv and, if there is one, cycles.tsv from a directory.
 func readTruth(t testing.TB, dir string) truth {
 	t.Helper()
-	want := truth{calls: map[edge]uint64{}, cycles: map[string]uint64{}}
-	readCounts(t, filepath.Join(dir, "calls.tsv"), "caller\tcallee\tcalls", func(names []string, count uint64) {
-		want.calls[edge{names[0], names[1]}] = count
-	})
+	want := readCalls(t, filepath.Join(dir, "calls.tsv"))
 	cycles := filepath.Join(dir, "cycles.tsv")
 	if _, err := os.Stat(cycles); !errors.Is(err, fs.ErrNotExist) {
 		readCounts(t, cycles, "function\tself_cycles", func(names []string, count uint64) {
 			want.cycles[names[0]] = count
 		})
 	}
+	return want
+}
+
+func readCalls(t testing.TB, path string) truth {
+	t.Helper()
+	want := truth{calls: map[edge]uint64{}, cycles: map[string]uint64{}}
+	readCounts(t, path, "caller\tcallee\tcalls", func(names []string, count uint64) {
+		want.calls[edge{names[0], names[1]}] = count
+	})
 	return want
 }
 

@@ -145,7 +145,7 @@ func TestCommandsThatCannotBeRecorded(t *testing.T) {
 	w.expect(start+"./no-plugins", 1, "is a script")
 	w.expect("emutrace report -- ./no-plugins", 1, "is a script")
 	w.expect(`cp p mips; printf '\10' | dd of=mips bs=1 seek=18 conv=notrunc; `+start+"./mips", 1, "processor (MIPS)")
-	w.expect(start+"qemu-system-arm -kernel p", 1, "whole machine")
+	w.expect(start+"qemu-system-arm -kernel p", 1, "use qemu-system-aarch64")
 	w.expect(start+"qemu-arm ./p", 1, "use qemu-aarch64")
 	w.expect(start+"qemu-aarch64 -cpu max", 2, "no program")
 	w.expect(start+"--qemu ./no-plugins qemu-aarch64 ./p", 2, "--qemu does not apply")

@@ -17,6 +17,7 @@ import (
 	"emutrace/pipeline/internal/naming"
 	"emutrace/pipeline/internal/source"
 	"emutrace/pipeline/internal/source/qemulog"
+	"emutrace/pipeline/internal/source/qemusystem"
 )
 
 // logRecorder reads QEMU's text log through a pipe.
@@ -26,6 +27,8 @@ import (
 // closes a few of them leaves the log alone, and one that closes all would have to
 // open hundreds of files to reach it.
 type logRecorder struct {
+	kind *source.Kind
+stopAfter uint64
 	items               string
 	log, logEnd, filler *os.File
 	descriptor          int // the number that QEMU gets when it opens the log
@@ -40,9 +43,13 @@ func newLogRecorder(ctx context.Context, l *launch) (recorder, error) {
 	if l.LogOption != "" {
 		return nil, fmt.Errorf("recording by the log needs QEMU's log to itself; leave out %s", l.LogOption)
 	}
-	r := &logRecorder{items: qemulog.Items, descriptor: min(500, descriptorLimit()/2)}
-	// QEMU takes its options in order, and stops at an item that it lacks.
-	if _, end := ask(ctx, l.Emulator, []string{"-d", r.items, "-version"}); end.Status != 0 {
+	r := &logRecorder{kind: &qemulog.Kind, items: qemulog.Items, stopAfter: l.StopAfter}
+	r.descriptor = min(500, descriptorLimit()/2)
+	if l.Board != nil {
+		// Registers are slow to log, but nothing in a program says for sure that it has no tasks.
+		r.kind, r.items = &qemusystem.Kind, qemusystem.ItemsWithRegisters
+	} else if _, end := ask(ctx, l.Emulator, []string{"-d", r.items, "-version"}); end.Status != 0 {
+		// QEMU takes its options in order, and stops at an item that it lacks.
 		r.items = qemulog.ItemsWithoutTrace
 	}
 	var err error
@@ -77,10 +84,12 @@ func (r *logRecorder) Open(
 		return nil, err
 	}
 	r.container = in
-	if len(in.Traces) != 1 || !qemulog.Kind.Recognize(in.Traces[0].Head) {
+	if len(in.Traces) != 1 || !qemulog.Kind.Recognize(in.Traces[0].Head) && !r.kind.Recognize(in.Traces[0].Head) {
 		return nil, job.Blame(name, errNotRun)
 	}
-	j := job.New(name, &qemulog.Kind, source.Input{Trace: in.Traces[0], Container: in, Library: library}, s)
+	j := job.New(name, r.kind, source.Input{
+		Trace: in.Traces[0], Container: in, Library: library, StopAfter: r.stopAfter, Stopped: r.stopped.Load,
+	}, s)
 	j.Source = countedSource{j.Source, &r.instructions}
 	return j, nil
 }

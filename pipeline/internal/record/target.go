@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"strings"
 
+	"emutrace/pipeline/internal/guest/firmware"
 	"emutrace/pipeline/internal/guest/linux"
 	"emutrace/pipeline/internal/spool"
 	"emutrace/symbols"
@@ -44,6 +45,9 @@ func targetOf(program string) (target, error) {
 	image, err := symbols.ReadImage(file)
 	if err != nil {
 		return target{}, err
+	}
+	if firmware.Recognize(file, image) {
+		return target{}, errFirmware(program, image)
 	}
 	architecture, err := linux.ArchitectureOf(image)
 	if err != nil {

@@ -59,6 +59,9 @@ type position struct {
 	maybeStopped bool
 }
 
+// errAtLimit ends the parsing once the instructions that were asked for have run.
+var errAtLimit = errors.New("the limit is reached")
+
 // read writes the calls in a log to sink, and closes it.
 func read(in *source.Input, log io.Reader, sink event.Sink) error {
 	process, err := linux.NewProcess(in.Table, in.Library, in.Mapped, sink)
@@ -74,7 +77,10 @@ func read(in *source.Input, log io.Reader, sink event.Sink) error {
 		signals:    signals{handlers: map[uint64]bool{}, handled: map[string]bool{}},
 	}
 	err = parse(log, r)
-	if errors.Is(err, errUnfinished) {
+	switch isUnfinished := errors.Is(err, errUnfinished); {
+	case errors.Is(err, errAtLimit), isUnfinished && in.Stopped != nil && in.Stopped():
+		err = nil
+	case isUnfinished:
 		err = r.explainEnding(err)
 	}
 	if err := in.Forgive(err); err != nil {
@@ -144,6 +150,9 @@ func (r *run) entered(number int, host, address uint64) error {
 		r.living++
 	}
 	r.enter(r.cpus[number], to)
+	if r.in.StopAfter > 0 && r.Now+r.cpus[number].uncharged >= r.in.StopAfter {
+return cmp.Or(r.Err(), errAtLimit)
+}
 	return r.Err()
 }
 
