@@ -27,8 +27,8 @@ import (
 // closes a few of them leaves the log alone, and one that closes all would have to
 // open hundreds of files to reach it.
 type logRecorder struct {
-	kind *source.Kind
-stopAfter uint64
+	kind                *source.Kind
+	stopAfter           uint64
 	items               string
 	log, logEnd, filler *os.File
 	descriptor          int // the number that QEMU gets when it opens the log

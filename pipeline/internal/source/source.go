@@ -92,8 +92,10 @@ type Input struct {
 	NoNative, NoJava bool
 	// EarlyThreadNames asks that each thread has its last name from its first event on.
 	EarlyThreadNames bool
-	// StopAfter, if not 0, ends a log of system-mode QEMU with the block in which that many instructions are reached.
+	// StopAfter, if not 0, ends a log of QEMU's with the block in which that many instructions are reached.
 	StopAfter uint64
+	// Stopped, if not nil, reports whether QEMU was ended on purpose, so that its log is whole where it ends.
+	Stopped func() bool
 
 	Progress func(done float64)
 	// Mapped, if not nil, is told of each file that a process maps.

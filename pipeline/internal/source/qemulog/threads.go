@@ -1,6 +1,7 @@
 package qemulog
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -151,8 +152,8 @@ func (r *run) entered(number int, host, address uint64) error {
 	}
 	r.enter(r.cpus[number], to)
 	if r.in.StopAfter > 0 && r.Now+r.cpus[number].uncharged >= r.in.StopAfter {
-return cmp.Or(r.Err(), errAtLimit)
-}
+		return cmp.Or(r.Err(), errAtLimit)
+	}
 	return r.Err()
 }
 
