@@ -21,6 +21,8 @@ type Fibers struct {
 	byKey  map[uint64]*fiber // by label, or else by the stack pointer that it began with
 	bySP   map[uint64]*fiber // parked ones, by the stack pointers at which they are likely to resume
 	unused []*Thread         // whose stacks have ended
+
+	hasSwitched bool
 }
 
 // fiber is one stack.
@@ -134,6 +136,7 @@ func (f *fiber) innermostFrames() []Frame {
 func (fs *Fibers) Park(t *Thread) {
 	f := t.fiber
 	f.parked = true
+	fs.hasSwitched = true
 	t.Pending = NoBlock
 	fs.all.MoveToBack(f.place)
 	if fs.Labelled {
@@ -182,6 +185,9 @@ func (fs *Fibers) retire(f *fiber, rule event.Rule) {
 		delete(fs.byKey, f.key)
 	}
 }
+
+// HasSwitched reports whether any stack has been parked.
+func (fs *Fibers) HasSwitched() bool { return fs.hasSwitched }
 
 // Start switches to a new stack that begins at a site. A parked stack with the same key has ended.
 func (fs *Fibers) Start(key uint64, at *Site) {

@@ -18,6 +18,7 @@ type CPU struct {
 	own, current *callstack.Thread
 	sp           uint64 // of its last block
 	resumed      bool   // it has run no block since a signal handler
+	stack        stackUse
 }
 
 // NewCPU returns a thread that has run nothing yet.
@@ -30,6 +31,7 @@ func (p *Process) NewCPU() *CPU {
 func (c *CPU) Fork(child *Process) *CPU {
 	forked := child.NewCPU()
 	forked.sp = c.sp
+	forked.stack = stackUse{top: c.stack.top, lowest: c.sp, isUnknown: c.stack.isUnknown}
 	forked.takeTurn()
 	forked.own.Inherit(c.current.Frames(), byFork)
 	forked.own.Pending = c.current.Pending
@@ -49,8 +51,7 @@ func (c *CPU) takeTurn() {
 	c.SP = c.sp
 }
 
-// Run takes a batch of steps.
-func (c *CPU) Run(batch callstack.Batch) {
+func (c *CPU) run(batch callstack.Batch) {
 	c.takeTurn()
 	for len(batch.Steps) > 0 && c.Err() == nil {
 		taken := 0
