@@ -58,7 +58,7 @@ func (q Query) WriteText(w io.Writer, r *Profile) error {
 		text = heading + "\n\nNo function has changed.\n"
 	}
 	if q.Interrupts && len(r.Interrupts) == 0 {
-		text = r.Summary.String() + "\n\nThe trace marks no interrupts.\n"
+		text = r.String() + "\n\nThe trace marks no interrupts.\n"
 	}
 	if r.Omitted > 0 {
 		text += fmt.Sprintf("... and %s more; --top 0 shows all\n", words.Number(r.Omitted))
