@@ -27,6 +27,8 @@ type held struct {
 	faulted        bool
 	maybeStopped   bool
 	lacksRegisters bool
+	isRewound      bool
+	rewoundTo      uint64
 }
 
 // entered says that a core is about to run a block.
@@ -47,6 +49,7 @@ func (r *run) entered(trace qemutext.Trace) error {
 		r.stops[c.block.address]--
 		c.cancel()
 	}
+	c.goesOnAt(to.address)
 	r.commit(c)
 	c.held = held{block: to, beginsHandler: c.interrupted, lacksRegisters: true}
 	c.interrupted = false
@@ -56,6 +59,9 @@ func (r *run) entered(trace qemutext.Trace) error {
 
 // commit runs the block that a core holds.
 func (r *run) commit(c *core) {
+	if c.isRewound {
+		r.shorten(c)
+	}
 	// A block's registers are missing only where the log ends, and an old stack pointer would mislead.
 	if c.block == nil || r.isAtLimit() || r.hasRegisters && c.lacksRegisters {
 		return
@@ -109,12 +115,27 @@ func (r *run) rewound(address uint64) error {
 		return lacking("exec")
 	case c.block == nil || !c.block.holds(address):
 		return diag.Damaged(fmt.Errorf("execution is rewound to %#x, which is not in the last block", address))
-	case address == c.block.address:
-		c.cancel()
-	default:
-		part := c.block.content
-		part.code = part.code[:address-part.address]
-		c.block = r.define(part)
 	}
+	c.isRewound = true
+	c.rewoundTo = address
 	return nil
+}
+
+// goesOnAt corrects the place of a rewind, for which QEMU 7.2 gives the start of the block on RISC-V.
+func (c *core) goesOnAt(address uint64) {
+	if c.isRewound && c.block.holds(address) {
+		c.rewoundTo = address
+	}
+}
+
+// shorten keeps only the part of a rewound block that ran.
+func (r *run) shorten(c *core) {
+	c.isRewound = false
+	if c.rewoundTo == c.block.address {
+		c.cancel()
+		return
+	}
+	part := c.block.content
+	part.code = part.code[:c.rewoundTo-part.address]
+	c.block = r.define(part)
 }

@@ -79,8 +79,9 @@ func (r *run) readRISCVException(line []byte) error {
 		return nil
 	}
 	c.interrupted = true
+	address, _ := qemutext.Hex(fields[pc])
+	c.goesOnAt(address)
 	if string(fields[isAsynchronous]) == "0" {
-		address, _ := qemutext.Hex(fields[pc])
 		c.faultAt(address)
 	}
 	return nil

@@ -56,12 +56,13 @@ var records = strings.NewReplacer(
 func TestOnlyWhatRanIsCounted(t *testing.T) {
 	s := openSample(t)
 	const want = "1 0 0 +_start; 1 4 4 +fib; 1 14 14 -fib; 1 17 17 -_start"
-	const call = "IN:\n0x400164:  97ffffd3  bl\n\nTrace 0: 0x9 [0/400164/0/ff000201]\n"
+	call := "IN:\n0x400164:  97ffffd3  bl\n\nTrace 0: 0x9 [0/400164/0/ff000201]\n" + records.Replace("0: fib, ")
 	for name, log := range map[string]string{
-		"a plain run":                  records.Replace("0: start, 0: fib, "),
-		"a stopped block":              records.Replace("0: start, 0: fib, stopped, 0: fib, "),
-		"a block rewound to its start": records.Replace("0: start, 0: fib, rewound 4000b0, 0: fib, "),
-		"a block rewound to its call":  records.Replace("0: start, rewound 400164, ") + call + records.Replace("0: fib, "),
+		"a plain run":                           records.Replace("0: start, 0: fib, "),
+		"a stopped block":                       records.Replace("0: start, 0: fib, stopped, 0: fib, "),
+		"a block rewound to its start":          records.Replace("0: start, 0: fib, rewound 4000b0, 0: fib, "),
+		"a rewind that gives the block's start": records.Replace("0: start, rewound 400158, ") + call,
+		"a block rewound to its call":           records.Replace("0: start, rewound 400164, ") + call,
 	} {
 		v, err := s.read(s.descriptions+log+records.Replace("0: base, 0: back, "), 0)
 		if err != nil || v.Text() != want || len(v.Table.Warnings()) > 0 {
