@@ -20,6 +20,7 @@ type ELF struct {
 	BuildID               []byte
 	DebugLink             string
 	DebugCRC              uint32
+	Attributes            string // the content of .ARM.attributes
 }
 
 const (
@@ -78,6 +79,9 @@ func (e ELF) Bytes() []byte {
 	if e.DebugLink != "" {
 		b.add(".gnu_debuglink", elf.Section32{Type: uint32(elf.SHT_PROGBITS)},
 			le.AppendUint32([]byte(e.DebugLink+"\x00"), e.DebugCRC))
+	}
+	if e.Attributes != "" {
+		b.add(".ARM.attributes", elf.Section32{Type: uint32(elf.SHT_LOPROC + 3)}, []byte(e.Attributes))
 	}
 	b.add("", elf.Section32{Type: uint32(elf.SHT_STRTAB)}, append(b.names, 0))
 	out, _ := binary.Append(nil, le, elf.Header32{

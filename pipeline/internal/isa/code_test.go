@@ -59,9 +59,9 @@ func bytesOf(set Set, values ...uint32) (code []byte) {
 	le := binary.LittleEndian
 	for _, w := range values {
 		switch {
-		case set == Thumb && w > 0xffff:
+		case (set == Thumb || set == CortexM) && w > 0xffff:
 			code = le.AppendUint32(code, w<<16|w>>16)
-		case set == Thumb, (set == RISCV64 || set == RISCV32) && w&3 != 3:
+		case (set == Thumb || set == CortexM), (set == RISCV64 || set == RISCV32) && w&3 != 3:
 			code = le.AppendUint16(code, uint16(w))
 		default:
 			code = le.AppendUint32(code, w)

@@ -37,7 +37,7 @@ func (e *StackEffect) write(fromItself bool) {
 func StackEffectOf(in Set, code []byte) StackEffect {
 	e := StackEffect{Known: in != X86}
 	underIT := 0
-	hasCopy := false // Thumb code has read the stack pointer, and only done arithmetic since
+	var copies uint32
 	for w := range values(in, code) {
 		before := e.Change
 		isConditional := underIT > 0
@@ -50,8 +50,8 @@ func StackEffectOf(in Set, code []byte) StackEffect {
 			if w&^0xff == 0xbf00 && w&0xf != 0 {
 				underIT = 4 - bits.TrailingZeros32(w)
 			}
-			e.readThumb(w, hasCopy)
-			hasCopy = w&^0x87 == 0x4668 || hasCopy && w < 0x4400
+			e.readThumb(w, copies)
+			copies = copiesAfter(w, copies)
 		case AArch64:
 			e.readAArch64(w)
 		case RISCV32, RISCV64:
@@ -91,7 +91,20 @@ func (e *StackEffect) readARM(w uint32) {
 	}
 }
 
-func (e *StackEffect) readThumb(w uint32, hasCopy bool) {
+// copiesAfter follows the set of registers that are computed from the stack pointer, as that is
+// how Cortex-M0 makes a frame of variable size. Anything but arithmetic empties it.
+func copiesAfter(w, copies uint32) uint32 {
+	result := uint32(1) << (w & 7)
+	switch {
+	case w&^7 == 0x4668, w&^0x7ff == 0x1800 && copies>>(w>>3&7)&1 != 0: // mov from sp; add or sub from a copy
+		return copies | result
+	case w < 0x4400, w&^0x7ff == 0xa800:
+		return copies
+	}
+	return 0
+}
+
+func (e *StackEffect) readThumb(w, copies uint32) {
 	if w > 0xffff {
 		e.readWideThumb(w>>16, w&0xffff)
 		return
@@ -102,7 +115,7 @@ func (e *StackEffect) readThumb(w uint32, hasCopy bool) {
 	case w&0xff00 == 0xb000: // add, sub
 		e.moveBy(w&0x7f*4, ^w&0x80)
 	case w&0xfd87 == 0x4485: // add or mov with a register
-		e.write(w&0x200 == 0 || hasCopy)
+		e.write(w&0x200 == 0 || copies>>(w>>3&0xf)&1 != 0)
 	}
 }
 

@@ -81,10 +81,12 @@ func (r *FreeRTOS) nameIn(record []byte) string {
 	if r.nameOffset > 0 {
 		return textAt(record, r.nameOffset)
 	}
-	for at := r.wordSize; at < len(record); at += r.wordSize {
-		// The low bytes of a pointer or a number may pass for a letter or two, but the rest of its word is not empty.
+	const usualWord = 13
+	for at := r.wordSize; at+r.wordSize <= len(record); at += r.wordSize {
+		// The low bytes of a number or a pointer may pass for a letter or two. A pointer ends as the saved one does.
 		name := textAt(record, at)
-		isUsualPlace := at == 13*r.wordSize
+		mayBePointer := record[at+3] != 0 && record[at+3] == record[3]
+		isUsualPlace := at == usualWord*r.wordSize && !mayBePointer
 		if len(name) >= r.wordSize || name != "" && isUsualPlace {
 			return name
 		}

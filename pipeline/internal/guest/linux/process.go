@@ -52,10 +52,10 @@ type family struct {
 	decoder isa.Decoder
 	mapped  func(process int64, m symbols.Mapping)
 
-	lastPID  int64
-	details  []detail        // by block, if there are CPUs
-	handlers map[uint64]bool // of signals, by address
-	vdsoNames map[uint64]string // by the address of a block, if the source tells them one by one
+	lastPID    int64
+	details    []detail          // by block, if there are CPUs
+	handlers   map[uint64]bool   // of signals, by address
+	vdsoNames  map[uint64]string // by the address of a block, if the source tells them one by one
 	vdsoStarts map[string]uint64
 }
 
