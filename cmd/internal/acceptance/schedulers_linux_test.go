@@ -95,7 +95,7 @@ func TestHandlersThatAreCalledOrReturnOddly(t *testing.T) {
 func TestOnlyAGuestWithUserModeIsWarnedOfItsMMU(t *testing.T) {
 	for option, warns := range map[string]bool{"-DUSER": true, "-UUSER": false} {
 		t.Run(option, func(t *testing.T) {
-			if _, printed := recordScheduler(t, "a64 mapped.c "+option); strings.Contains(printed, "MMU") != warns {
+			if _, printed := recordScheduler(t, "a64 mapped.c "+option); strings.Contains(printed, "its MMU") != warns {
 				t.Error(printed)
 			}
 		})
@@ -109,7 +109,7 @@ func TestStackUseIsWhatPaintingMeasures(t *testing.T) {
 		t.Run(program, func(t *testing.T) {
 			trace, printed := recordScheduler(t, program+" painted.c")
 			measured := map[string]uint64{}
-			for _, thread := range info(t, trace).Threads {
+			for _, thread := range info(t, trace).Processes[0].Threads {
 				measured[cmp.Or(strings.TrimPrefix(thread.Name, "0.elf"), "main")] = thread.StackBytes
 			}
 			lines := regexp.MustCompile(`painted (\w+) (\w+)`).FindAllStringSubmatch(printed, -1)
