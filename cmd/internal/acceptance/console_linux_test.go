@@ -17,7 +17,8 @@ import (
 type console struct {
 	cmd          *exec.Cmd
 	keys, device *os.File
-	shown        string // until the firmware was ready
+	descriptor   uintptr // of the device
+	shown        string  // until the firmware was ready
 	before       unix.Termios
 }
 
@@ -31,14 +32,15 @@ func (w workshop) startOnConsole(options string) *console {
 	device, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
 	must(w, err)
 	w.Cleanup(func() { _, _ = keys.Close(), device.Close() })
-	c := &console{keys: keys, device: device}
+	c := &console{keys: keys, device: device, descriptor: device.Fd()}
 	c.before = c.settings(w)
 	c.cmd = w.command("exec emutrace record -o out.trace -- " + rv32 + " -pidfile pid -kernel fw/console.elf " + options)
 	c.cmd.Stdin, c.cmd.Stdout, c.cmd.Stderr = device, device, device
 	c.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	must(w, c.cmd.Start())
-	timeout := time.AfterFunc(time.Minute, func() { _, _ = c.cmd.Process.Kill(), device.Close() })
-	w.Cleanup(func() { timeout.Stop() })
+	w.Cleanup(func() { _ = c.cmd.Process.Kill() }) // it has usually ended
+	must(w, unix.SetNonblock(int(keys.Fd()), true))
+	must(w, keys.SetReadDeadline(time.Now().Add(time.Minute)))
 	for lines := bufio.NewReader(keys); !strings.Contains(c.shown, "ready"); {
 		line, err := lines.ReadString('\n')
 		must(w, err)
@@ -48,7 +50,7 @@ func (w workshop) startOnConsole(options string) *console {
 }
 
 func (c *console) settings(w workshop) unix.Termios {
-	settings, err := unix.IoctlGetTermios(int(c.device.Fd()), unix.TCGETS)
+	settings, err := unix.IoctlGetTermios(int(c.descriptor), unix.TCGETS)
 	must(w, err)
 	return *settings
 }
@@ -76,8 +78,8 @@ func TestWaysToEndFirmwareKeepTheRecordingAndTheTerminal(t *testing.T) {
 			if strings.Contains(c.shown, "Ctrl-A x") != (way.options == "") {
 				t.Errorf("it began with %q", c.shown)
 			}
-			if w.expect(fmt.Sprintf("grep -E '^flags:.*[4-7]...$' /proc/%d/fdinfo/[012]", c.cmd.Process.Pid), 1); t.Failed() {
-				t.Log("our own descriptors have become non-blocking")
+			if flags, _ := unix.FcntlInt(c.descriptor, unix.F_GETFL, 0); flags&unix.O_NONBLOCK != 0 {
+				t.Error("our own descriptors have become non-blocking")
 			}
 			way.end(w, c)
 			_ = c.cmd.Wait() // the status says it

@@ -20,8 +20,8 @@ const (
 // moreFirmware builds beside the samples. The loader and the application have one base name.
 const moreFirmware = `
 start=$SAMPLES/firmware/start; . $start/boards.sh; mkdir $out/boot $out/app
-firmware busy m3 testdata/board.c -DDEPTH=37 -DSTATUS=0
-firmware failing rv32 testdata/board.c -DDEPTH=3 -DSTATUS=3
+firmware busy m3 testdata/board.c -DDEPTH=37 -DRESULT=0
+firmware failing rv32 testdata/board.c -DDEPTH=3 -DRESULT=3
 firmware console rv32 testdata/board.c -DCONSOLE
 firmware boot/fw m3 testdata/board.c -DLOADER -DAPPLICATION=0x20001
 echo 'int work(int n) { return n + 1; } int app(void) { return 2 * work(1) + work(2); }' |
@@ -132,14 +132,16 @@ func TestFirmwareAsALinuxProgramGetsItsLine(t *testing.T) {
 	for board, emulator := range map[string]string{"m0": "arm", "rv32": "riscv32", "rv64": "riscv64", "a64": "aarch64"} {
 		w.expect("emutrace report -- fw/calls-"+board+".elf", 1, "qemu-system-"+emulator, "-kernel fw/calls-")
 	}
-	w.expect("aarch64-linux-gnu-gcc -Os -static -nostdlib -Wl,-N -o fib "+sample("qemu/fib.c")+"; emutrace info -- ./fib", 0)
+	w.expect("aarch64-linux-gnu-gcc -Os -static -nostdlib -Wl,-N -o fib "+sample("qemu/fib.c"), 0)
+	w.expect("emutrace info -- ./fib", 0)
 }
 
 func TestStopAfterIsANormalEnd(t *testing.T) {
 	byEachRecorder(t, func(w workshop, flag string) {
 		w.expect("aarch64-linux-gnu-gcc -O2 -static -o endless "+
 			filepath.Join(repository, "cmd/internal/acceptance/testdata/endless.c"), 0)
-		commands := []string{"20000 ./endless", "1s ./endless", "20000 " + cortexM3 + " -kernel " + firmwareDir(w) + "/busy.elf"}
+		busy := cortexM3 + " -kernel " + firmwareDir(w) + "/busy.elf"
+		commands := []string{"20000 ./endless", "1s ./endless", "20000 " + busy}
 		if !strings.Contains(flag, "log") {
 			commands = append(commands, "1s ./endless fork")
 		}

@@ -16,5 +16,5 @@ int main(void) {
 	for (;;) wfi();
 }
 #else
-int main(void) { fib(DEPTH); return STATUS; }
+int main(void) { fib(DEPTH); return RESULT; }
 #endif
