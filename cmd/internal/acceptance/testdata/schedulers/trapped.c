@@ -53,7 +53,8 @@ enum { SP = 31, PC };
 #define ALL(op) ".irp n, 1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30\n" \
 	op " x\\n, [x0, 8*\\n]\n.endr\n"
 FUNCTION(enter, "mrs x0, tpidr_el1\n" ALL("str") "ldr x1, [sp], #16; str x1, [x0]\n"
-                "mrs x1, sp_el0; mrs x2, elr_el1; stp x1, x2, [x0, 248]; mrs x1, spsr_el1; str x1, [x0, 264]\n"
+                "mrs x1, sp_el0; mrs x2, elr_el1; stp x1, x2, [x0, 248]\n"
+                "mrs x1, spsr_el1; str x1, [x0, 264]\n"
                 "resume: bl handle; msr tpidr_el1, x0; ldp x1, x2, [x0, 248]; msr sp_el0, x1; msr elr_el1, x2\n"
                 "ldr x1, [x0, 264]; and x1, x1, 0xf0000000; orr x1, x1, 4; msr spsr_el1, x1\n" ALL("ldr") "ldr x0, [x0]; eret");
 __asm__(".pushsection .text; .balign 2048\n"
