@@ -5,6 +5,7 @@ import (
 	"emutrace/pipeline/internal/source"
 	"emutrace/pipeline/internal/source/eventlog"
 	"emutrace/pipeline/internal/source/hprof"
+	"emutrace/pipeline/internal/source/ibex"
 	"emutrace/pipeline/internal/source/qemulog"
 	"emutrace/pipeline/internal/source/qemusystem"
 	"emutrace/pipeline/internal/source/recording"
@@ -15,6 +16,8 @@ import (
 var kinds = job.Kinds{
 	Folder: &recording.Kind,
 	Files: []*source.Kind{
-		&tracefile.Kind, &hprof.Kind, &hprof.TextKind, &qemusystem.Kind, &qemulog.Kind, &eventlog.Kind,
+		&tracefile.Kind, &hprof.Kind, &hprof.TextKind, &qemusystem.Kind, &qemulog.Kind,
+		&ibex.Kind,
+		&eventlog.Kind,
 	},
 }

@@ -82,14 +82,21 @@ func (m *Machine) Running() *Thread { return m.running }
 
 // Switch gives the processor to a thread from now on.
 func (m *Machine) Switch(t *Thread) {
+	m.Idle(m.Now)
+	m.out.Switch(t.ID, m.Now, t.ran)
+	m.running = t
+}
+
+// Idle ends the running thread's turn, and then sets the clock. That may go back, for a thread of another processor.
+func (m *Machine) Idle(time uint64) {
 	if old := m.running; old != nil {
 		old.showPendingEntry()
 		old.ran += m.Now - m.since
 		m.out.Switch(old.ID, m.Now, old.ran)
 	}
-	m.out.Switch(t.ID, m.Now, t.ran)
-	m.running = t
-	m.since = m.Now
+	m.running = nil
+	m.since = time
+	m.Now = time
 }
 
 // DropNative closes the native frames of all threads, and keeps the Java ones.

@@ -215,3 +215,26 @@ func SetsPageTable(in Set, code []byte) bool {
 	}
 	return false
 }
+
+// StackAccess returns the offset from the stack pointer at which a RISC-V instruction loads or stores a word.
+func StackAccess(in Set, instruction []byte) (offset int32, found bool) {
+	if in != RISCV32 && in != RISCV64 {
+		return 0, false
+	}
+	w, _ := nextRISCV(instruction)
+	switch {
+	case w&0xf807f == 0x10003 && w>>7&0x1f != 2: // a load, but not of sp itself
+		return int32(signed(w>>20, 12)), true
+	case w&0xf807f == 0x10023: // a store
+		return int32(signed(w>>25<<5|w>>7&0x1f, 12)), true
+	case w&0xe003 == 0x4002 && w>>7&0x1f != 2: // c.lwsp
+		return int32(w>>7&0x20 | w>>2&0x1c | w<<4&0xc0), true
+	case w&0xe003 == 0xc002: // c.swsp
+		return int32(w>>7&0x3c | w>>1&0xc0), true
+	case in == RISCV64 && w&0xe003 == 0x6002 && w>>7&0x1f != 2: // c.ldsp
+		return int32(w>>7&0x20 | w>>2&0x18 | w<<4&0x1c0), true
+	case in == RISCV64 && w&0xe003 == 0xe002: // c.sdsp
+		return int32(w>>7&0x38 | w>>1&0x1c0), true
+	}
+	return 0, false
+}

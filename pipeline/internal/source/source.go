@@ -97,6 +97,9 @@ type Input struct {
 	// Stopped, if not nil, reports whether QEMU was ended on purpose, so that its log is whole where it ends.
 	Stopped func() bool
 
+	// CountInstructions asks for instructions as the unit, also of a trace that has a clock.
+	CountInstructions bool
+
 	Progress func(done float64)
 	// Mapped, if not nil, is told of each file that a process maps.
 	Mapped func(process int64, m symbols.Mapping)

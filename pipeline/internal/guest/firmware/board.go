@@ -32,6 +32,9 @@ type Board struct {
 	Processor Processor
 	// StackPointerAdvice says how to get a trace with stack pointers, for the warning that tasks are merged.
 	StackPointerAdvice string
+	// Foretell, if a source sets it, says where the code that is being interrupted will go on.
+	// Branches are then completed before a handler begins.
+	Foretell func() (address uint64, known bool)
 
 	table   *event.Table
 	names   *naming.Namer
@@ -42,7 +45,8 @@ type Board struct {
 	tasks   *callstack.Fibers
 	cores   []*Core
 	vectors vectors
-	stacks  []stackUse // by thread
+	places  map[uint64]callstack.BlockID // the blocks with no instructions
+	stacks  []stackUse                   // by thread
 	rtos    *FreeRTOS
 	// unsettledAt keeps a core's unsettled for the code that a barrier has interrupted.
 	unsettledAt map[barrierPlace]bool
@@ -84,6 +88,7 @@ func NewBoard(table *event.Table, library *naming.Library, processor Processor, 
 	b.blocks = []block{{target: isa.NoAddress, next: isa.NoAddress, blockFacts: &blockFacts{}}}
 	b.vectors = newVectors()
 	b.unsettledAt = map[barrierPlace]bool{}
+	b.places = map[uint64]callstack.BlockID{}
 	b.tasks = b.NewFibers(func() event.Thread { return event.Thread{PID: int64(len(b.Threads()) + 1), Process: 1} })
 	b.tasks.Labelled = true
 	table.Timing = event.Timing{Unit: event.Instructions}

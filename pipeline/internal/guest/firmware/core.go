@@ -109,6 +109,9 @@ func (c *Core) step(id callstack.BlockID) {
 	case c.leavesHandler(t, from, to):
 		c.returnFromInterrupt(t, to)
 	case c.announced || c.isEntry(t, from, to):
+		c.vectors.add(to)
+		c.completeBranch(t, from)
+		to = &c.blocks[id]
 		c.enterHandler(t, to)
 	default:
 		mayChangeStacks = from.stack.Replaces
