@@ -36,18 +36,19 @@ type Board struct {
 	// Branches are then completed before a handler begins.
 	Foretell func() (address uint64, known bool)
 
-	table   *event.Table
-	names   *naming.Namer
-	space   symbols.Space
-	title   string // of the thread that runs from reset
-	decoder isa.Decoder
-	blocks  []block // by id
-	tasks   *callstack.Fibers
-	cores   []*Core
-	vectors vectors
-	places  map[uint64]callstack.BlockID // the blocks with no instructions
-	stacks  []stackUse                   // by thread
-	rtos    *FreeRTOS
+	table      *event.Table
+	names      *naming.Namer
+	space      symbols.Space
+	title      string // of the thread that runs from reset
+	decoder    isa.Decoder
+	blocks     []block // by id
+	tasks      *callstack.Fibers
+	cores      []*Core
+	vectors    vectors
+	afterCalls map[uint64]bool              // the addresses that calls return to
+	places     map[uint64]callstack.BlockID // the blocks with no instructions
+	stacks     []stackUse                   // by thread
+	rtos       *FreeRTOS
 	// unsettledAt keeps a core's unsettled for the code that a barrier has interrupted.
 	unsettledAt map[barrierPlace]bool
 
@@ -87,6 +88,7 @@ func NewBoard(table *event.Table, library *naming.Library, processor Processor, 
 	b.Machine = callstack.New(table, b.names, nil, sink)
 	b.blocks = []block{{target: isa.NoAddress, next: isa.NoAddress, blockFacts: &blockFacts{}}}
 	b.vectors = newVectors()
+	b.afterCalls = map[uint64]bool{}
 	b.unsettledAt = map[barrierPlace]bool{}
 	b.places = map[uint64]callstack.BlockID{}
 	b.tasks = b.NewFibers(func() event.Thread { return event.Thread{PID: int64(len(b.Threads()) + 1), Process: 1} })
@@ -139,6 +141,9 @@ func (b *Board) add(facts *blockFacts, stack isa.StackEffect) callstack.BlockID 
 	}
 	if !facts.isCut && (facts.Ending == isa.FallThrough || facts.Conditional) {
 		added.next = facts.End()
+	}
+	if facts.Ending == isa.Call {
+		b.afterCalls[facts.Link()] = true
 	}
 	b.blocks = append(b.blocks, added)
 	return id

@@ -18,6 +18,12 @@ func ProcessorFor(set isa.Set) Processor {
 // DefineInstruction defines a block of one instruction. Those that led straight up to it help to tell how it ends.
 func (b *Board) DefineInstruction(set isa.Set, address uint64, before, own []byte) (callstack.BlockID, isa.Code) {
 	id := b.Define(set, address, own)
+	if len(own) == 0 {
+		// Its encoding is not to be had, so it may lead anywhere.
+		facts := *b.blocks[id].blockFacts
+		facts.Ending = isa.Jump
+		return b.add(&facts, isa.StackEffect{}), facts.Code
+	}
 	if len(before) == 0 {
 		return id, b.blocks[id].Code
 	}
@@ -35,9 +41,6 @@ func (b *Board) DefineInstruction(set isa.Set, address uint64, before, own []byt
 	stack.Known = stack.Known && !isUnderCondition
 	return b.add(&facts, stack), facts.Code
 }
-
-// SetAt returns the instruction set that a program marks an address with, if it does.
-func (b *Board) SetAt(uint64) (isa.Set, bool) { return isa.ARM, false }
 
 // IsVector reports whether a handler is known to begin at an address.
 func (b *Board) IsVector(address uint64) bool { return b.vectors.has(address) }

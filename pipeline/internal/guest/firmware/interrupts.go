@@ -2,7 +2,6 @@ package firmware
 
 import (
 	"cmp"
-	"slices"
 
 	"emutrace/pipeline/internal/callstack"
 	"emutrace/pipeline/internal/isa"
@@ -35,7 +34,7 @@ func (c *Core) isStrayReturnAnEntry(t *callstack.Thread, to *block) bool {
 	top := t.Top()
 	isInsideFunction := to.site.Sized && !to.site.Entry
 	switch {
-	case top.ReturnTo == isa.NoAddress || top.Site.Stub || isInsideFunction || c.followsCall(to.address):
+	case top.ReturnTo == isa.NoAddress || top.Site.Stub || isInsideFunction || c.afterCalls[to.address]:
 		return false
 	case c.SP != 0:
 		return !c.unsettled || t.FitsTailCall() || c.Processor.StacksRegisters && c.hasStacked(top.CallerSP())
@@ -49,12 +48,6 @@ func (c *Core) hasStacked(interrupted uint64) bool {
 	const alignment, withFPU = 4, 104
 	frame := (interrupted - c.SP) &^ alignment
 	return frame == smallestExceptionFrame || frame == withFPU || c.SP == c.handlerSP
-}
-
-// followsCall reports whether a call that has run returns to an address.
-func (b *Board) followsCall(address uint64) bool {
-	returnsThere := func(call block) bool { return call.Ending == isa.Call && call.Link() == address }
-	return slices.ContainsFunc(b.blocks, returnsThere)
 }
 
 // enterHandler keeps the pending branch in a barrier, until the next address on this stack is known.

@@ -40,6 +40,7 @@ type code struct {
 type openProgram struct {
 	naming.Program
 	content naming.File
+	modes   []modeMark
 }
 
 var errNeedsProgram = errors.New("the trace has no encodings, so its program is needed; give that with --elf")
@@ -52,7 +53,11 @@ func newCode(board *firmware.Board, library *naming.Library) (*code, error) {
 			c.close()
 			return nil, err
 		}
-		c.programs = append(c.programs, openProgram{program, content})
+		opened := openProgram{Program: program, content: content}
+		if board.Processor.Set == isa.ARM {
+			opened.modes = readModeMarks(content)
+		}
+		c.programs = append(c.programs, opened)
 	}
 	return c, nil
 }
@@ -61,6 +66,27 @@ func (c *code) close() {
 	for _, p := range c.programs {
 		_ = p.content.Close() // only read from
 	}
+}
+
+// checkAddresses refuses a trace with no encodings, unless the programs have code at most of its addresses.
+func (c *code) checkAddresses(records []Record) error {
+	const enough = 4096
+	var inside, outside int
+	for _, record := range records[:min(len(records), enough)] {
+		if record.Kind != Instruction || record.Size != 0 {
+			continue
+		}
+		if stored, _ := c.stored(record.Address); len(stored) > 0 {
+			inside++
+		} else {
+			outside++
+		}
+	}
+	if outside > inside {
+		return errors.New("most of its values are no addresses of code in the program; if it is in Renode's Opcode format, " +
+			"which has none, trace again with PCAndOpcode; if not, the program is another build")
+	}
+	return nil
 }
 
 // of returns a record's instruction. last is the one before it on its core, or nil.
@@ -87,12 +113,12 @@ func (c *code) define(record *Record, last *instruction) *instruction {
 	// Some branches are told only by what comes before them.
 	const longestContext = 16
 	stored, program := c.stored(record.Address)
-	i := &instruction{value: record.Value, set: c.setOf(record, stored, last)}
+	i := &instruction{value: record.Value, set: c.setOf(record, program, last)}
 	own := encode(record, i.set)
 	if record.Size == 0 {
 		own = firstInstruction(i.set, stored)
 	} else if len(stored) >= len(own) {
-		c.compare(own, stored, program)
+		c.compare(own, stored, program.File)
 	}
 	if last != nil && last.End() == record.Address && last.Ending == isa.FallThrough && last.set == i.set {
 		i.bytes = lastInstructions(i.set, last.bytes, longestContext)
@@ -104,18 +130,18 @@ func (c *code) define(record *Record, last *instruction) *instruction {
 	return i
 }
 
-// stored returns the bytes that a program has at an address, and its name.
-func (c *code) stored(address uint64) ([]byte, string) {
+// stored returns the bytes that a program has at an address, and that program.
+func (c *code) stored(address uint64) ([]byte, openProgram) {
 	for _, p := range c.programs {
 		for _, section := range p.Image.Code {
 			if offset := address - section.Address; offset < section.Size {
 				found := make([]byte, min(4, section.Size-offset))
 				size, _ := p.content.ReadAt(found, int64(section.Offset+offset)) // what was read is all there is
-				return found[:size], p.File
+				return found[:size], p
 			}
 		}
 	}
-	return nil, ""
+	return nil, openProgram{}
 }
 
 func (c *code) compare(ran, stored []byte, program string) {
@@ -138,7 +164,7 @@ func (c *code) mismatch() string {
 		"so it seems to be another build, whose names are wrong", c.different, c.same+c.different, path.Base(c.differentIn))
 }
 
-func (c *code) setOf(record *Record, stored []byte, last *instruction) isa.Set {
+func (c *code) setOf(record *Record, program openProgram, last *instruction) isa.Set {
 	processor := c.board.Processor.Set
 	switch {
 	case processor != isa.ARM && processor != isa.AArch64:
@@ -154,16 +180,16 @@ func (c *code) setOf(record *Record, stored []byte, last *instruction) isa.Set {
 	case record.Size == 4 && record.Value>>16 < 0xe800:
 		return isa.ARM
 	}
-	if set, isMarked := c.board.SetAt(record.Address); isMarked {
+	if set, isMarked := modeAt(program.modes, record.Address); isMarked {
 		return set
 	}
 	if last != nil && last.End() == record.Address {
 		return last.set
 	}
-	if record.Size == 4 && len(stored) == 4 && binary.LittleEndian.Uint32(stored) != record.Value {
-		return isa.Thumb
+	if record.Size == 0 || record.Value>>28 == 0xe && record.Value>>25&7 != 4 {
+		return isa.ARM
 	}
-	return isa.ARM
+	return c.board.ARMOrThumb(record.Address, encode(record, isa.Thumb))
 }
 
 // encode returns an instruction as it lies in memory.

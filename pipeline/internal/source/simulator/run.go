@@ -37,7 +37,7 @@ type core struct {
 	ranUntil  uint64 // how far the board has been given its steps
 	repeats   uint64 // of the last instruction, beyond the first
 	announced bool
-	savedPC   uint64 // that came with the announcement
+	savedPC   uint64 // that came with the announcement, or isa.NoAddress
 }
 
 func newRun(in *source.Input, w *window, sink event.Sink) (*run, error) {
@@ -55,6 +55,10 @@ func newRun(in *source.Input, w *window, sink event.Sink) (*run, error) {
 	r.Foretell = r.foretell
 	r.code, err = newCode(r.Board, in.Library)
 	if err != nil {
+		return nil, err
+	}
+	if err := r.code.checkAddresses(w.records); err != nil {
+		r.code.close()
 		return nil, err
 	}
 	r.chooseClock(facts.Unit, w.records[first:])
@@ -107,7 +111,7 @@ func (r *run) coreOf(record *Record) *core {
 		r.cores = append(r.cores, nil)
 	}
 	if r.cores[record.Core] == nil {
-		r.cores[record.Core] = &core{Core: r.NewCore(), time: r.start, ranUntil: r.start}
+		r.cores[record.Core] = &core{Core: r.NewCore(), time: r.start, ranUntil: r.start, savedPC: isa.NoAddress}
 	}
 	return r.cores[record.Core]
 }
@@ -123,7 +127,7 @@ func (r *run) take(count int) {
 		case Exception:
 			c.announced = true
 			if record.Address != isa.NoAddress {
-				c.savedPC = record.Address + 1
+				c.savedPC = record.Address
 			}
 		case Vector:
 			r.AddVector(record.Address)
@@ -163,13 +167,13 @@ func (r *run) step(c *core, index int) {
 	c.last = next
 	c.repeats = 0
 	c.announced = false
-	c.savedPC = 0
+	c.savedPC = isa.NoAddress
 }
 
 // leap prepares for an instruction that does not lie after the last one. Only there can a handler begin.
 func (c *core) leap(next *instruction) {
-	if c.announced && c.last != nil && (next.Address != c.last.Target || c.savedPC != 0) {
-		if c.savedPC == c.last.Address+1 && c.last.Target != c.last.Address && c.last.Ending != isa.ExceptionReturn {
+	if c.announced && c.last != nil && (next.Address != c.last.Target || c.savedPC != isa.NoAddress) {
+		if c.savedPC == c.last.Address && c.last.Target != c.last.Address && c.last.Ending != isa.ExceptionReturn {
 			c.Cut() // it has trapped, so it has not branched
 		}
 		c.Announce()
