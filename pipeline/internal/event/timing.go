@@ -15,6 +15,7 @@ const (
 	Cycles       Unit = "cycles"
 	Instructions Unit = "instructions"
 	Microseconds Unit = "microseconds"
+	Nanoseconds  Unit = "nanoseconds"
 	// Samples is the unit of a stream that enters and leaves each sampled stack in
 	// turn. Its order and its number of calls mean nothing.
 	Samples Unit = "samples"
