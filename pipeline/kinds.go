@@ -9,6 +9,7 @@ import (
 	"emutrace/pipeline/internal/source/qemulog"
 	"emutrace/pipeline/internal/source/qemusystem"
 	"emutrace/pipeline/internal/source/recording"
+	"emutrace/pipeline/internal/source/tarmac"
 	"emutrace/pipeline/internal/source/tracefile"
 )
 
@@ -18,6 +19,7 @@ var kinds = job.Kinds{
 	Files: []*source.Kind{
 		&tracefile.Kind, &hprof.Kind, &hprof.TextKind, &qemusystem.Kind, &qemulog.Kind,
 		&ibex.Kind,
+		&tarmac.Kind,
 		&eventlog.Kind,
 	},
 }
