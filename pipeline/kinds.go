@@ -9,6 +9,8 @@ import (
 	"emutrace/pipeline/internal/source/qemulog"
 	"emutrace/pipeline/internal/source/qemusystem"
 	"emutrace/pipeline/internal/source/recording"
+	"emutrace/pipeline/internal/source/renode"
+	"emutrace/pipeline/internal/source/spike"
 	"emutrace/pipeline/internal/source/tarmac"
 	"emutrace/pipeline/internal/source/tracefile"
 )
@@ -18,7 +20,7 @@ var kinds = job.Kinds{
 	Folder: &recording.Kind,
 	Files: []*source.Kind{
 		&tracefile.Kind, &hprof.Kind, &hprof.TextKind, &qemusystem.Kind, &qemulog.Kind,
-		&ibex.Kind,
+		&ibex.Kind, &spike.Kind, &renode.BinaryKind, &renode.TextKind,
 		&tarmac.Kind,
 		&eventlog.Kind,
 	},
