@@ -106,6 +106,7 @@ func (o *BatchOptions) fingerprint() string {
 	add("frames", string(o.Frames), string(MixedFrames))
 	add("kernel-frames", string(o.KernelFrames), string(KernelInline))
 	add("salvage", fmt.Sprint(o.Salvage), "false")
+	add("ticks", string(o.Ticks), string(ClockTicks))
 	add("from", fmt.Sprint(o.From), "0")
 	add("to", fmt.Sprint(o.To), "0")
 	add("min-duration", fmt.Sprint(o.MinDuration), "0")

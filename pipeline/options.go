@@ -39,6 +39,16 @@ const (
 	KernelNone   KernelFrames = "none"   // folded into their caller
 )
 
+// Ticks says what times count.
+type Ticks string
+
+// The choices of ticks.
+const (
+	ClockTicks Ticks = "clock" // the trace's own clock if it has one, and else instructions
+	// InstructionTicks is an error for a trace that neither lists nor counts its instructions.
+	InstructionTicks Ticks = "instructions"
+)
+
 // Symbols says where names come from. Every field is optional.
 type Symbols struct {
 	Roots      []string // directories laid out like the guest's root
@@ -75,7 +85,8 @@ type Options struct {
 	Member   string  // which trace of an archive that holds several
 	Salvage  bool    // convert what can be trusted of damaged input, rather than refuse it
 	Format   Format  // if empty, the output's extension decides, and else it is Dmtrace
-	CPUMHz   float64 // if not 0, times are written as microseconds at this clock rate
+	Ticks    Ticks   // ClockTicks if empty
+	CPUMHz   float64 // if not 0, cycles and instructions are written as microseconds at this clock rate
 	SpoolDir string  // for temporary files; if empty, beside the output
 
 	// For hprof: the thread time between samples, DefaultSampleInterval if 0, and
@@ -92,6 +103,7 @@ func (o *Options) check() error {
 	problems := []error{
 		checkChoice("--frames", o.Frames, MixedFrames, NativeFrames, JavaFrames),
 		checkChoice("--kernel-frames", o.KernelFrames, KernelInline, KernelThread, KernelNone),
+		checkChoice("--ticks", o.Ticks, ClockTicks, InstructionTicks),
 		checkChoice("--format", o.Format, Formats()...),
 	}
 	for _, group := range o.Lump {
@@ -122,18 +134,19 @@ func (o *Options) settings() job.Settings {
 			Include: o.Include, Exclude: o.Exclude, Lump: o.Lump, Focus: o.Focus,
 			From: o.From, To: o.To, MinDuration: o.MinDuration,
 		},
-		Kinds:          kinds,
-		Symbols:        naming.Sources(o.Symbols),
-		Sharing:        naming.Sharing{Read: new(spool.FileSet)},
-		Member:         o.Member,
-		Salvage:        o.Salvage,
-		CPUMHz:         o.CPUMHz,
-		SpoolDir:       o.SpoolDir,
-		SampleInterval: cmp.Or(o.SampleInterval, DefaultSampleInterval),
-		Depth:          cmp.Or(o.Depth, hprof.MaxDepth),
-		Stdin:          cmp.Or(o.Stdin, io.Reader(os.Stdin)),
-		Stdout:         cmp.Or(o.Stdout, io.Writer(os.Stdout)),
-		Progress:       o.Progress,
+		Kinds:             kinds,
+		Symbols:           naming.Sources(o.Symbols),
+		Sharing:           naming.Sharing{Read: new(spool.FileSet)},
+		Member:            o.Member,
+		Salvage:           o.Salvage,
+		CountInstructions: o.Ticks == InstructionTicks,
+		CPUMHz:            o.CPUMHz,
+		SpoolDir:          o.SpoolDir,
+		SampleInterval:    cmp.Or(o.SampleInterval, DefaultSampleInterval),
+		Depth:             cmp.Or(o.Depth, hprof.MaxDepth),
+		Stdin:             cmp.Or(o.Stdin, io.Reader(os.Stdin)),
+		Stdout:            cmp.Or(o.Stdout, io.Writer(os.Stdout)),
+		Progress:          o.Progress,
 	}
 	if s.Progress == nil {
 		s.Progress = func(float64) {}

@@ -94,6 +94,8 @@ func viewFlags(flags *pflag.FlagSet, v *pipeline.View) {
 func readingFlags(flags *pflag.FlagSet, o *pipeline.Options) {
 	symbolFlags(flags, &o.Symbols)
 	viewFlags(flags, &o.View)
+	choiceFlag(flags, (*string)(&o.Ticks), "ticks", "`WHAT` a simulator's times count (default: the first)",
+		pipeline.ClockTicks, pipeline.InstructionTicks)
 	flags.BoolVar(&o.Salvage, "salvage", false, "use what can be trusted of a cut or corrupt input")
 	spoolFlag(flags, &o.SpoolDir)
 }

@@ -24,6 +24,9 @@ const (
 // IsWork reports whether a clock rate turns the unit into time.
 func (u Unit) IsWork() bool { return u == Cycles || u == Instructions }
 
+// IsTime reports whether the unit is real time.
+func (u Unit) IsTime() bool { return u == Microseconds || u == Nanoseconds }
+
 // Clocks says which of a stream's clocks were measured.
 type Clocks uint8
 
@@ -43,6 +46,9 @@ type Timing struct {
 	Start, End uint64    // wall times
 	// LeastEnd is a wall time that End is known to reach.
 	LeastEnd uint64
+	// SideBySide means that cores run threads at the same wall time. A source may set it as late as the
+	// second core's first event, so an output must not look before it is closed.
+	SideBySide bool
 }
 
 // HasDate reports whether Date is a real date, and not unset or counted from a boot.
@@ -76,6 +82,8 @@ func (t *Timing) Nanoseconds(megahertz float64) (rate Rate, isReal bool) {
 	switch {
 	case t.Unit == Microseconds:
 		return Rate{1, 1000}, true
+	case t.Unit == Nanoseconds:
+		return Rate{1, 1}, true
 	case megahertz == 0:
 		return Rate{1, 1}, false
 	}

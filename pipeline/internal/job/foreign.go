@@ -69,8 +69,8 @@ func errForeign(head []byte) error {
 			return errors.New("it is " + foreign.what)
 		}
 	}
-	return fmt.Errorf("it is not a recording, an archive, a .trace or hprof file, or a QEMU or event log; "+
-		"it starts with %.24q", head)
+	return fmt.Errorf("it is not a recording, an archive, a .trace or hprof file, a QEMU or event log, "+
+		"or the trace of a simulator (Tarmac, Spike, Ibex or Renode); it starts with %.24q", head)
 }
 
 // looksLikeTrace reports whether a user would take a file that we cannot read for a trace.

@@ -23,13 +23,14 @@ type Settings struct {
 	Symbols naming.Sources
 	Sharing naming.Sharing
 
-	Member           string
-	Salvage          bool
-	EarlyThreadNames bool // the sink does not wait for the stream's end to name a thread
-	CPUMHz           float64
-	SpoolDir         string // the system's temporary directory if empty
-	SampleInterval   uint64
-	Depth            int
+	Member            string
+	Salvage           bool
+	CountInstructions bool
+	EarlyThreadNames  bool // the sink does not wait for the stream's end to name a thread
+	CPUMHz            float64
+	SpoolDir          string // the system's temporary directory if empty
+	SampleInterval    uint64
+	Depth             int
 
 	Stdin    io.Reader
 	Stdout   io.Writer
@@ -53,6 +54,7 @@ func New(name string, kind *source.Kind, in source.Input, s Settings) *Job {
 	in.Table = new(event.Table)
 	in.Symbols = s.Symbols
 	in.Salvage = s.Salvage
+	in.CountInstructions = s.CountInstructions
 	in.NoNative, in.NoJava = s.skipsNative(), s.NoJava
 	in.EarlyThreadNames = s.EarlyThreadNames || s.selectsByThreadName()
 	in.Progress = s.Progress
@@ -88,6 +90,9 @@ func (j *Job) Stream(ctx context.Context, sink event.Sink, megahertz float64) er
 		if megahertz != 0 {
 			pipe = &shape.Microseconds{Next: pipe, Table: j.Table, Rate: event.MicrosecondsAt(megahertz)}
 		}
+		if j.CountInstructions {
+			pipe = instructionsOnly{pipe, j.Table}
+		}
 		filtered, err := view.Filters(j.Table, pipe, !j.Kind.ChoosesFrames)
 		if err != nil {
 			return err
@@ -102,6 +107,19 @@ func (j *Job) Stream(ctx context.Context, sink event.Sink, megahertz float64) er
 			"'emutrace info' shows its threads and its length"))
 	}
 	return j.Blame(ErrNoCalls)
+}
+
+// instructionsOnly refuses the stream of a source that could not count instructions.
+type instructionsOnly struct {
+	event.Sink
+	table *event.Table
+}
+
+func (s instructionsOnly) Write(batch []event.Event) error {
+	if unit := s.table.Unit; unit != event.Instructions {
+		return fmt.Errorf("it counts %s and does not list its instructions; leave out --ticks instructions", unit)
+	}
+	return s.Sink.Write(batch)
 }
 
 // Profile sums the job's stream.

@@ -14,7 +14,7 @@ type Summary struct {
 	Calls    uint64 `json:"calls"`    // 0 for samples
 	Duration uint64 `json:"duration"` // wall time, in Unit
 	Time     uint64 `json:"time"`     // the threads' own time inside calls, in Unit
-	Unit     string `json:"unit"`     // "cycles", "instructions", "microseconds" or "samples"
+	Unit     string `json:"unit"`     // "cycles", "instructions", "microseconds", "nanoseconds" or "samples"
 	// UnnamedPercent is the share of Time spent in code that has no name.
 	UnnamedPercent float64 `json:"unnamed_percent"`
 	// Partial says why the trace lacks a part of its run. It is "" for a whole trace.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/job"
 )
 
@@ -29,8 +30,8 @@ func (q Query) ReadBase(ctx context.Context, input string, out job.Output, s job
 // Compare leaves in a report the functions that differ from those of base, which was read from input.
 func Compare(report, base *Profile, input string) error {
 	if base.Unit != report.Unit {
-		return fmt.Errorf("%s counts %s and the other trace %s, so they cannot be compared",
-			job.InputName(input), base.Unit, report.Unit)
+		return fmt.Errorf("%s counts %s and the other trace %s, so they cannot be compared%s",
+			job.InputName(input), base.Unit, report.Unit, commonUnitAdvice(base.Unit, report.Unit))
 	}
 	report.Base = &base.Summary
 	gone := slices.Clone(base.Functions)
@@ -49,6 +50,14 @@ func Compare(report, base *Profile, input string) error {
 		return f.Calls == f.Base.Calls && f.Exclusive == f.Base.Exclusive && f.Inclusive == f.Base.Inclusive
 	})
 	return nil
+}
+
+// commonUnitAdvice says how traces of two units may be given the same, if they can.
+func commonUnitAdvice(units ...string) string {
+	if slices.Contains(units, string(event.Samples)) || slices.Contains(units, string(event.Microseconds)) {
+		return ""
+	}
+	return "; --ticks instructions gives the traces of simulators one unit"
 }
 
 // Judge fails a comparison in which the time grew by more than a percentage, or that cannot be trusted.

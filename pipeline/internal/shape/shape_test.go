@@ -1,6 +1,7 @@
 package shape
 
 import (
+	"slices"
 	"testing"
 
 	"emutrace/pipeline/internal/event"
@@ -90,4 +91,26 @@ func TestBriefCallsGoByWallTime(t *testing.T) {
 	check(t, func(next event.Sink, _ *event.Table) event.Sink { return NewDropBrief(next, 10) },
 		"1 1 0 +main; 1 2 1 +brief; 1 11 10 -brief; 1 11 10 +sleep; 1 21 11 -sleep; 1 22 12 -main",
 		"1 1 0 +main; 1 11 10 +sleep; 1 21 11 -sleep; 1 22 12 -main")
+}
+
+func TestCoresInTheKernelAtOnceGetAKernelThreadEach(t *testing.T) {
+	// Thread 8 overlaps thread 7, and thread 9 comes late in the stream with an early time.
+	const input = "7 1 1 +k_a; 8 2 2 +k_b; 7 5 5 -k_a; 8 6 6 -k_b; 9 3 3 +k_c; 9 4 4 -k_c; 8 7 7 +k_d; 8 8 8 -k_d"
+	got := &eventtest.Validator{Table: new(event.Table)}
+	got.Table.SideBySide = true
+	eventtest.Feed(t, got.Table, NewKernelThread(got, got.Table), input)
+	var lanes []string
+	var times []uint64
+	for _, e := range got.Events {
+		times = append(times, e.Wall)
+		if e.Action == event.Enter {
+			lanes = append(lanes, got.Table.Thread(e.Thread).Name)
+		}
+	}
+	if want := []string{"(kernel)", "(kernel 2)", "(kernel 3)", "(kernel)"}; !slices.Equal(lanes, want) {
+		t.Errorf("calls are on %q, want %q", lanes, want)
+	}
+	if want := []uint64{1, 2, 5, 6, 3, 4, 7, 8}; !slices.Equal(times, want) {
+		t.Errorf("times are %v, want %v", times, want)
+	}
 }

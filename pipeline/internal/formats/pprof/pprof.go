@@ -52,8 +52,8 @@ type writer struct {
 func (w *writer) header() protobuf.Message {
 	table := w.profile.Table
 	name, unit := string(table.Unit), "count"
-	if table.Unit == event.Microseconds {
-		name, unit = "time", string(event.Microseconds)
+	if table.Unit.IsTime() {
+		name, unit = "time", string(table.Unit)
 	}
 	time := w.valueType(name, unit)
 	header := protobuf.Message{}.Nest(profileSampleType, time)

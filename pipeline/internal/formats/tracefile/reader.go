@@ -144,8 +144,8 @@ func (r *reading) readRecords(records *dmtrace.Reader, out *event.Balancer) erro
 
 func (r *reading) begin(header dmtrace.Header) error {
 	key := &r.Key
-	timing := event.Timing{Unit: event.Microseconds, Date: header.Start}
-	if unit := event.Unit(key.Option(unitKey)); unit == event.Cycles || unit == event.Instructions {
+	timing := event.Timing{Unit: event.Microseconds, Date: header.Start, SideBySide: key.Option(sideBySideKey) == "true"}
+	if unit := event.Unit(key.Option(unitKey)); unit.IsWork() || unit.IsTime() {
 		timing.Unit = unit
 	} else if unit == "" && header.Emulated && key.Option(tickKey(event.Microseconds)) == "" {
 		timing.Unit = event.Cycles
@@ -162,7 +162,10 @@ func (r *reading) begin(header dmtrace.Header) error {
 	if err != nil || !(r.tickLength > 0 && r.tickLength <= 1e16) {
 		return fmt.Errorf("its %s is not a usable number", tickKey(timing.Unit))
 	}
-	r.wallOrigin, _ = strconv.ParseUint(cmp.Or(key.Option(wallOriginKey), "0"), 10, 63)
+	if timing.Unit == event.Nanoseconds {
+		r.tickLength *= nanosecondsPerMicrosecond
+	}
+	r.wallOrigin, _ = strconv.ParseUint(cmp.Or(key.Option(wallOriginKey(timing.Unit)), "0"), 10, 63)
 	elapsed, err := strconv.ParseUint(key.Option("elapsed-time-usec"), 10, 40)
 	if err == nil && timing.Clocks != event.ThreadOnly {
 		timing.LeastEnd = r.wallOrigin + r.scale(elapsed)

@@ -11,6 +11,8 @@ import (
 // Several viewers read times as signed.
 const tickLimit = 1 << 31
 
+const nanosecondsPerMicrosecond = 1000
+
 // tick is the length of a file's unit of time: the rate's tick, times scale.
 type tick struct {
 	rate  event.Rate
@@ -19,6 +21,14 @@ type tick struct {
 
 // newTick returns one cycle, or one microsecond at a clock rate.
 func newTick(megahertz float64) tick { return tick{event.MicrosecondsAt(cmp.Or(megahertz, 1)), 1} }
+
+// stated returns the tick as the key gives it, which for real time is in microseconds.
+func (t tick) stated(unit event.Unit) tick {
+	if unit == event.Nanoseconds {
+		t.rate.Per *= nanosecondsPerMicrosecond
+	}
+	return t
+}
 
 func (t tick) isOne() bool { return t == tick{event.Rate{Cycles: 1, Per: 1}, 1} }
 

@@ -44,7 +44,7 @@ func NewWriter(table *event.Table, spool dmtrace.Spool, layout dmtrace.Layout, m
 
 func (w *Writer) begin() {
 	w.ids = newThreadIDs(w.table.Threads())
-	if w.table.Unit == event.Microseconds {
+	if w.table.Unit.IsTime() {
 		w.tick = newTick(0)
 	}
 	if w.tick.count(w.table.Start) >= tickLimit/2 {
@@ -224,11 +224,14 @@ func (w *Writer) options() (options []dmtrace.Option) {
 		add(recordsKey, strconv.FormatUint(w.written, 10))
 		add(unitKey, string(w.table.Unit))
 		if w.wallOrigin != 0 {
-			add(wallOriginKey, strconv.FormatUint(w.wallOrigin, 10))
+			add(wallOriginKey(w.table.Unit), strconv.FormatUint(w.wallOrigin, 10))
+		}
+		if w.table.SideBySide {
+			add(sideBySideKey, "true")
 		}
 	}
-	if !w.tick.isOne() {
-		add(tickKey(w.table.Unit), w.tick.String())
+	if stated := w.tick.stated(w.table.Unit); !stated.isOne() {
+		add(tickKey(w.table.Unit), stated.String())
 	}
 	if reason := w.table.Partial(); reason != "" {
 		add(partialKey, joinFields(reason))
@@ -240,11 +243,19 @@ func (w *Writer) options() (options []dmtrace.Option) {
 const (
 	unitKey       = "emutrace-unit"
 	threadKey     = "emutrace-thread-"
-	wallOriginKey = "emutrace-wall-origin"
+	sideBySideKey = "emutrace-side-by-side"
 )
 
+// wallOriginKey differs for nanoseconds, which the first release would take for microseconds.
+func wallOriginKey(unit event.Unit) string {
+	if unit == event.Nanoseconds {
+		return "emutrace-wall-origin-nsec"
+	}
+	return "emutrace-wall-origin"
+}
+
 func tickKey(unit event.Unit) string {
-	if unit == event.Microseconds {
+	if unit.IsTime() {
 		return "usec-per-tick"
 	}
 	return "cycles-per-tick"

@@ -29,6 +29,7 @@ type row [roles][]byte
 
 var (
 	microsecondTitles = []string{"microseconds", "timeus", "timeusec", "usec", "us"}
+	nanosecondTitles  = []string{"nanoseconds", "timens", "timensec", "nsec", "ns"}
 	instructionTitles = []string{"instructions", "instret", "icount"}
 )
 
@@ -36,7 +37,7 @@ var (
 // wins, and leaves one in a later group an extra column.
 var titles = [roles][][]string{
 	timeRole: {
-		{"cycle", "cycles"}, slices.Concat(microsecondTitles, instructionTitles),
+		{"cycle", "cycles"}, slices.Concat(microsecondTitles, nanosecondTitles, instructionTitles),
 		{"cyclecount", "tick", "ticks"}, {"time", "timestamp", "ts", "clock"},
 	},
 	pidRole:     {{"pid"}, {"processid"}},
@@ -104,6 +105,8 @@ func (c *columns) unit() event.Unit {
 	switch {
 	case slices.Contains(microsecondTitles, c.titles[timeRole]):
 		return event.Microseconds
+	case slices.Contains(nanosecondTitles, c.titles[timeRole]):
+		return event.Nanoseconds
 	case slices.Contains(instructionTitles, c.titles[timeRole]):
 		return event.Instructions
 	}

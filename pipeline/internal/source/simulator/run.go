@@ -111,6 +111,7 @@ func (r *run) coreOf(record *Record) *core {
 		r.cores = append(r.cores, nil)
 	}
 	if r.cores[record.Core] == nil {
+		r.in.Table.SideBySide = slices.ContainsFunc(r.cores, func(c *core) bool { return c != nil })
 		r.cores[record.Core] = &core{Core: r.NewCore(), time: r.start, ranUntil: r.start, savedPC: isa.NoAddress}
 	}
 	return r.cores[record.Core]
