@@ -134,7 +134,7 @@ func (b *Board) add(facts *blockFacts, stack isa.StackEffect) callstack.BlockID 
 		b.Fail(errTooManyBlocks)
 	}
 	id := b.Machine.Define(facts.Block)
-	facts.site = b.Locate(id, b.place(facts.Address))
+	facts.site = b.Locate(id, b.locate(facts.Address))
 	added := block{
 		address: facts.Address, target: facts.Target, next: isa.NoAddress, stack: stack, blockFacts: facts,
 		returns: facts.Ending == isa.Return, needsLook: stack.Replaces || facts.setsPageTable,
@@ -149,8 +149,8 @@ func (b *Board) add(facts *blockFacts, stack isa.StackEffect) callstack.BlockID 
 	return id
 }
 
-// place finds code. With no program it goes by address, so that one can name it later.
-func (b *Board) place(address uint64) event.Location {
+// locate finds code. With no program it goes by address, so that one can name it later.
+func (b *Board) locate(address uint64) event.Location {
 	if b.space.Len() == 0 {
 		return b.names.LocateAs(event.Native, naming.AddressedFile, symbols.Function{}, address)
 	}
