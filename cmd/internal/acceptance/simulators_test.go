@@ -119,8 +119,8 @@ func TestTicksCountInstructionsOrAreRefused(t *testing.T) {
 }
 
 func TestNanosecondsSurviveEveryFormatThatIsReadBack(t *testing.T) {
-	const events = "nanoseconds,pid,event,name\n5000000001,1,enter,f\n5000000008,1,enter,g\n" +
-		"5000001009,1,exit,g\n5000002004,1,exit,f\n"
+	const events = "nanoseconds,pid,event,name\n5000000001,1,thread,t\n5000000001,1,enter,f\n" +
+		"5000000008,1,enter,g\n5000001009,1,exit,g\n5000002004,1,exit,f\n"
 	for _, format := range []string{"dmtrace", "events"} {
 		file := convert(t, writeText(t, events), "--format", format, "--cpu-mhz", "50")
 		if got := string(read(t, convert(t, file, "--format", "events"))); got != events {
