@@ -21,12 +21,22 @@ var Kind = simulator.Format{
 	NewParser: func(in io.Reader) simulator.Parser { return simulator.ReadLines(in, new(parser)) },
 }.Kind()
 
-// telltale asks for more than a line's type, because "12 E main" may well be of an event log.
-var telltale = regexp.MustCompile(`(?m)^[ \t]*(Tarmac Text Rev |` +
-	`(\d[\d.]* *(clk|cyc|tic|cs|ps|ns|us)? +)?(cpu\d+ +)?(` +
-	`(I[TSF]|ES) +(\([[:xdigit:]][^ )]*\) +[[:xdigit:]ATO]|[[:xdigit:]]{8} +[[:xdigit:]]{4})|` +
-	`E .*(Core|Debug)Event_|SIGNAL: )|` +
-	`\d[\d.]* *(clk|cyc|tic|cs|ps|ns|us) +(cpu\d+ +)?R \w+ [[:xdigit:]]{8})`)
+const (
+	timePattern = `\d+(\.\d+)? *(clk|cyc|tic|cs|ps|ns|us) +`
+	corePattern = `(cpu\d+ +)?`
+	// These are Tarmac with or without a time.
+	sureLines = `(I[TSF]|ES) +(\([[:xdigit:]][^ )]*\) +[[:xdigit:]TO]|[[:xdigit:]]{8} +[[:xdigit:]]{4})|` +
+		`E .*(Core|Debug)Event_|SIGNAL: |R \w+ [[:xdigit:]]{8}`
+	timedLines = `CADI |CACHE |TTW |INFO_|ES +EXC |M[A-Z]?[RW]\d\w* [[:xdigit:]]{8}`
+)
+
+var (
+	// telltale asks for more than a line's type, because "12 E main" may well be of an event log.
+	telltale = regexp.MustCompile(`(?m)^[ \t]*(Tarmac Text Rev |` +
+		`(` + timePattern + `|\d+ +)?` + corePattern + `(` + sureLines + `)|` +
+		timePattern + corePattern + `(` + timedLines + `))`)
+	afterOutput = regexp.MustCompile(timePattern + corePattern + `(I[TSF]|ES|R|E) `)
+)
 
 type parser struct {
 	facts simulator.Facts
@@ -93,6 +103,12 @@ func (p *parser) Parse(line []byte, records []simulator.Record) ([]simulator.Rec
 		return p.parseEvent(rest, records)
 	case "EXC":
 		return p.parseEXC(rest, records), nil
+	}
+	if time.unit == noUnit && p.now.unit != noUnit && len(line) > 0 && line[0] > ' ' {
+		// Output of the program that ends no line has the next record joined to it.
+		if match := afterOutput.FindIndex(line); match != nil {
+			return p.Parse(line[match[0]:], records)
+		}
 	}
 	return records, nil
 }
