@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,6 +21,22 @@ var foreignFiles = []struct {
 }{
 	{startsWith("SIMPLEPERF"), "a simpleperf profile; Android Studio and Perfetto open it", true},
 	{startsWith("PERFILE2"), "a perf or simpleperf recording; 'perf report' and 'simpleperf report' open it", true},
+	{
+		hasLine(`^ *\d+: [\w.\[\]]+:? +(A\d+ +)?(T\d+ +: +)?(0x[0-9a-f]+|@\S+)[ .].*: `),
+		"a gem5 Exec trace, which has no encodings; on Arm, set the CPU's tracer to TarmacTracer()", true,
+	},
+	{
+		hasLine(`\(0x[0-9a-f]+\) DASM\(`),
+		"a CVA6 .dasm trace, which cannot be read; run the program in Spike with -l --log-commits", true,
+	},
+	{
+		hasLine(`^ *[\d.]+ ?ns +\d+ [MSUD] [0-9a-f]{8,16} [01] [0-9a-f]{4,8} `),
+		"a CVA6 trace_hart log, which cannot be read; run the program in Spike with -l --log-commits", true,
+	},
+	{
+		hasLine(`^\x{feff}?pc,instr,gpr,csr,binary,mode,`),
+		"a riscv-dv CSV file; give the log of Spike or Ibex that it was made from", true,
+	},
 	{isSystrace, "a systrace capture; Perfetto opens it", true},
 	{isPerfetto, "a Perfetto trace; Perfetto and Android Studio open it", true},
 	{startsWith("\x7fELF"), "a program; give it with -r, -k or --elf, or run it with 'emutrace record'", false},
@@ -40,6 +57,8 @@ func startsWith(magics ...string) func([]byte) bool {
 		return false
 	}
 }
+
+func hasLine(pattern string) func([]byte) bool { return regexp.MustCompile("(?m)" + pattern).Match }
 
 func isSystrace(head []byte) bool {
 	return bytes.Contains(head, []byte("# tracer: ")) ||

@@ -13,50 +13,154 @@ import (
 )
 
 // Kind is the trace of one core.
-var Kind = simulator.Format{
-	Name:      "ibex",
-	Recognize: telltale.Match,
-	NewParser: func(in io.Reader) simulator.Parser { return simulator.ReadLines(in, new(parser)) },
-}.Kind()
+var Kind = simulator.Format{Name: "ibex", Recognize: telltale.Match, NewParser: newParser}.Kind()
 
-var telltale = regexp.MustCompile(`(?m)^Time\tCycle\tPC\tInsn\t|^ *\d+\t *\d+\t[0-9a-f]{8}\t *[0-9a-f]{4,8}\t`)
+func newParser(in io.Reader) simulator.Parser { return simulator.ReadLines(in, new(parser)) }
 
-type parser struct{ cycle uint64 }
+// The second form is for a trace that has lost its heading.
+var telltale = regexp.MustCompile(`(?m)^\x{feff}?Time\tCycle\tPC\tInsn\t|` +
+	`^ *\d+\t *\d+\t[0-9a-f]{8}\t *([0-9a-f]{4}){1,2}\t(-->|==>)?[a-z][a-z.0-9]*\t.*x\d+[:=]0x`)
+
+type parser struct {
+	cycle   uint64
+	counter uint32 // as the last line had it
+	// expanding is the Zcmp instruction whose parts the last lines were, or has a Size of 0.
+	expanding simulator.Record
+}
 
 func (*parser) Facts() simulator.Facts {
 	return simulator.Facts{Unit: event.Cycles, Processor: isa.RISCV32, KnowsProcessor: true}
 }
 
-var errGarbled = errors.New("an instruction is garbled")
+var (
+	errInstruction  = errors.New("an instruction is garbled")
+	errStackPointer = errors.New("the stack pointer's value is garbled")
+)
 
 // Parse reads "TIME CYCLE PC ENCODING MNEMONIC OPERANDS REGISTERS".
 func (p *parser) Parse(line []byte, records []simulator.Record) ([]simulator.Record, error) {
-	time, rest := simulator.Field(line)
-	if _, digits := simulator.Decimal(time); digits == 0 || !bytes.HasPrefix(rest, []byte("\t")) {
+	rest, isRecord := cutTime(line)
+	if !isRecord {
 		return records, nil
 	}
-	cycleField, rest := simulator.Field(rest)
-	pcField, rest := simulator.Field(rest)
-	valueField, rest := simulator.Field(rest)
-	cycle, cycleDigits := simulator.Decimal(cycleField)
-	pc, pcDigits := simulator.Hex(pcField)
-	value, valueDigits := simulator.Hex(valueField)
-	if cycleDigits != len(cycleField) || pcDigits != 8 || valueDigits != 4 && valueDigits != 8 {
-		return records, errGarbled
+	record, rest, ok := instruction(rest)
+	if !ok {
+		return records, errInstruction
 	}
-	p.cycle += uint64(uint32(cycle) - uint32(p.cycle)) // the counter wraps
-	if bytes.HasPrefix(rest, []byte("\t==>")) {
+	original, isExpanded := cutOriginal(rest)
+	if isExpanded {
+		value, digits := simulator.Hex(original)
+		if digits != 4 {
+			return records, errInstruction
+		}
+		record.Value = uint32(value)
+		record.Size = 2
+	}
+	sp, writesSP, err := stackPointer(rest)
+	if err != nil {
+		return records, err
+	}
+	record.Time = p.unwrap(uint32(record.Time))
+
+	if bytes.HasPrefix(rest, []byte("==>")) {
 		records = append(records, simulator.Record{Kind: simulator.Exception, Address: isa.NoAddress})
 	}
-	records = append(records, simulator.Record{
-		Address: pc, Time: p.cycle, Value: uint32(value), Size: simulator.RISCVSize(uint32(value)),
-	})
-	if bytes.HasPrefix(rest, []byte("\t-->")) {
-		records = append(records, simulator.Record{Kind: simulator.Exception, Address: pc})
+	if !isExpanded || p.expanding.Size == 0 || p.expanding.Address != record.Address {
+		records = append(records, record)
 	}
-	if _, written, found := bytes.Cut(rest, []byte(" x2=0x")); found {
-		sp, _ := simulator.Hex(written)
+	p.expanding.Size = 0
+	if isExpanded && !isReturn(rest) {
+		p.expanding = record
+	}
+	if writesSP {
 		records = append(records, simulator.Record{Kind: simulator.StackPointer, Address: sp})
 	}
+	if bytes.HasPrefix(rest, []byte("-->")) {
+		records = append(records, simulator.Record{Kind: simulator.Exception, Address: record.Address})
+	}
 	return records, nil
+}
+
+// cutOriginal returns the text from the encoding of the Zcmp instruction that a line is a part of.
+func cutOriginal(text []byte) (original []byte, found bool) {
+	if bytes.IndexByte(text, '_') < 0 { // far faster than the search for the word
+		return nil, false
+	}
+	_, original, found = bytes.Cut(text, []byte("expand_insn: (0x"))
+	return original, found
+}
+
+// isReturn reports whether a disassembly is the last part of a cm.popret, which may return to itself.
+func isReturn(disassembly []byte) bool { return bytes.HasPrefix(disassembly, []byte("jalr")) }
+
+// cutTime takes the testbench's time, which may have a fraction and a unit. It is padded, or a cycle follows it.
+func cutTime(line []byte) (rest []byte, found bool) {
+	rest = skipBlanks(line)
+	if len(rest) == 0 || rest[0]-'0' > 9 {
+		return nil, false
+	}
+	isPadded := len(rest) < len(line)
+	for len(rest) > 0 && (rest[0]-'0' <= 9 || rest[0] == '.') {
+		rest = rest[1:]
+	}
+	if len(rest) > 0 && rest[0] != '\t' {
+		rest = bytes.TrimLeft(rest, " fpnums")
+	}
+	rest, found = bytes.CutPrefix(rest, []byte("\t"))
+	return rest, found && (isPadded && bytes.HasPrefix(rest, []byte(" ")) || hasColumns(rest))
+}
+
+func hasColumns(text []byte) bool {
+	const afterTime = 3
+	return bytes.Count(text, []byte("\t")) >= afterTime
+}
+
+// instruction reads "CYCLE PC ENCODING", and returns the disassembly and what follows it.
+func instruction(text []byte) (record simulator.Record, rest []byte, ok bool) {
+	rest = skipBlanks(text)
+	cycle, cycleDigits := simulator.Decimal(rest)
+	rest, cycleEnds := bytes.CutPrefix(rest[cycleDigits:], []byte("\t"))
+	pc, pcDigits := simulator.Hex(rest)
+	rest, pcEnds := bytes.CutPrefix(rest[pcDigits:], []byte("\t"))
+	rest = skipBlanks(rest)
+	value, digits := simulator.Hex(rest)
+	rest, valueEnds := bytes.CutPrefix(rest[digits:], []byte("\t"))
+	record = simulator.Record{Address: pc, Time: cycle, Value: uint32(value), Size: simulator.RISCVSize(uint32(value))}
+	hasFields := cycleEnds && pcEnds && valueEnds && len(rest) > 0
+	return record, rest, hasFields && cycleDigits > 0 && pcDigits == 8 && (digits == 8 || digits == 2*int(record.Size))
+}
+
+// stackPointer finds a write of x2. A capability may follow its value.
+func stackPointer(text []byte) (sp uint64, found bool, err error) {
+	// An instruction writes one register, and a search for one byte is the fastest.
+	text = text[min(len(text), len("==>")):]
+	equals := bytes.IndexByte(text, '=')
+	if equals < 0 || !bytes.HasSuffix(text[:equals], []byte(" x2")) {
+		return 0, false, nil
+	}
+	value, isPrefixed := bytes.CutPrefix(text[equals:], []byte("=0x"))
+	sp, digits := simulator.Hex(value)
+	if !isPrefixed || digits != 8 {
+		return 0, false, errStackPointer
+	}
+	return sp, true, nil
+}
+
+// unwrap returns the cycles since the start, from a counter of 32 bits. A reset clears that counter, and takes no time.
+func (p *parser) unwrap(counter uint32) uint64 {
+	const longestWrap = 1 << 31
+	step := counter - p.counter
+	if counter < p.counter && step >= longestWrap {
+		step = counter
+	}
+	p.counter = counter
+	p.cycle += uint64(step)
+	return p.cycle
+}
+
+func skipBlanks(text []byte) []byte {
+	for len(text) > 0 && text[0] == ' ' {
+		text = text[1:]
+	}
+	return text
 }
