@@ -161,7 +161,7 @@ func loadSegments(file *elf.File) []Segment {
 		}
 		s := Segment{Address: p.Vaddr, Offset: p.Off, Size: p.Filesz, MemorySize: p.Memsz}
 		s.Executable = p.Flags&elf.PF_X != 0
-		if p.Flags&elf.PF_W == 0 && p.Filesz < p.Memsz {
+		if p.Flags&elf.PF_W == 0 && p.Filesz < p.Memsz || s.Executable && p.Filesz == 0 {
 			// objcopy --only-keep-debug has emptied it. Put it where the linker did:
 			// at the first free offset that agrees with its address.
 			s.Offset = nextOffset + (p.Vaddr-nextOffset)%max(p.Align, 1)

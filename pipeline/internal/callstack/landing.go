@@ -31,7 +31,7 @@ func (m *Machine) callerSP() uint64 {
 
 // FitsTailCall reports whether the stack pointer may be the one that the innermost function was entered with.
 func (t *Thread) FitsTailCall() bool {
-	return len(t.stack) == 0 || t.Top().callerSP == 0 || t.Top().callerSP == t.m.callerSP()
+	return len(t.stack) == 0 || t.m.SP == 0 || t.Top().callerSP == 0 || t.Top().callerSP == t.m.callerSP()
 }
 
 // followStack follows a branch by the stack pointer, unless it is an ordinary one. It reports whether it did.
@@ -122,7 +122,8 @@ func (t *Thread) land(ending isa.Ending, to *Site) bool {
 		return false // the function has moved its caller to another stack
 	}
 	staysInFrame := ending == isa.Jump && isNear(sp, t.m.LastSP) && top.callerSP-sp <= largeFrame
-	if isNearTop || staysInFrame || top.callerSP == 0 {
+	leavesSubroutine := to.ID == top.function && isNear(sp, top.callerSP)
+	if isNearTop || leavesSubroutine || staysInFrame || top.callerSP == 0 {
 		return false
 	}
 	t.startFiber(to)

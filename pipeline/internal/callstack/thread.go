@@ -99,6 +99,14 @@ func (t *Thread) Inherit(frames []Frame, rule event.Rule) {
 	}
 }
 
+// Borrow puts another stack's frames on this one, without showing them as calls.
+func (t *Thread) Borrow(frames []Frame) {
+	for _, f := range frames {
+		f.shownAt = hidden
+		t.stack = append(t.stack, f)
+	}
+}
+
 // Interrupt suspends the thread's code, which is to go on at resume, and enters a handler.
 func (t *Thread) Interrupt(resume uint64, handler *Site, role Role, rule event.Rule) {
 	t.push(nil, resume, t.m.LastSP, 0, Barrier, rule)

@@ -30,7 +30,7 @@ var errTooManyBlocks = diag.OverLimit("too many blocks", maxBlocks, "", "trace a
 type Board struct {
 	*callstack.Machine
 	Processor Processor
-	// StackPointerAdvice says how to get a trace with stack pointers, for the warning that tasks are merged.
+	// StackPointerAdvice says how to get a trace with stack pointers, for the warning that tasks are guessed.
 	StackPointerAdvice string
 	// Foretell, if a source sets it, says where the code that is being interrupted will go on.
 	// Branches are then completed before a handler begins.

@@ -88,7 +88,7 @@ func TestInterruptsAndTasks(t *testing.T) {
 		},
 		"tasks with no stack pointer": {
 			steps: []step{{0x100, nop, 0}, {0x800, mret, 0}, {0x240, nop, 0}},
-			want:  "A+a A+h A-h A-a A+b", warning: "tasks are merged",
+			want:  "A+a A+h A-h B+b", warning: "tasks are merged",
 		},
 		"a page table alone": {steps: []step{{0x100, setSATP, 0}, {0x104, nop, 0}}, want: "A+a"},
 		"a page table, and less privilege": {

@@ -82,8 +82,8 @@ func (c *Core) ordinarySteps(batch *callstack.Batch) int {
 	if c.announced || c.unsettled || c.counted > 0 || isSeekingStack {
 		return 0
 	}
-	// On Cortex-M, any return in a handler may be its end.
-	returnsAreOrdinary := !c.inHandler || !c.Processor.StacksRegisters
+	// On Cortex-M, any return in a handler may be its end. Among guessed tasks, any may show a guess to be wrong.
+	returnsAreOrdinary := (!c.inHandler || !c.Processor.StacksRegisters) && !c.guessesTasks
 	blocks := c.blocks
 	from := &blocks[c.Running().Pending]
 	for n, step := range batch.Steps {
@@ -154,9 +154,8 @@ func (c *Core) follow(t *callstack.Thread, from, to *block) {
 		t.Arrive(to.site)
 	case leaps:
 		c.leap(t, to)
-	case isTaken && from.returns && c.SP == 0 && c.returnsToOtherTask(t, to):
-		c.warnOfMergedTasks()
-		t.Follow(to.site)
+	case isTaken && from.returns && c.SP == 0 && to.address != t.Top().ReturnTo:
+		c.returnByGuess(t, to)
 	default:
 		t.Follow(to.site)
 	}

@@ -79,8 +79,7 @@ func (c *Core) completeBranch(t *callstack.Thread, from *block) {
 		address, known = t.Top().ReturnTo, true
 	}
 	if !known {
-		address, known = c.Foretell()
-		known = known && from.CanReach(address) && (from.Ending != isa.Call || c.mayBeCalled(from, address))
+		address, known = c.foretellBranch(from)
 	}
 	if !known || from.returns && address != t.Top().ReturnTo && address != from.End() {
 		return
@@ -95,6 +94,19 @@ func (c *Core) completeBranch(t *callstack.Thread, from *block) {
 	c.follow(t, from, &c.blocks[id])
 	t.Pending = id
 	c.SP = handlerSP
+}
+
+// foretellBranch returns where a branch has led. Some traces leave out an instruction that traps, and its
+// handler returns to the one after it.
+func (b *Board) foretellBranch(from *block) (address uint64, known bool) {
+	resume, known := b.Foretell()
+	for _, skipped := range []uint64{0, 4, 2} {
+		address = resume - skipped
+		if known && from.CanReach(address) && (from.Ending != isa.Call || b.mayBeCalled(from, address)) {
+			return address, true
+		}
+	}
+	return 0, false
 }
 
 // mayBeCalled is false of the middle of a function, which is where a handler returns to when it switches tasks.

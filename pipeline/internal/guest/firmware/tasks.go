@@ -186,6 +186,7 @@ func (c *Core) leap(t *callstack.Thread, to *block) {
 // switchTo leaves the running thread at the end of an exception, unless that is the one to go on.
 func (c *Core) switchTo(t *callstack.Thread) {
 	if t != c.Running() {
+		c.warnIfTasksAreGuessed()
 		c.leaveTask(c.Running())
 		c.tasks.Unpark(t)
 	}
@@ -218,7 +219,7 @@ func (c *Core) returnElsewhere(t *callstack.Thread, to *block) {
 	case mayBeVector && (c.vectors.isBeside(to) || c.SP != 0 && staysOnStack && !c.isTopOfStack(t)):
 		c.chain(t, to)
 	case c.SP == 0:
-		c.mergeTask(t, to)
+		c.guessTask(t, to)
 	case to.site.Entry && !isRedirected:
 		c.startTask(t, to)
 	default:
@@ -245,23 +246,47 @@ func (c *Core) recover(t *callstack.Thread, to *block) {
 	}
 }
 
-// mergeTask goes on with another task on the same thread, as there is no telling which it is.
-func (c *Core) mergeTask(t *callstack.Thread, to *block) {
-	c.continueThread(t)
-	c.warnOfMergedTasks()
-	if to.site.Entry {
-		t.PopTo(0, byTaskSwitch)
+// guessTask goes on with a task that nothing but its address tells of.
+func (c *Core) guessTask(t *callstack.Thread, to *block) {
+	if !to.site.Entry && slices.ContainsFunc(t.Frames(), isOf(to.site)) {
+		c.continueThread(t)
+		t.Land(to.site)
+		return
 	}
-	t.Land(to.site)
+	c.warnIfTasksAreGuessed()
+	c.leaveTask(t)
+	c.tasks.Start(uint64(len(c.Threads())), to.site)
 }
 
-// returnsToOtherTask reports whether a return that has loaded the stack pointer goes to no function on the stack.
-func (c *Core) returnsToOtherTask(t *callstack.Thread, to *block) bool {
-	isThere := func(f callstack.Frame) bool { return f.Site != nil && f.Site.ID == to.site.ID }
-	return t.Top().ReturnTo != isa.NoAddress && !t.Top().Site.Stub && !slices.ContainsFunc(t.Frames(), isThere)
+func isOf(function *callstack.Site) func(callstack.Frame) bool {
+	return func(f callstack.Frame) bool { return f.Site != nil && f.Site.ID == function.ID }
 }
 
-func (c *Core) warnOfMergedTasks() {
-	c.table.Warn("the program switches tasks, but the trace has no stack pointer; " +
-		"so tasks are merged into one thread, and their stacks cannot be trusted; " + c.StackPointerAdvice)
+// returnByGuess follows a return to an unexpected address, with no stack pointer to go by. If a parked task has
+// the same function open with that return address, the two were taken for each other, and change places.
+func (c *Core) returnByGuess(t *callstack.Thread, to *block) {
+	top := t.Top()
+	for parked := range c.tasks.Parked() {
+		for i, f := range slices.Backward(parked.Frames()) {
+			if f.ReturnTo == to.address && isOf(top.Site)(f) {
+				t.Borrow(parked.Frames()[i+1:])
+				c.tasks.Park(t)
+				c.tasks.Unpark(parked)
+				parked.Return(to.site)
+				return
+			}
+		}
+	}
+	if top.ReturnTo != isa.NoAddress && !top.Site.Stub && !slices.ContainsFunc(t.Frames(), isOf(to.site)) {
+		c.warnIfTasksAreGuessed()
+	}
+	t.Follow(to.site)
+}
+
+func (c *Core) warnIfTasksAreGuessed() {
+	if c.SP == 0 {
+		c.guessesTasks = true
+		c.table.Warn("the program switches tasks, but the trace has no stack pointer; so tasks are merged " +
+			"or mixed up where they stop at the same place, and their stacks cannot be trusted; " + c.StackPointerAdvice)
+	}
 }
