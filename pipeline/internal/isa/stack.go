@@ -71,7 +71,8 @@ func (e *StackEffect) readARM(w uint32) {
 	up := w & 0x00800000
 	writesBack := w&0x01200000 != 0x01000000
 	switch {
-	case w&0xfff10020 == 0xf1000000 && w&0x20000 != 0, w&0x0df1f000 == 0x0121f000: // cps to a mode; msr cpsr_c
+	case w&0xfff10020 == 0xf1000000 && w&0x20000 != 0, // cps to a mode
+		w&0x0ff1f000 == 0x0321f000, w&0x0ff1fff0 == 0x0121f000: // msr cpsr_c
 		e.write(false)
 	case w>>28 == 0xf:
 	case w&0x0e2f0000 == 0x082d0000: // ldm and stm with sp!

@@ -49,6 +49,8 @@ type Board struct {
 	places     map[uint64]callstack.BlockID // the blocks with no instructions
 	stacks     []stackUse                   // by thread
 	rtos       *FreeRTOS
+	// guessesTasks means that tasks have been switched with no stack pointer to tell them by.
+	guessesTasks bool
 	// unsettledAt keeps a core's unsettled for the code that a barrier has interrupted.
 	unsettledAt map[barrierPlace]bool
 

@@ -74,6 +74,9 @@ func (c *Core) completeBranch(t *callstack.Thread, from *block) {
 	if c.Foretell == nil || from.Ending == isa.FallThrough || from.Ending == isa.ExceptionReturn {
 		return
 	}
+	if from.returns && c.guessesTasks {
+		return
+	}
 	address, known := from.target, from.target != isa.NoAddress && !from.Conditional
 	if from.returns && !from.Conditional && !c.unsettled && t.Top().ReturnTo != isa.NoAddress {
 		address, known = t.Top().ReturnTo, true

@@ -75,6 +75,9 @@ func (c *Core) misfit(t *callstack.Thread, to *block) uint64 {
 	if !found || !held.canResume(to) {
 		return tooFar
 	}
+	if c.guessesTasks && held.returns && to.address != held.next && !c.afterCalls[to.address] {
+		return tooFar
+	}
 	if c.SP == 0 || held.sp == 0 {
 		return exact
 	}
@@ -248,7 +251,10 @@ func (c *Core) recover(t *callstack.Thread, to *block) {
 
 // guessTask goes on with a task that nothing but its address tells of.
 func (c *Core) guessTask(t *callstack.Thread, to *block) {
-	if !to.site.Entry && slices.ContainsFunc(t.Frames(), isOf(to.site)) {
+	const longestSkip = 16 // a handler may step over a few instructions
+	held, _ := c.interruptionOf(t)
+	isRedirected := to.site.Sized && !to.site.Entry && slices.ContainsFunc(t.Frames(), isOf(to.site)) && !c.guessesTasks
+	if isRedirected || to.address-held.End() <= longestSkip || to.address-held.target <= longestSkip {
 		c.continueThread(t)
 		t.Land(to.site)
 		return
@@ -263,12 +269,12 @@ func isOf(function *callstack.Site) func(callstack.Frame) bool {
 }
 
 // returnByGuess follows a return to an unexpected address, with no stack pointer to go by. If a parked task has
-// the same function open with that return address, the two were taken for each other, and change places.
+// a call open with that return address, the two were taken for each other, and change places.
 func (c *Core) returnByGuess(t *callstack.Thread, to *block) {
 	top := t.Top()
 	for parked := range c.tasks.Parked() {
 		for i, f := range slices.Backward(parked.Frames()) {
-			if f.ReturnTo == to.address && isOf(top.Site)(f) {
+			if f.ReturnTo == to.address && f.Role != callstack.Barrier {
 				t.Borrow(parked.Frames()[i+1:])
 				c.tasks.Park(t)
 				c.tasks.Unpark(parked)
