@@ -25,10 +25,11 @@ const (
 )
 
 type binaryParser struct {
-	in     *bufio.Reader
-	offset int64
-	err    error // the first; after it, all that is read is zero
-	facts  simulator.Facts
+	in        *bufio.Reader
+	offset    int64
+	err       error // the first; after it, all that is read is zero
+	facts     simulator.Facts
+	registers registers
 
 	pcSize       int // 0 until the header is read
 	hasEncodings bool
@@ -39,7 +40,8 @@ type binaryParser struct {
 }
 
 func newBinaryParser(in io.Reader) simulator.Parser {
-	return &binaryParser{in: bufio.NewReaderSize(in, 1<<16), facts: simulator.Facts{StackPointerAdvice: stackPointerAdvice}}
+	facts := simulator.Facts{StackPointerAdvice: stackPointerAdvice}
+	return &binaryParser{in: bufio.NewReaderSize(in, 1<<16), facts: facts}
 }
 
 func (p *binaryParser) Facts() simulator.Facts { return p.facts }
@@ -72,7 +74,7 @@ func (p *binaryParser) take(size int) []byte {
 	data, err := p.in.Peek(size)
 	if err != nil {
 		p.err = err
-		if err == io.EOF { //nolint:errorlint // a wrapped EOF is no proper end
+		if err == io.EOF {
 			p.err = fmt.Errorf("byte %d: %w", p.offset, simulator.ErrCutOff)
 		}
 		return zeros[:size]
@@ -84,7 +86,7 @@ func (p *binaryParser) take(size int) []byte {
 
 func (p *binaryParser) byte() int { return int(p.take(1)[0]) }
 
-// number takes a little-endian one of up to 8 bytes.
+// number takes a little-endian one, and returns its low 8 bytes.
 func (p *binaryParser) number(size int) uint64 {
 	var padded [8]byte
 	copy(padded[:], p.take(size))
@@ -197,6 +199,17 @@ func (p *binaryParser) entry(records []simulator.Record) []simulator.Record {
 	return p.extras(append(records, record))
 }
 
+// dump reads a count of registers, each a name and a value with their sizes.
+func (p *binaryParser) dump() dump {
+	var d dump
+	var buffer [1 << 8]byte
+	for range p.byte() {
+		name := append(buffer[:0], p.take(p.byte())...)
+		d.set(name, p.number(p.byte()))
+	}
+	return d
+}
+
 func (p *binaryParser) extras(records []simulator.Record) []simulator.Record {
 	// The first accesses tell as much of the stack as all would, and a record's memory stays bounded.
 	const mostRecords, lastDataAccess = 64, 3
@@ -206,7 +219,7 @@ func (p *binaryParser) extras(records []simulator.Record) []simulator.Record {
 			return records
 		case memoryExtra:
 			data := p.take(1 + 3*8)
-			if data[0] <= lastDataAccess && len(records) < limit {
+			if data[0] <= lastDataAccess && len(records) < limit && !p.registers.givesStack() {
 				address := binary.LittleEndian.Uint64(data[1:])
 				records = append(records, simulator.Record{Kind: simulator.Access, Address: address})
 			}
@@ -220,7 +233,11 @@ func (p *binaryParser) extras(records []simulator.Record) []simulator.Record {
 			}
 			p.take(4 << width)
 		case registersExtra:
-			p.fail(errors.New("it has registers, which cannot be read in binary; trace as text"))
+			isBefore := p.byte() == 1
+			d := p.dump()
+			if len(records) < limit {
+				records = p.registers.add(d, isBefore, records)
+			}
 		default:
 			p.corrupt("the kind of an extra", kind)
 		}

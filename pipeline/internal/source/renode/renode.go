@@ -36,10 +36,10 @@ func (t textTrace) Read(ctx context.Context, sink event.Sink) error {
 	err := format.Kind().Open(t.in).Read(ctx, sink)
 	if err == nil && p.gaps > 0 {
 		fault := fmt.Sprintf("Renode could not disassemble %s, first at %#x", words.Count(p.gaps, "block"), p.firstGap)
-		t.in.Table.WarnOfDamage(fault, "calls there may be missing; trace with PCAndOpcode, which has no such gaps")
+		t.in.Table.WarnOfDamage(fault, "the rest of each is missing, so stacks after it may be wrong")
 	}
 	return err
 }
 
-const stackPointerAdvice = "give Renode 'tracer TrackMemoryAccesses' on RISC-V, " +
-	"or 'tracer TrackRegisters' in versions after 1.16.1"
+const stackPointerAdvice = "give Renode 'tracer TrackRegisters' (after 1.16.1), " +
+	"or on RISC-V 'tracer TrackMemoryAccesses'"

@@ -21,6 +21,26 @@ var textCases = []simulatortest.Case{
 		Want: "40=4668, access bfa0, 42=f3808809",
 	},
 	{Name: "Disassembly", Trace: "0x6000040e:   f7ffeff6  blx #-20   [outer]\n", Want: "6000040e=f7ffeff6"},
+	{
+		Name: "registers",
+		Trace: "0x40: 0x1101\n Pre: RA / X1: 0x0 | SP / X2: 0x1000 | #9: 0x1\nMemoryRead with address 0x60, value 0x1\n" +
+			"Post: RA / X1: 0x0 | SP / X2: 0xFE0\n",
+		Want: "sp 1000, 40=1101, sp fe0",
+	},
+	{
+		Name: "Cortex-M's stacks change places",
+		Trace: "0x40\nPost: SP / R13: 0x1000 | OtherSP: 0x8000\n0x42\nPost: SP / R13: 0x8000 | OtherSP: 0x1000\n" +
+			"0x90\n Pre: SP / R13: 0x1000 | OtherSP: 0x7FE0\n",
+		Want: "40, sp 1000 of 1, sp 8000 of 2, 42, sp 8000 of 2, sp 1000 of 1, select 0 of 2, " +
+			"sp 1000 of 1, sp 7fe0 of 2, 90",
+	},
+	{
+		Name:  "a trace begins on the process stack",
+		Trace: "0x40\nPost: SP / R13: 0x8000 | OtherSP: 0x1000\n0x90\n Pre: SP / R13: 0x1000 | OtherSP: 0x7FE0\n",
+		Want:  "40, sp 8000 of 1, sp 1000 of 2, sp 1000 of 1, sp 7fe0 of 2, 90",
+	},
+	{Name: "garbled register", Trace: "Post: SP: 0x1z\n", Want: "error: line 1: a stack pointer's"},
+	{Name: "colours", Trace: "\x1b[31m0x40\x1b[0m\n", Want: "error: line 1: an instruction has a terminal's"},
 	{Name: "lost encoding", Trace: "0x40: 0x4668\n0x42\n", Want: "40=4668, error: line 2: an instruction is garbled"},
 	{Name: "short encoding", Trace: "0x40: 0x466\n", Want: "error: line 1: an instruction is garbled"},
 	{Name: "garbled access", Trace: "MemoryRead with address 0x6z\n", Want: "error: line 1: a memory access"},
@@ -50,6 +70,11 @@ var binaryCases = []simulatortest.Case{
 		Trace: riscvHeader + nop + "\x02" + strings.Repeat("v", 16) + "\x03\x00\x02\x00" + strings.Repeat("a", 16) +
 			"\x01\x03" + blockOfOne + strings.Repeat("m", 16) + "\x00",
 		Want: "40=0001, access 1",
+	},
+	{
+		Name:  "registers",
+		Trace: riscvHeader + nop + "\x04\x00\x02\x02#9\x01\x07\x07SP / X2\x04\x00\x10\x00\x00\x00",
+		Want:  "40=0001, sp 1000",
 	},
 	{Name: "cut", Trace: riscvHeader + nop + "\x00" + nop, Want: "40=0001, error: byte 34: the last record is cut off"},
 	{Name: "unknown extra", Trace: riscvHeader + nop + "\x09", Want: "error: byte 26: the kind of an extra"},

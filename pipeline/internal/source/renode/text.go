@@ -18,10 +18,11 @@ const (
 )
 
 type textParser struct {
-	form     form // of the first instruction, and so of all
-	guess    guess
-	gaps     int
-	firstGap uint64
+	form      form // of the first instruction, and so of all
+	guess     guess
+	registers registers
+	gaps      int
+	firstGap  uint64
 }
 
 func (p *textParser) Facts() simulator.Facts {
@@ -32,6 +33,7 @@ func (p *textParser) Facts() simulator.Facts {
 
 var (
 	errInstruction = errors.New("an instruction is garbled")
+	errColours     = errors.New("an instruction has a terminal's colour codes")
 	errAccess      = errors.New("a memory access is garbled")
 )
 
@@ -47,8 +49,18 @@ func (p *textParser) Parse(line []byte, records []simulator.Record) ([]simulator
 		}
 		return append(records, record), nil
 	}
-	if rest, found := bytes.CutPrefix(line, []byte("Memory")); found {
+	if rest, found := bytes.CutPrefix(line, []byte("Memory")); found && !p.registers.givesStack() {
 		return access(rest, records)
+	}
+	if isBefore := bytes.HasPrefix(line, []byte(" Pre: ")); isBefore || bytes.HasPrefix(line, []byte("Post: ")) {
+		d, err := parseDump(line[len("Post: "):])
+		if err != nil {
+			return records, err
+		}
+		return p.registers.add(d, isBefore, records), nil
+	}
+	if bytes.HasPrefix(line, []byte("\x1b[")) && bytes.Contains(line, []byte("m0x")) {
+		return records, errColours
 	}
 	if rest, found := bytes.CutPrefix(line, []byte("Couldn't disassemble opcode at PC 0x")); found {
 		if p.gaps == 0 {

@@ -53,7 +53,7 @@ func describe(parser simulator.Parser) string {
 
 var kindNames = map[simulator.RecordKind]string{
 	simulator.StackPointer: "sp ", simulator.Access: "access ", simulator.Exception: "exception ",
-	simulator.Vector: "vector ", simulator.Repeat: "repeat ",
+	simulator.Vector: "vector ", simulator.Repeat: "repeat ", simulator.SelectStack: "select ",
 }
 
 var setNames = map[simulator.Set]string{simulator.A32: " A32", simulator.Thumb: " Thumb", simulator.A64: " A64"}
@@ -62,6 +62,9 @@ func describeRecord(r simulator.Record) string {
 	text := fmt.Sprintf("%s%x", kindNames[r.Kind], r.Address)
 	if r.Size > 0 {
 		text += fmt.Sprintf("=%0*x", 2*int(r.Size), r.Value)
+	}
+	if r.Bank != simulator.AnyBank {
+		text += fmt.Sprintf(" of %d", r.Bank)
 	}
 	if r.Time > 0 {
 		text += fmt.Sprintf(" at %d", r.Time)
