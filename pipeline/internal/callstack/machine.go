@@ -92,6 +92,7 @@ func (m *Machine) Idle(time uint64) {
 	if old := m.running; old != nil {
 		old.showPendingEntry()
 		old.ran += m.Now - m.since
+		old.leftAt = max(old.leftAt, m.Now)
 		m.out.Switch(old.ID, m.Now, old.ran)
 	}
 	m.running = nil

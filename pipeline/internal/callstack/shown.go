@@ -10,9 +10,9 @@ func (t *Thread) now() moment {
 	case t.entering:
 		return t.entry.at
 	case t == m.running:
-		return moment{m.Now, t.ran + m.Now - m.since}
+		return moment{max(m.Now, t.leftAt), t.ran + m.Now - m.since}
 	default:
-		return moment{m.Now, t.ran}
+		return moment{max(m.Now, t.leftAt), t.ran}
 	}
 }
 

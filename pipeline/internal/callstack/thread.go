@@ -12,10 +12,12 @@ type Thread struct {
 	// Pending is the last block that it ran. The block's branch is followed once the next address is known.
 	Pending BlockID
 
-	m     *Machine
-	ran   uint64 // time run in earlier turns
-	stack []Frame
-	shown []event.MethodID
+	m   *Machine
+	ran uint64 // time run in earlier turns
+	// leftAt is when its last turn ended. It may next run on a processor whose clock is behind that.
+	leftAt uint64
+	stack  []Frame
+	shown  []event.MethodID
 	javaStack
 
 	fibers *Fibers // nil if its source has no stack pointer
@@ -195,5 +197,5 @@ func (t *Thread) arriveElsewhere(at *Site) {
 func (t *Thread) End(rule event.Rule) {
 	t.showPendingEntry()
 	t.closeTo(0, event.Exit, rule)
-	*t = Thread{ID: t.ID, m: t.m, ran: t.ran, fibers: t.fibers, fiber: t.fiber, reused: t.reused}
+	*t = Thread{ID: t.ID, m: t.m, ran: t.ran, leftAt: t.leftAt, fibers: t.fibers, fiber: t.fiber, reused: t.reused}
 }

@@ -27,9 +27,12 @@ const (
 	// Switch gives a thread's clocks as it starts or stops running, and names no
 	// method. Only a [SwitchSink] gets it.
 	Switch
+	// Run says that a thread runs some [Code] once, from now until its next event. It has that in the place of a
+	// method, and is written only when source lines are wanted.
+	Run
 )
 
-func (a Action) String() string { return [...]string{"enter", "exit", "unwind", "switch"}[a] }
+func (a Action) String() string { return [...]string{"enter", "exit", "unwind", "switch", "run"}[a] }
 
 // Event is one entry or exit.
 type Event struct {

@@ -53,6 +53,7 @@ type Method struct {
 	Unnamed    bool // Name is only its offset
 	// Interrupt marks the first frame of an interrupt. The same function without the mark is another method.
 	Interrupt bool
+	Inlined   bool // it is a function as the compiler has copied it into others
 	// InHandler marks a call under an interrupt, for the filters alone: no source or output has such a method.
 	InHandler bool
 	Origin    Origin

@@ -28,6 +28,7 @@ type Table struct {
 	mu       sync.Mutex
 	methods  []*Method
 	threads  []Thread
+	codes    []*Code
 	stacks   map[ThreadID]StackUse
 	warnings []string
 	damage   string

@@ -274,7 +274,7 @@ func (c *Core) returnByGuess(t *callstack.Thread, to *block) {
 	top := t.Top()
 	for parked := range c.tasks.Parked() {
 		for i, f := range slices.Backward(parked.Frames()) {
-			if f.ReturnTo == to.address && f.Role != callstack.Barrier {
+			if f.ReturnTo == to.address && f.CallerSP() == 0 {
 				t.Borrow(parked.Frames()[i+1:])
 				c.tasks.Park(t)
 				c.tasks.Unpark(parked)

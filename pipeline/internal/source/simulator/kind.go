@@ -29,11 +29,16 @@ func (t trace) Read(ctx context.Context, sink event.Sink) error {
 		return err
 	}
 	defer content.Close()
-	w := &window{in: t.in, parser: t.format.NewParser(content)}
+	return readRecords(t.in, t.format.NewParser(content), sink)
+}
+
+// readRecords writes the calls in a parser's records to sink, and closes it.
+func readRecords(in *source.Input, parser Parser, sink event.Sink) error {
+	w := &window{in: in, parser: parser}
 	if err := w.fill(); err != nil {
 		return err
 	}
-	r, err := newRun(t.in, w, sink)
+	r, err := newRun(in, w, sink)
 	if err != nil {
 		return err
 	}
