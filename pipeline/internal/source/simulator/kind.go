@@ -8,6 +8,7 @@ import (
 
 	"emutrace/pipeline/internal/diag"
 	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/isa"
 	"emutrace/pipeline/internal/source"
 	"emutrace/pipeline/internal/words"
 )
@@ -59,6 +60,7 @@ type window struct {
 	parser  Parser
 	records []Record
 	ended   bool
+	narrow  bool // the processor has 32 bits
 
 	badRecords int
 	firstBad   error
@@ -77,7 +79,17 @@ func (w *window) fill() error {
 			return err
 		}
 	}
+	w.narrowAddresses()
 	return nil
+}
+
+// narrowAddresses undoes the sign extension that some simulators give to a 32-bit processor's values.
+func (w *window) narrowAddresses() {
+	for i := 0; w.narrow && i < len(w.records); i++ {
+		if r := &w.records[i]; r.Kind != Repeat && r.Address != isa.NoAddress {
+			r.Address = uint64(uint32(r.Address))
+		}
+	}
 }
 
 // tolerate returns the parser's error, unless the trace can do without what that costs.

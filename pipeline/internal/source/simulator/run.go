@@ -51,6 +51,8 @@ func newRun(in *source.Input, w *window, sink event.Sink) (*run, error) {
 		return nil, err
 	}
 	r := &run{Board: firmware.NewBoard(in.Table, in.Library, processor, sink), in: in, window: w}
+	w.narrow = processor.Set == isa.RISCV32
+	w.narrowAddresses()
 	r.StackPointerAdvice = facts.StackPointerAdvice
 	r.Foretell = r.foretell
 	r.code, err = newCode(r.Board, in.Library)
