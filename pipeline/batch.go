@@ -105,6 +105,7 @@ func (o *BatchOptions) fingerprint() string {
 	add("no-demangle", fmt.Sprint(o.NoDemangle), "false")
 	add("frames", string(o.Frames), string(MixedFrames))
 	add("kernel-frames", string(o.KernelFrames), string(KernelInline))
+	add("inlines", fmt.Sprint(o.Inlines), "false")
 	add("salvage", fmt.Sprint(o.Salvage), "false")
 	add("ticks", string(o.Ticks), string(ClockTicks))
 	add("from", fmt.Sprint(o.From), "0")

@@ -74,6 +74,8 @@ type View struct {
 	// Focus holds names or globs of functions, each of which must match. Only their
 	// calls and what runs under them are kept.
 	Focus []string
+	// Inlines makes frames of the calls that the compiler has inlined, by the program's debug information.
+	Inlines bool
 }
 
 // Options are the settings of a job. The zero value does what the command does
@@ -132,7 +134,7 @@ func (o *Options) settings() job.Settings {
 			NoNative: o.Frames == JavaFrames, NoJava: o.Frames == NativeFrames,
 			NoKernel: o.KernelFrames == KernelNone, KernelThread: o.KernelFrames == KernelThread,
 			Include: o.Include, Exclude: o.Exclude, Lump: o.Lump, Focus: o.Focus,
-			From: o.From, To: o.To, MinDuration: o.MinDuration,
+			From: o.From, To: o.To, MinDuration: o.MinDuration, Inlines: o.Inlines,
 		},
 		Kinds:             kinds,
 		Symbols:           naming.Sources(o.Symbols),

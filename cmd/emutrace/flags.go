@@ -79,6 +79,7 @@ func viewFlags(flags *pflag.FlagSet, v *pipeline.View) {
 		pipeline.MixedFrames, pipeline.NativeFrames, pipeline.JavaFrames)
 	choiceFlag(flags, (*string)(&v.KernelFrames), "kernel-frames", "`WHERE` kernel frames go (default: the first)",
 		pipeline.KernelInline, pipeline.KernelThread, pipeline.KernelNone)
+	flags.BoolVar(&v.Inlines, "inlines", false, "show inlined calls as frames; the program must be built with -g")
 	flags.StringArrayVar(&v.Focus, "focus", nil,
 		"keep only the calls of `FUNCTION`, a name or glob, and what runs under them (repeatable)")
 	flags.StringArrayVarP(&v.Include, "include", "i", nil,

@@ -39,6 +39,7 @@ type Site struct {
 
 	named  bool // method is set
 	method event.MethodID
+	code   event.CodeID // of the block here
 }
 
 // NewSite returns the site of an address.

@@ -47,6 +47,9 @@ type Machine struct {
 
 	interrupts map[event.MethodID]event.MethodID // the marked twins of methods
 	strayExits int                               // exits of Java methods whose entry was not seen
+
+	hasCode bool // some block has positions, so runs are written
+	tails   map[codeTail]event.CodeID
 }
 
 // New returns a machine that writes to sink. The guest may be nil for code that takes no exceptions.
@@ -54,7 +57,7 @@ func New(table *event.Table, names Namer, guest Guest, sink event.Sink) *Machine
 	noBlock := block{quietIn: noFunction}
 	return &Machine{
 		out: event.NewEmitter(sink), table: table, names: names, guest: guest, blocks: []block{noBlock},
-		interrupts: map[event.MethodID]event.MethodID{},
+		interrupts: map[event.MethodID]event.MethodID{}, tails: map[codeTail]event.CodeID{},
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/isa"
 )
 
@@ -32,7 +33,11 @@ func (m *Machine) Run(batch *Batch, deadline uint32) (taken int) {
 	steps := batch.Steps
 	from := &m.blocks[t.Pending]
 	for ; ; taken++ {
+		first := taken
 		taken, from = skipQuiet(m.blocks, from, steps, taken, deadline)
+		if m.hasCode && taken > first {
+			t.executeQuiet(batch.Start, steps[first:taken])
+		}
 		if taken == len(steps) || steps[taken].Delay >= deadline || int(steps[taken].Block) >= len(m.blocks) {
 			break
 		}
@@ -47,6 +52,9 @@ func (m *Machine) Run(batch *Batch, deadline uint32) (taken int) {
 		t.follow(from, to.site)
 		t = m.running
 		from = to
+		if m.hasCode {
+			t.run(t.codeAt(to.site), t.now())
+		}
 	}
 	if taken > 0 {
 		t.Pending = steps[taken-1].Block
@@ -97,13 +105,14 @@ func skipQuiet(blocks []block, from *block, steps []Step, n int, deadline uint32
 }
 
 // Repeat runs the lap of a loop that has just run some more times, all at once, if none of its
-// steps can change the stack. It reports whether it did. A lap lasts for the period.
+// steps can change the stack or has positions. It reports whether it did. A lap lasts for the period.
 func (m *Machine) Repeat(lap []Step, laps, period uint64) bool {
 	function := m.blocks[m.running.Pending].quietIn
 	mayChangeStack := func(s Step) bool {
 		return m.blocks[s.Block].function != function || m.blocks[s.Block].quietIn != function
 	}
-	if slices.ContainsFunc(lap, mayChangeStack) {
+	hasCode := func(s Step) bool { return m.running.codeAt(m.blocks[s.Block].site) != event.NoCode }
+	if slices.ContainsFunc(lap, mayChangeStack) || m.hasCode && slices.ContainsFunc(lap, hasCode) {
 		return false
 	}
 	m.Now += laps * period
@@ -114,6 +123,7 @@ func (m *Machine) Repeat(lap []Step, laps, period uint64) bool {
 func (t *Thread) Enter(id BlockID) {
 	t.Follow(t.m.blocks[id].site)
 	t.m.running.Pending = id
+	t.m.running.Execute(id, 0)
 }
 
 // Follow completes the pending branch at a site.

@@ -18,6 +18,7 @@ type Thread struct {
 	leftAt uint64
 	stack  []Frame
 	shown  []event.MethodID
+	inCode bool // its last run had positions
 	javaStack
 
 	fibers *Fibers // nil if its source has no stack pointer

@@ -28,6 +28,8 @@ type Instruction struct {
 type Code struct {
 	File         string // in the guest
 	Instructions []Instruction
+	// From is set in code that has no instructions, and only says where the next inlined call is made.
+	From *Position
 }
 
 // CodeID indexes a [Table]. NoCode stands for any code that has no positions.
@@ -55,4 +57,17 @@ func (t *Table) Code(id CodeID) *Code {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.codes[id-1]
+}
+
+// CallSite returns where a call is made that follows the code, or nil.
+func (c *Code) CallSite() *Position {
+	if len(c.Instructions) == 0 {
+		return c.From
+	}
+	return c.Instructions[len(c.Instructions)-1].At
+}
+
+// Share returns how much of some code's time its first instructions take. All take the same, but for the remainder.
+func Share(time uint64, first, instructions int) uint64 {
+	return time/uint64(instructions)*uint64(first) + min(time%uint64(instructions), uint64(first))
 }

@@ -6,7 +6,7 @@
 //   - No stack is deeper than [MaxDepth].
 //   - Within a thread neither clock runs backwards, and no event is after the table's End.
 //   - A method or thread is in the table before the first event that names it.
-//   - Only a sink that asks for [Switch] events gets them.
+//   - Only a sink that asks for [Switch] events gets them, and likewise for [Run] events.
 //   - A sink is closed at most once, and gets no events after that.
 package event
 

@@ -24,6 +24,8 @@ var ErrTooDeep = diag.OverLimit("a call stack is too deep", MaxDepth, "frames",
 // changes once added, but a thread can be renamed until the stream ends.
 type Table struct {
 	Timing
+	// WantsRuns asks a source of instructions for [Run] events. It is set before the stream begins.
+	WantsRuns bool
 
 	mu       sync.Mutex
 	methods  []*Method

@@ -23,6 +23,7 @@ type Format struct {
 	Gzipped    bool // also when its name does not ask for that
 	Timeline   bool // it cannot hold samples
 	OwnClock   bool // it applies the clock rate itself, and more finely
+	Lines      bool // its writer wants Run events
 	// DepthLimits says what its viewers do with deep stacks.
 	DepthLimits []DepthLimit
 }
@@ -57,6 +58,7 @@ func (j *Job) Convert(ctx context.Context, format *Format, out Output) (Summary,
 		return Summary{}, err
 	}
 	defer scratch.Close()
+	j.Settings.Lines = format.Lines
 	w := format.NewWriter(j, scratch)
 	megahertz := j.Settings.CPUMHz
 	if format.OwnClock {

@@ -24,6 +24,7 @@ type Settings struct {
 	Sharing naming.Sharing
 
 	Member            string
+	Lines             bool // the sink wants Run events
 	Salvage           bool
 	CountInstructions bool
 	EarlyThreadNames  bool // the sink does not wait for the stream's end to name a thread
@@ -85,6 +86,7 @@ func (j *Job) Stream(ctx context.Context, sink event.Sink, megahertz float64) er
 	if j.Kind.Sampled && (view.hasWindow() || view.MinDuration != 0) {
 		return j.Blame(NoTimeline("--from, --to or --min-duration"))
 	}
+	j.Table.WantsRuns = (j.Settings.Lines || view.Inlines) && j.Kind.HasInstructions && !view.NoNative
 	j.tally = shape.Tally{Next: sink, Table: j.Table}
 	err := event.Pipe(ctx, func(ctx context.Context, pipe event.Sink) error {
 		if megahertz != 0 {
@@ -96,6 +98,10 @@ func (j *Job) Stream(ctx context.Context, sink event.Sink, megahertz float64) er
 		filtered, err := view.Filters(j.Table, pipe, !j.Kind.ChoosesFrames)
 		if err != nil {
 			return err
+		}
+		// It comes first, so that the other filters see its frames.
+		if view.Inlines && j.Table.WantsRuns {
+			filtered = shape.NewInline(filtered, j.Table, j.Settings.Lines)
 		}
 		return j.BlameRead(j.Source.Read(ctx, filtered))
 	}, &j.tally)

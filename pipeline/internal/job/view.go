@@ -14,6 +14,7 @@ import (
 type View struct {
 	NoNative, NoJava       bool
 	NoKernel, KernelThread bool
+	Inlines                bool
 	Include, Exclude, Lump []string
 	Focus                  []string
 	From, To, MinDuration  uint64

@@ -16,8 +16,18 @@ type Builder struct {
 }
 
 type cursor struct {
-	at  NodeID
-	cpu uint64
+	at      NodeID
+	cpu     uint64
+	running uint32       // the index in runs of the code that it is in, or 0
+	last    event.CodeID // that its innermost call ran
+	callers []caller     // for each open call, if there may be runs
+}
+
+// caller is what a call has interrupted.
+type caller struct {
+	last  event.CodeID
+	site  uint32 // an index in sites, or 0
+	since uint64
 }
 
 type call struct {
@@ -54,13 +64,47 @@ func (b *Builder) Add(e *event.Event) (in NodeID, spent uint64) {
 		n.Self += spent
 	}
 	t.cpu = e.CPU
-	if e.Action != event.Enter {
+	if e.Action == event.Enter {
+		t.at = b.nodeFor(call{t.at, b.merge(e.Method)}, e.Thread)
+		b.Nodes[t.at].Calls++
+	} else if e.Action != event.Run {
 		t.at = n.Parent
-		return in, spent
 	}
-	t.at = b.nodeFor(call{t.at, b.merge(e.Method)}, e.Thread)
-	b.Nodes[t.at].Calls++
+	if b.Table.WantsRuns {
+		b.addToCode(t, e, spent)
+	}
 	return in, spent
+}
+
+// addToCode keeps the sums by code, once an event has moved its thread's cursor.
+func (b *Builder) addToCode(t *cursor, e *event.Event, spent uint64) {
+	if t.running != 0 {
+		b.runs.all[t.running].time += spent
+		t.running = 0
+	}
+	switch {
+	case e.Action == event.Enter:
+		from := caller{last: t.last, since: e.CPU}
+		if t.last != event.NoCode {
+			from.site = b.sites.find(placed{t.at, t.last})
+			b.sites.all[from.site].count++
+		}
+		t.callers = append(t.callers, from)
+		t.last = event.NoCode
+	case e.Action != event.Run:
+		from := t.callers[len(t.callers)-1]
+		t.callers = t.callers[:len(t.callers)-1]
+		t.last = from.last
+		if from.site != 0 {
+			b.sites.all[from.site].time += e.CPU - from.since
+		}
+	case len(t.callers) > 0:
+		t.last = e.Code()
+		if t.last != event.NoCode {
+			t.running = b.runs.find(placed{t.at, t.last})
+			b.runs.all[t.running].count++
+		}
+	}
 }
 
 func (b *Builder) addNode(n Node) NodeID {
@@ -101,6 +145,8 @@ func (b *Builder) Close() error {
 			b.Nodes[i].Calls = 0
 		}
 	}
+	b.runs.complete()
+	b.sites.complete()
 	b.complete()
 	return nil
 }

@@ -88,7 +88,7 @@ func (b *InterruptBuilder) Write(batch []event.Event) error {
 		switch {
 		case e.Action == event.Enter && b.isInterrupt(e.Method):
 			*open = append(*open, b.begin(e))
-		case len(*open) == 0:
+		case len(*open) == 0 || e.Action == event.Run:
 		case e.Action == event.Enter:
 			(*open)[len(*open)-1].call(b.merge(e.Method))
 		default:

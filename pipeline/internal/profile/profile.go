@@ -40,6 +40,9 @@ type Profile struct {
 	firstChild []uint32
 	shown      []*event.Method // by id
 	placing    sync.Once
+
+	runs  sums // by the node that ran the code
+	sites sums // by the callee, and the code that called it
 }
 
 // Method returns a node's method, told from its namesakes.

@@ -1,13 +1,21 @@
 package shape
 
-import "emutrace/pipeline/internal/event"
+import (
+	"slices"
+
+	"emutrace/pipeline/internal/event"
+)
 
 // DropBrief removes the calls that last less than a wall time. Their time goes
 // to their callers. An entry is held back until its call has lasted long enough.
 type DropBrief struct {
 	out      *event.Emitter
 	shortest uint64
-	held     [][]event.Event // each thread's innermost entries
+	threads  []briefThread
+}
+
+type briefThread struct {
+	held []event.Event // its innermost entries, and the runs among them
 }
 
 // NewDropBrief returns the filter.
@@ -17,21 +25,30 @@ func NewDropBrief(next event.Sink, shortest uint64) *DropBrief {
 
 func (d *DropBrief) Write(batch []event.Event) error {
 	for _, e := range batch {
-		held := event.At(&d.held, e.Thread)
-		for len(*held) > 0 && e.Wall-(*held)[0].Wall >= d.shortest {
-			*d.out.Add() = (*held)[0]
-			*held = (*held)[1:]
+		t := event.At(&d.threads, e.Thread)
+		for len(t.held) > 0 && (t.held[0].Action == event.Run || e.Wall-t.held[0].Wall >= d.shortest) {
+			*d.out.Add() = t.held[0]
+			t.held = t.held[1:]
 		}
 		switch {
-		case e.Action == event.Enter:
-			*held = append(*held, e)
-		case len(*held) > 0:
-			*held = (*held)[:len(*held)-1]
+		case e.Action == event.Enter || e.Action == event.Run && len(t.held) > 0:
+			t.held = append(t.held, e)
+		case len(t.held) > 0:
+			t.dropInnermost()
 		default:
 			*d.out.Add() = e
 		}
 	}
 	return d.out.Err()
+}
+
+// dropInnermost forgets the last entry, and keeps the runs that followed it.
+func (t *briefThread) dropInnermost() {
+	i := len(t.held) - 1
+	for t.held[i].Action != event.Enter {
+		i--
+	}
+	t.held = slices.Delete(t.held, i, i+1)
 }
 
 func (d *DropBrief) Close() error { return d.out.Close() }

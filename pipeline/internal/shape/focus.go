@@ -44,7 +44,7 @@ func (f *Focus) Write(batch []event.Event) error {
 	for _, e := range batch {
 		t := event.At(&f.threads, e.Thread)
 		// This is asked at any depth, as one focus may match only under another.
-		focused := f.focused.get(e.Method, f.matches)
+		focused := e.Action != event.Run && f.focused.get(e.Method, f.matches)
 		if t.depth == 0 && !focused {
 			continue
 		}
@@ -54,7 +54,7 @@ func (f *Focus) Write(batch []event.Event) error {
 		t.last = e.CPU
 		if e.Action == event.Enter {
 			t.depth++
-		} else {
+		} else if e.Action != event.Run {
 			t.depth--
 		}
 		e.CPU = t.cpu

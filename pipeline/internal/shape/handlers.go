@@ -39,7 +39,7 @@ func (h *Handlers) mark(batch []event.Event) error {
 	for i := range batch {
 		e := &batch[i]
 		depth := event.At(&h.depths, e.Thread)
-		if *depth == 0 && !h.begins.get(e.Method, h.isInterrupt) {
+		if e.Action == event.Run || *depth == 0 && !h.begins.get(e.Method, h.isInterrupt) {
 			continue
 		}
 		if e.Action == event.Enter {
@@ -76,7 +76,7 @@ func (h *Handlers) unmark(batch []event.Event) error {
 		return nil
 	}
 	for i := range batch {
-		if original, isTwin := h.originals[batch[i].Method]; isTwin {
+		if original, isTwin := h.originals[batch[i].Method]; isTwin && batch[i].Action != event.Run {
 			batch[i].Method = original
 		}
 	}

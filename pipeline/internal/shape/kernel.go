@@ -69,7 +69,11 @@ func (k *KernelThread) Write(batch []event.Event) error {
 			t.spent += spent
 		}
 		t.cpu = e.CPU
-		if !k.kernel.get(e.Method, k.isKernel) {
+		isKernel := len(t.stack) > 0
+		if e.Action != event.Run {
+			isKernel = k.kernel.get(e.Method, k.isKernel)
+		}
+		if !isKernel {
 			e.CPU -= t.spent
 			*k.out.Add() = e
 			continue
@@ -80,7 +84,7 @@ func (k *KernelThread) Write(batch []event.Event) error {
 		t.lane.adopt(e.Thread, t.stack, e.Wall)
 		if e.Action == event.Enter {
 			t.stack = append(t.stack, e.Method)
-		} else {
+		} else if e.Action != event.Run {
 			t.stack = t.stack[:len(t.stack)-1]
 		}
 		t.lane.emit(e.Method, e.Action, e.Rule)
@@ -115,7 +119,7 @@ func (k *kernelLane) adopt(thread event.ThreadID, wanted []event.MethodID, wall 
 func (k *kernelLane) emit(method event.MethodID, action event.Action, rule event.Rule) {
 	if action == event.Enter {
 		k.stack = append(k.stack, method)
-	} else {
+	} else if action != event.Run {
 		k.stack = k.stack[:len(k.stack)-1]
 	}
 	*k.out.Add() = event.Event{Wall: k.wall, CPU: k.cpu, Method: method, Thread: k.id, Action: action, Rule: rule}

@@ -17,6 +17,10 @@ type Lump struct {
 func (l *Lump) Write(batch []event.Event) error {
 	kept := batch[:0]
 	for _, e := range batch {
+		if e.Action == event.Run {
+			kept = append(kept, e)
+			continue
+		}
 		member := l.members.get(e.Method, l.isMember)
 		if member && l.lump == nil {
 			if err := l.addLump(); err != nil {

@@ -33,7 +33,7 @@ func (s *Select) Write(batch []event.Event) error {
 	return s.Next.Write(slices.DeleteFunc(batch, func(e event.Event) bool {
 		// Both are asked, so that a pattern counts as used even if the other sort removes the event.
 		keepsThread := s.threads.get(e.Thread, s.keepsThread)
-		keepsMethod := e.Action == event.Switch || s.methods.get(e.Method, s.keepsMethod)
+		keepsMethod := e.Action == event.Switch || e.Action == event.Run || s.methods.get(e.Method, s.keepsMethod)
 		return !keepsThread || !keepsMethod
 	}))
 }

@@ -27,6 +27,9 @@ type tallyThread struct {
 func (t *Tally) Write(batch []event.Event) error {
 	for i := range batch {
 		e := &batch[i]
+		if e.Action == event.Run {
+			continue
+		}
 		thread := event.At(&t.threads, e.Thread)
 		depth := len(thread.stack)
 		if depth > 0 {

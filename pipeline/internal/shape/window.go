@@ -62,7 +62,7 @@ func (w *Window) Write(batch []event.Event) error {
 		if !t.started && e.Wall > w.from.wall {
 			w.start(t, e)
 		}
-		if !t.ended && (e.Wall > w.to.wall || e.Wall == w.to.wall && e.Action == event.Enter) {
+		if !t.ended && (e.Wall > w.to.wall || e.Wall == w.to.wall && (e.Action == event.Enter || e.Action == event.Run)) {
 			w.end(t, e)
 		}
 		if t.started && !t.ended {
@@ -79,6 +79,9 @@ func (w *Window) start(t *windowThread, next event.Event) {
 	t.firstCPU = w.cpuAt(w.from, t, next)
 	for _, method := range t.stack {
 		*w.out.Add() = event.Event{Wall: w.from.wall, Method: method, Thread: next.Thread, Rule: event.WindowStart}
+	}
+	if t.last.Action == event.Run {
+		*w.out.Add() = event.Event{Wall: w.from.wall, Method: t.last.Method, Thread: next.Thread, Action: event.Run}
 	}
 }
 
@@ -128,7 +131,7 @@ func (w *Window) follow(t *windowThread, e event.Event) {
 		t.stack = append(t.stack, e.Method)
 	case event.Exit, event.Unwind:
 		t.stack = t.stack[:len(t.stack)-1]
-	case event.Switch:
+	case event.Switch, event.Run:
 	}
 }
 

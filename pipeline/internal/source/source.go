@@ -25,6 +25,8 @@ type Kind struct {
 	IsSure func(head []byte) bool
 	// Sampled means that it has stacks and counts, and no timeline.
 	Sampled bool
+	// HasInstructions means that it tells which instructions ran, and so can have source lines.
+	HasInstructions bool
 	// ChoosesFrames means that its source obeys NoNative and NoJava, so no filter has to.
 	ChoosesFrames bool
 	// CanSalvage, if not nil, says which errors salvaging gets past. If it is nil, that is all damage.

@@ -41,7 +41,7 @@ func (v *Validator) Write(batch []event.Event) error {
 
 func (v *Validator) check(e event.Event) error {
 	// The table is copied only for an id that it lacked when it was last asked.
-	if int(e.Method) >= v.knownMethodIDs {
+	if e.Action != event.Run && int(e.Method) >= v.knownMethodIDs {
 		v.knownMethodIDs = len(v.Table.Methods())
 	}
 	if int(e.Thread) >= v.Table.ThreadCount() {
@@ -51,6 +51,10 @@ func (v *Validator) check(e event.Event) error {
 	switch depth := len(t.stack); {
 	case v.closed:
 		return errors.New("comes after Close")
+	case e.Action == event.Run && v.Table.WantsRuns:
+		if e.Wall < t.last.Wall || e.CPU < t.last.CPU {
+			return fmt.Errorf("makes time run backwards from %+v", t.last)
+		}
 	case e.Action > event.Unwind:
 		return errors.New("is no entry, exit or unwind")
 	case int(e.Method) >= v.knownMethodIDs:
@@ -93,8 +97,11 @@ func (v *Validator) refuse(format string, args ...any) error {
 
 const signs = "+-!" // by action
 
-// Spell writes an event's action and method: "+main", "-main", or "!main" for an unwind.
+// Spell writes an event's action and method: "+main", "-main", or "!main" for an unwind. A run is "@1".
 func Spell(table *event.Table, e event.Event) string {
+	if e.Action == event.Run {
+		return fmt.Sprint("@", e.Code())
+	}
 	return signs[e.Action:e.Action+1] + table.Method(e.Method).Name
 }
 

@@ -31,6 +31,7 @@ const (
 	unnamedTrait   = "u"
 	plainTrait     = "c" // it has no signature, as in C
 	interruptTrait = "x" // its frames begin interrupts
+	inlinedTrait   = "e" // the compiler has expanded it in its callers
 	placedTrait    = "p" // its class is the place that tells it from namesakes
 )
 
@@ -79,6 +80,7 @@ func traits(m *event.Method) string {
 	add(linkedTrait, m.Origin.Linked)
 	add(placedTrait, m.PlacedClass() != m.Class)
 	add(interruptTrait, m.Interrupt)
+	add(inlinedTrait, m.Inlined)
 	return letters
 }
 
@@ -157,6 +159,7 @@ func (o origins) restorePlace(m *event.Method, class, value string) bool {
 	m.Kind = event.Kind(kind)
 	m.Library, m.Unnamed = has(libraryTrait), has(unnamedTrait)
 	m.Interrupt = has(interruptTrait)
+	m.Inlined = has(inlinedTrait)
 	if has(plainTrait) {
 		m.Signature = ""
 	}

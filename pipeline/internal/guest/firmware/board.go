@@ -137,6 +137,7 @@ func (b *Board) add(facts *blockFacts, stack isa.StackEffect) callstack.BlockID 
 	}
 	id := b.Machine.Define(facts.Block)
 	facts.site = b.Locate(id, b.locate(facts.Address))
+	b.Describe(id, isa.Sizes(facts.set, facts.bytes))
 	added := block{
 		address: facts.Address, target: facts.Target, next: isa.NoAddress, stack: stack, blockFacts: facts,
 		returns: facts.Ending == isa.Return, needsLook: stack.Replaces || facts.setsPageTable,

@@ -67,6 +67,7 @@ func (c *Core) Run(batch callstack.Batch, duration uint32) {
 		id := batch.Steps[0].Block
 		c.step(id)
 		refund := min(c.counted, uint32(c.blocks[id].Instructions))
+		c.Running().Execute(id, refund)
 		c.counted -= refund
 		batch.Start -= uint64(refund)
 		batch.Skip(1)

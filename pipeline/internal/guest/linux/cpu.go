@@ -90,6 +90,7 @@ func (c *CPU) step(id callstack.BlockID) {
 		t.Follow(to)
 	}
 	c.Running().Pending = id
+	c.Running().Execute(id, 0)
 	c.resumed = false
 }
 

@@ -186,6 +186,7 @@ func (p *Process) Define(set isa.Set, address uint64, code []byte) Block {
 	}
 	b.ID = p.Machine.Define(b.Block)
 	b.Site = p.Locate(b.ID, at)
+	p.Describe(b.ID, isa.Sizes(set, code))
 	p.link(set, &b)
 	return b
 }

@@ -11,9 +11,10 @@ import (
 
 // Kind is a log of user-mode QEMU.
 var Kind = source.Kind{
-	Name:      "qemu-log",
-	Recognize: recognize,
-	Open:      func(in *source.Input) source.Source { return log{in} },
+	HasInstructions: true,
+	Name:            "qemu-log",
+	Recognize:       recognize,
+	Open:            func(in *source.Input) source.Source { return log{in} },
 }
 
 type log struct{ *source.Input }

@@ -200,6 +200,9 @@ func (r *run) switchTo(c *cpu) {
 // charge puts a thread's last block on the clocks.
 func (r *run) charge(c *cpu) {
 	r.switchTo(c)
+	if c.uncharged > 0 {
+		c.Execute(c.last.ID, 0)
+	}
 	r.Now += c.uncharged
 	c.uncharged = 0
 }

@@ -129,7 +129,7 @@ func (s *Session) ProbeArgument() string { return s.Argument() + ",probe=on" }
 
 // Kind returns the source that reads while QEMU runs, and ends after [Session.Exited].
 func (s *Session) Kind() *source.Kind {
-	return &source.Kind{Name: "qemu-plugin", Open: s.open}
+	return &source.Kind{Name: "qemu-plugin", HasInstructions: true, Open: s.open}
 }
 
 // StopAfter makes reading end with the block in which a number of instructions is reached. QEMU then still runs.

@@ -20,9 +20,10 @@ const ItemsWithRegisters = Items + ",cpu"
 
 // Kind is a log of system-mode QEMU. It must be tried before that of user mode, which takes any QEMU log.
 var Kind = source.Kind{
-	Name:      "qemu-system-log",
-	Recognize: recognize,
-	Open:      func(in *source.Input) source.Source { return log{in} },
+	HasInstructions: true,
+	Name:            "qemu-system-log",
+	Recognize:       recognize,
+	Open:            func(in *source.Input) source.Source { return log{in} },
 }
 
 // telltale matches what user mode does not write.

@@ -25,6 +25,7 @@ type executor struct {
 	cutOff     bool   // the end of what is trusted has been reached
 	confirmed  uint64 // the last time at which an exception agreed with the blocks
 	runOffset  int64  // about where in qtrace.bb the executions come from
+	isThumb    []bool // by block
 }
 
 // stretch is a qtrace.Stretch on its way between goroutines.
@@ -113,6 +114,7 @@ func (r *replay) loadBlocks() error {
 		}
 		code = appendCode(code[:0], b)
 		chunks[count/perChunk][count%perChunk] = decoder.Decode(set, uint64(b.Address), code).Block
+		r.isThumb = append(r.isThumb, b.Thumb)
 		count++
 	}
 	r.Reserve(count)

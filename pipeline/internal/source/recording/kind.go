@@ -16,10 +16,11 @@ import (
 
 // Kind is a directory or an archive of the emulator's qtrace.* streams.
 var Kind = source.Kind{
-	Name:          "qtrace",
-	ChoosesFrames: true,
-	CanSalvage:    IsDamage,
-	Open:          func(in *source.Input) source.Source { return folder{in} },
+	HasInstructions: true,
+	Name:            "qtrace",
+	ChoosesFrames:   true,
+	CanSalvage:      IsDamage,
+	Open:            func(in *source.Input) source.Source { return folder{in} },
 }
 
 // folder is the streams of one recording, as a source.

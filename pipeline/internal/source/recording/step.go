@@ -6,6 +6,7 @@ import (
 	"emutrace/pipeline/internal/callstack"
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/guest/linux"
+	"emutrace/pipeline/internal/isa"
 	"emutrace/qtrace"
 )
 
@@ -29,6 +30,7 @@ func (r *replay) step(time uint64, id callstack.BlockID) {
 	isVector := linux.IsVector(next.Address)
 	if site == nil && !r.ended {
 		site = r.Locate(id, r.locationOf(next.Address))
+		r.describe(id, next)
 		if isVector {
 			r.Watch(id)
 		}
@@ -42,8 +44,24 @@ func (r *replay) step(time uint64, id callstack.BlockID) {
 		r.Branch(site)
 	}
 	r.Running().Pending = id
+	r.Running().Execute(id, 0)
 	r.lastStart = time
 	r.executed++
+}
+
+// describe tells the machine of a block's instructions. The emulator runs each half of a long Thumb one on its own.
+func (r *replay) describe(id callstack.BlockID, b isa.Block) {
+	size := 4
+	if r.isThumb[id] {
+		size = 2
+	}
+	r.Describe(id, func(yield func(int) bool) {
+		for range int(b.End()-b.Address) / size {
+			if !yield(size) {
+				return
+			}
+		}
+	})
 }
 
 func (r *replay) locationOf(address uint64) event.Location {

@@ -15,9 +15,10 @@ import (
 
 // TextKind is a trace in the format PC, Opcode, PCAndOpcode or Disassembly.
 var TextKind = source.Kind{
-	Name:      "renode",
-	Recognize: recognizeText,
-	Open:      func(in *source.Input) source.Source { return textTrace{in} },
+	HasInstructions: true,
+	Name:            "renode",
+	Recognize:       recognizeText,
+	Open:            func(in *source.Input) source.Source { return textTrace{in} },
 }
 
 // BinaryKind is a trace in binary.

@@ -16,7 +16,7 @@ import (
 // Kind returns the kind of input that a format is.
 func (f Format) Kind() source.Kind {
 	open := func(in *source.Input) source.Source { return trace{in, f} }
-	return source.Kind{Name: f.Name, Recognize: f.Recognize, Open: open}
+	return source.Kind{Name: f.Name, Recognize: f.Recognize, HasInstructions: true, Open: open}
 }
 
 type trace struct {
