@@ -2,6 +2,7 @@ package symbols
 
 import (
 	"bytes"
+	"cmp"
 	"debug/elf"
 	"encoding/hex"
 	"errors"
@@ -90,7 +91,13 @@ func withoutSections(r io.ReaderAt) io.ReaderAt {
 func readELF(r io.ReaderAt, layout func(*elf.File) []Segment) (o *Object, err error) {
 	err = withELF(r, func(file *elf.File, damage error) error {
 		o = &Object{BuildID: buildID(file), segments: layout(file), debugLink: readDebugLink(file)}
-		o.hasDWARF = file.Section(".debug_info") != nil && o.debugLink.name == ""
+		if named, ok := r.(interface{ Name() string }); ok {
+			o.Path = named.Name()
+		}
+		if info := cmp.Or(file.Section(".debug_info"), file.Section(".zdebug_info")); info != nil {
+			o.hasDWARF = o.debugLink.name == ""
+			o.DWARFPath = o.Path
+		}
 		o.noteDamage("section headers", damage)
 		o.readSymbols(file)
 		o.readBounds(file)

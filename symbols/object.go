@@ -1,6 +1,7 @@
 package symbols
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -9,7 +10,12 @@ import (
 // file offsets, which stay the same wherever the file is loaded. For a kernel
 // or a symbol map they are addresses.
 type Object struct {
-	BuildID   string   // in hex; "" if it has none
+	BuildID string // in hex; "" if it has none
+	// Path is the host file that it was read from, if its reader had a Name as [os.File] has.
+	Path string
+	// DWARFPath is that file or its separate debug file, whichever has DWARF; "" if neither has.
+	DWARFPath string
+
 	symbols   []symbol // sorted, with every alias
 	functions functionTable
 	bounds    functionTable // from unwind tables
@@ -32,10 +38,12 @@ func (o *Object) withSymbolsOf(debug *Object) *Object {
 	isNews := func(s symbol) bool {
 		return !slices.ContainsFunc(o.symbolsAt(s.start), func(own symbol) bool { return own.name == s.name })
 	}
-	if debug.damage == nil && !slices.ContainsFunc(debug.symbols, isNews) {
+	addsDWARF := o.DWARFPath == "" && debug.DWARFPath != ""
+	if debug.damage == nil && !addsDWARF && !slices.ContainsFunc(debug.symbols, isNews) {
 		return nil
 	}
 	merged := *o
+	merged.DWARFPath = cmp.Or(o.DWARFPath, debug.DWARFPath)
 	merged.complete = o.complete || debug.complete
 	if o.damage == nil && debug.damage != nil {
 		merged.damage = fmt.Errorf("its debug file: %w", debug.damage)
@@ -77,6 +85,16 @@ func (o *Object) Place(address uint64) (place uint64, ok bool) {
 		}
 	}
 	return address, o.segments == nil
+}
+
+// Address undoes [Object.Place].
+func (o *Object) Address(place uint64) uint64 {
+	for _, s := range o.segments {
+		if place >= s.Offset && place-s.Offset < s.Size {
+			return place - s.Offset + s.Address
+		}
+	}
+	return place
 }
 
 // Len returns about how many named functions the object has.

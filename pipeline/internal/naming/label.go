@@ -22,14 +22,18 @@ func (l *Library) nativeMethod(kind event.Kind, origin event.Origin, symbol stri
 	if symbol == "" {
 		return event.ByOrigin(kind, origin)
 	}
+	m := event.Method{Label: l.nativeLabel(origin.File, symbol), Kind: kind, Origin: origin}
+	if object := l.objects[origin.File]; object != nil {
+		m.LocalTo = object.SourceOf(object.FunctionAt(origin.Offset).Start)
+		l.addSource(&m, l.objectAt(origin.File, origin.Offset))
+	}
+	return m
+}
+
+func (l *Library) nativeLabel(file, symbol string) event.Label {
 	if !l.sources.NoDemangle {
 		symbol = symbols.Demangle(symbol)
 	}
 	name, signature := symbols.SplitFunction(symbol)
-	label := event.Label{Class: path.Base(origin.File), Name: name, Signature: signature}
-	m := event.Method{Label: label, Kind: kind, Origin: origin}
-	if object := l.objects[origin.File]; object != nil {
-		m.LocalTo = object.SourceOf(object.FunctionAt(origin.Offset).Start)
-	}
-	return m
+	return event.Label{Class: path.Base(file), Name: name, Signature: signature}
 }

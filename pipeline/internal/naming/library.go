@@ -14,6 +14,7 @@ import (
 	"os"
 	"slices"
 
+	"emutrace/pipeline/internal/debuginfo"
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/spool"
 	"emutrace/symbols"
@@ -71,6 +72,7 @@ type Library struct {
 	dexes       map[dexKey]symbols.Dex
 	files       *catalog
 	placed      symbols.Space // dex files whose mappings were not recorded
+	debug       *debugFiles
 	// What could not be had, in order of need.
 	missing    []string
 	unreadable []error
@@ -85,6 +87,7 @@ func Open(ctx context.Context, sources Sources, sharing Sharing) (*Library, erro
 	}
 	l := &Library{sources: sources, sharing: sharing, programPath: sources.ELF}
 	l.objects = map[string]*symbols.Object{}
+	l.debug = &debugFiles{byPath: map[string]*debuginfo.File{}, ran: map[string]ranFile{}}
 	l.dexes = map[dexKey]symbols.Dex{}
 	l.sharing.Read = cmp.Or(sharing.Read, new(spool.FileSet))
 	if sharing.Unpacker == nil {
@@ -131,6 +134,12 @@ func (l *Library) Copy() *Library {
 
 // Close releases the library's files. Those in a cache stay open for other jobs.
 func (l *Library) Close() {
+	for _, f := range l.debug.byPath {
+		if f != nil {
+			f.Close()
+		}
+	}
+	clear(l.debug.byPath)
 	if l.ownUnpacker != nil {
 		l.ownUnpacker.Close()
 	}
@@ -177,7 +186,7 @@ func (l *Library) object(file string) *symbols.Object {
 	case file == event.KernelFile && l.kernel == nil:
 		err = fs.ErrNotExist
 	case file == event.KernelFile:
-		o = l.kernel
+		o = l.withDebugFile(program{Object: l.kernel}, l.sources.Kernel)
 	case file == AddressedFile:
 		o, err = l.addressed()
 	case isFile(file):

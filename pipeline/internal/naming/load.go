@@ -17,7 +17,7 @@ func loadFile[T parsed](l *Library, kind, path string, read func(File) (T, error
 		consult(path)
 		file, err := l.sharing.Unpacker.Open(path)
 		if err == nil {
-			content, err = read(file)
+			content, err = read(namedFile{file, path})
 		}
 		if err != nil {
 			err = fmt.Errorf("%s: %w", path, spool.Cause(err))
@@ -25,6 +25,14 @@ func loadFile[T parsed](l *Library, kind, path string, read func(File) (T, error
 		return content, err
 	})
 }
+
+// namedFile has the name that the user gave, even if its content is a temporary copy.
+type namedFile struct {
+	File
+	path string
+}
+
+func (f namedFile) Name() string { return f.path }
 
 // loadGuest reads a file from the roots.
 func loadGuest[T parsed](l *Library, kind, file string, read func(*symbols.Roots, string) (T, error)) (T, error) {

@@ -16,6 +16,7 @@ type Namer struct {
 	table     *event.Table
 	functions map[functionKey]*event.Function
 	methods   map[methodKey]event.MethodID
+	positions positions
 	linking
 	// Java methods that no listing covers, and their files.
 	unlisted      int
@@ -32,7 +33,7 @@ type methodKey struct {
 // NewNamer returns a Namer that adds to table.
 func NewNamer(library *Library, table *event.Table) *Namer {
 	return &Namer{
-		library: library, table: table,
+		library: library, table: table, positions: newPositions(),
 		functions: map[functionKey]*event.Function{}, methods: map[methodKey]event.MethodID{},
 		linking: linking{map[string]*symbols.Imports{}, map[place]string{}, map[place]string{}},
 	}
@@ -129,6 +130,7 @@ func (l *Library) WarnOfTrouble(table *event.Table) {
 		table.Warn(fmt.Sprintf("no symbols for %s (%s), so code there is named by offset; supply %s",
 			words.Count(len(l.missing), "file"), words.List(l.missing), remedy))
 	}
+	l.WarnOfDamagedLines(table)
 	if len(l.damaged) > 0 {
 		table.Warn(fmt.Sprintf("could not read all of %s, so some code there may be named by offset: %v",
 			words.Count(len(l.damaged), "symbol file"), l.damaged[0]))

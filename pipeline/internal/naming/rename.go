@@ -17,10 +17,11 @@ import (
 // symbol files that look like another build's.
 func (l *Library) Rename(methods []event.Method, force bool, table *event.Table) []event.Method {
 	renamed := slices.Clone(methods)
+	l.NameSources()
 	l.recognizeProgram(methods)
 	byFile := map[string][]*event.Method{}
 	for i := range renamed {
-		if m := &renamed[i]; m.Origin.File != "" {
+		if m := &renamed[i]; m.Origin.File != "" && !m.Inlined {
 			byFile[m.Origin.File] = append(byFile[m.Origin.File], m)
 		}
 	}
@@ -129,6 +130,9 @@ func (l *Library) renameByOrigin(m *event.Method) {
 		named = l.nativeMethod(m.Kind, origin, linkedSymbol(m, object, f))
 	}
 	if named.Name != "" && !named.Unnamed {
+		if named.Source == "" && named.Kind != event.Java && named.Name == m.Name {
+			named.Source, named.Line = m.Source, m.Line // these symbols have no DWARF, but earlier ones had
+		}
 		named.Library = m.Library
 		named.Place = m.Place
 		named.Interrupt = m.Interrupt

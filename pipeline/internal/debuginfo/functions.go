@@ -1,0 +1,257 @@
+package debuginfo
+
+import (
+	"cmp"
+	"debug/dwarf"
+	"errors"
+	"slices"
+	"sort"
+
+	"emutrace/pipeline/internal/event"
+)
+
+// Function is a function of the source.
+type Function struct {
+	// Name is its linkage name, or else its name after those of its namespaces and classes.
+	Name     string
+	Declared event.Line
+	// OutOfLine is a copy of it that is not inlined, if the unit has one.
+	OutOfLine *Copy
+
+	bareName string
+}
+
+// Copy is code that was compiled from a function, on its own or inlined.
+type Copy struct {
+	Function *Function
+	Caller   *Copy      // nil unless it is inlined
+	From     event.Line // where Caller calls it
+	Entry    uint64
+	Ranges   []Range
+
+	inlined []*Copy
+}
+
+// tree is the functions of a unit.
+type tree struct {
+	scopes    []scope // by offset
+	spans     spans[*Copy]
+	discarded []uint64 // the sizes of the functions that the linker left at address 0
+	byOrigin  map[dwarf.Offset]*Function
+	resolved  bool
+	pending   []pendingCopy
+}
+
+// pendingCopy is a copy whose function and call site have not been looked up.
+type pendingCopy struct {
+	*Copy
+	entry *dwarf.Entry
+}
+
+// scope is an entry that qualifies the names inside it.
+type scope struct {
+	start, end dwarf.Offset
+	name       string
+	outer      int // an index, or -1
+}
+
+// Far beyond what compilers write. They end the cycles and the deep recursion of a damaged file.
+const (
+	maxNesting    = 4096
+	maxReferences = 16
+)
+
+const attrMIPSLinkageName dwarf.Attr = 0x2007 // before version 4
+
+func (u *unit) copyAt(address uint64) (inlined *Copy) {
+	holds := func(c *Copy) bool {
+		return slices.ContainsFunc(c.Ranges, func(r Range) bool { return r.holds(address) })
+	}
+	for c := u.functions().spans.at(address); c != nil; {
+		i := slices.IndexFunc(c.inlined, holds)
+		if i < 0 {
+			break
+		}
+		c = c.inlined[i]
+		inlined = c
+	}
+	return inlined
+}
+
+// walked returns the unit's tree with its scopes, which is all that other units need of it.
+func (u *unit) walked() *tree {
+	if u.tree == nil {
+		u.tree = &tree{byOrigin: map[dwarf.Offset]*Function{}}
+		u.try(u.walk)
+	}
+	return u.tree
+}
+
+// functions returns the unit's tree in full.
+func (u *unit) functions() *tree {
+	t := u.walked()
+	if !t.resolved {
+		t.resolved = true
+		u.try(u.resolve)
+		t.pending = nil
+	}
+	return t
+}
+
+func (u *unit) walk() error {
+	type level struct {
+		copy  *Copy
+		scope int
+	}
+	t := u.tree
+	r, err := u.reader(dwarf.Offset(u.root))
+	if err != nil {
+		return err
+	}
+	open := []level{{scope: -1}}
+	// An entry takes at least a byte, but the reader can stall at a damaged end.
+	for range u.end - u.start {
+		e, err := r.Next()
+		if e == nil {
+			return err
+		}
+		inner := open[len(open)-1]
+		if e.Tag == 0 {
+			open = open[:max(len(open)-1, 1)]
+			continue
+		}
+		for i := inner.scope; i >= 0; i = t.scopes[i].outer {
+			t.scopes[i].end = e.Offset
+		}
+		if e.Tag == dwarf.TagSubprogram || e.Tag == dwarf.TagInlinedSubroutine {
+			if inner.copy, err = u.addCopy(e, inner.copy); err != nil {
+				return err
+			}
+		}
+		if !e.Children {
+			continue
+		}
+		if name := scopeName(e); name != "" {
+			t.scopes = append(t.scopes, scope{e.Offset, e.Offset, name, inner.scope})
+			inner.scope = len(t.scopes) - 1
+		}
+		if len(open) == maxNesting {
+			return errors.New("its entries nest too deeply")
+		}
+		open = append(open, inner)
+	}
+	return errCutShort
+}
+
+func scopeName(e *dwarf.Entry) string {
+	name, _ := e.Val(dwarf.AttrName).(string)
+	switch e.Tag {
+	case dwarf.TagNamespace:
+		return cmp.Or(name, "(anonymous namespace)")
+	case dwarf.TagClassType, dwarf.TagStructType, dwarf.TagUnionType:
+		return cmp.Or(name, "{unnamed type}")
+	case dwarf.TagSubprogram:
+		return name
+	}
+	return ""
+}
+
+// addCopy returns nil for an entry with no code.
+func (u *unit) addCopy(e *dwarf.Entry, caller *Copy) (*Copy, error) {
+	if e.Tag == dwarf.TagSubprogram {
+		caller = nil
+	} else if caller == nil {
+		return nil, nil
+	}
+	ranges, err := u.ranges(e)
+	if len(ranges) == 0 || err != nil {
+		return nil, err
+	}
+	c := &Copy{Caller: caller, Entry: ranges[0].Start, Ranges: ranges}
+	if entry, ok := e.Val(dwarf.AttrEntrypc).(uint64); ok && caller != nil {
+		c.Entry = entry
+	}
+	if caller != nil {
+		caller.inlined = append(caller.inlined, c)
+	} else if !u.file.isCode(c.Entry) {
+		return nil, nil
+	}
+	u.tree.pending = append(u.tree.pending, pendingCopy{c, e})
+	return c, nil
+}
+
+func (u *unit) resolve() (err error) {
+	var kept []span[*Copy]
+	t := u.tree
+	for _, c := range t.pending {
+		if c.Function, err = u.functionOf(c.entry); err != nil {
+			return err
+		}
+		switch end := c.Ranges[0].End; {
+		case c.Caller != nil:
+			c.From = u.callSite(c.entry)
+		case c.Entry == 0 && !u.file.zero.has(c.Function, end):
+			t.discarded = append(t.discarded, end)
+		default:
+			c.Function.OutOfLine = cmp.Or(c.Function.OutOfLine, c.Copy)
+			for _, r := range c.Ranges {
+				if r.Start != 0 || c.Entry == 0 {
+					kept = append(kept, span[*Copy]{r, c.Copy})
+				}
+			}
+		}
+	}
+	t.spans = disjoint(kept)
+	return nil
+}
+
+// functionOf gathers what a copy's entry, its abstract origin and their declaration say. After
+// link-time optimisation those are in other units.
+func (u *unit) functionOf(e *dwarf.Entry) (*Function, error) {
+	origin, isCopy := e.Val(dwarf.AttrAbstractOrigin).(dwarf.Offset)
+	if !isCopy {
+		origin = e.Offset
+	}
+	if f := u.tree.byOrigin[origin]; f != nil {
+		return f, nil
+	}
+	f := new(Function)
+	u.tree.byOrigin[origin] = f
+	var linkageName string
+	for range maxReferences {
+		name, _ := e.Val(dwarf.AttrName).(string)
+		linkage, _ := cmp.Or(e.Val(dwarf.AttrLinkageName), e.Val(attrMIPSLinkageName)).(string)
+		line, _ := e.Val(dwarf.AttrDeclLine).(int64)
+		f.bareName = cmp.Or(f.bareName, name)
+		linkageName = cmp.Or(linkageName, linkage)
+		f.Declared.Number = cmp.Or(f.Declared.Number, int(line))
+		// A definition leaves out the file or the line where its declaration has the same.
+		f.Declared.File = cmp.Or(f.Declared.File, u.fileOf(e, dwarf.AttrDeclFile))
+		next, refers := cmp.Or(e.Val(dwarf.AttrAbstractOrigin), e.Val(dwarf.AttrSpecification)).(dwarf.Offset)
+		if !refers {
+			f.Name = linkageName
+			if f.Name == "" && f.bareName != "" {
+				f.Name = u.walked().qualified(f.bareName, e.Offset)
+			}
+			return f, nil
+		}
+		if u = u.file.unitOf(uint64(next)); u == nil {
+			break
+		}
+		var err error
+		if e, err = u.entry(next); err != nil {
+			return nil, err
+		}
+	}
+	return nil, errors.New("a function's references lead nowhere")
+}
+
+func (t *tree) qualified(name string, at dwarf.Offset) string {
+	i := sort.Search(len(t.scopes), func(i int) bool { return t.scopes[i].start >= at }) - 1
+	for ; i >= 0; i = t.scopes[i].outer {
+		if at <= t.scopes[i].end {
+			name = t.scopes[i].name + "::" + name
+		}
+	}
+	return name
+}
