@@ -72,14 +72,18 @@ func (t *Thread) run(code event.CodeID, at moment) {
 		return
 	}
 	t.inCode = code != event.NoCode
-	*t.m.out.Add() = event.Event{Wall: at.wall, CPU: at.cpu, Method: event.MethodID(code), Thread: t.ID, Action: event.Run}
+	*t.m.out.Add() = event.Event{
+		Wall: at.wall, CPU: at.cpu, Method: event.MethodID(code), Thread: t.ID, Action: event.Run,
+	}
 }
 
 // executeQuiet is [Thread.Execute] for some steps, none of which changes the stack.
 func (t *Thread) executeQuiet(start uint64, steps []Step) {
 	m := t.m
 	for _, step := range steps {
-		m.Now = start + uint64(step.Delay)
-		t.run(t.codeAt(m.blocks[step.Block].site), t.now())
+		if site := m.blocks[step.Block].site; t.inCode || site.code != event.NoCode {
+			m.Now = start + uint64(step.Delay)
+			t.run(t.codeAt(site), t.now())
+		}
 	}
 }

@@ -52,7 +52,7 @@ func (m *Machine) Run(batch *Batch, deadline uint32) (taken int) {
 		t.follow(from, to.site)
 		t = m.running
 		from = to
-		if m.hasCode {
+		if m.hasCode && (t.inCode || to.site.code != event.NoCode) {
 			t.run(t.codeAt(to.site), t.now())
 		}
 	}

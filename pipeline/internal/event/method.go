@@ -101,6 +101,14 @@ func (m *Method) FullName() string {
 	return m.BareName()
 }
 
+// Title is QualifiedName with a mark on an inlined function, for people to read.
+func (m *Method) Title() string {
+	if m.Inlined {
+		return m.QualifiedName() + " (inlined)"
+	}
+	return m.QualifiedName()
+}
+
 // QualifiedName is the name with its class, which for native code is its file.
 func (m *Method) QualifiedName() string {
 	switch {

@@ -105,6 +105,9 @@ func (j *Job) Stream(ctx context.Context, sink event.Sink, megahertz float64) er
 		}
 		return j.BlameRead(j.Source.Read(ctx, filtered))
 	}, &j.tally)
+	if err == nil && view.Inlines {
+		j.warnIfNoInlines()
+	}
 	switch {
 	case err != nil || j.tally.Calls > 0:
 		return err
@@ -113,6 +116,15 @@ func (j *Job) Stream(ctx context.Context, sink event.Sink, megahertz float64) er
 			"'emutrace info' shows its threads and its length"))
 	}
 	return j.Blame(ErrNoCalls)
+}
+
+func (j *Job) warnIfNoInlines() {
+	if !j.Kind.HasInstructions {
+		j.Table.Warn("--inlines adds nothing, as this input does not say which instructions ran; " +
+			"give the flag when recording, or to the conversion of a log")
+	} else if err := j.Library.WhyNoLines(); err != nil && j.Table.WantsRuns {
+		j.Table.Warn("--inlines adds nothing: " + err.Error())
+	}
 }
 
 // instructionsOnly refuses the stream of a source that could not count instructions.

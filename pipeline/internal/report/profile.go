@@ -34,6 +34,8 @@ type Function struct {
 	Place string `json:"place,omitempty"`
 	Kind  string `json:"kind"`            // "java", "native", "kernel", or in a tree "thread"
 	Depth int    `json:"depth,omitempty"` // in a tree; threads are at 0
+	// Inlined means that these are the function's copies inside others, whose calls are approximate.
+	Inlined bool `json:"inlined,omitempty"`
 	Cost
 	Base    *Cost      `json:"base,omitempty"`
 	Callers []Function `json:"callers,omitempty"`
@@ -66,7 +68,7 @@ func newFunction(p *profile.Profile, id event.MethodID, c profile.Cost) Function
 	m := p.Method(id)
 	return Function{
 		Name: m.BareName(), Class: m.Class, Place: m.Place, Kind: m.Kind.String(), Cost: newCost(p, c),
-		title: m.QualifiedName(), home: home{m.Origin.File, m.LocalTo, m.Origin.Offset},
+		Inlined: m.Inlined, title: m.Title(), home: home{m.Origin.File, m.LocalTo, m.Origin.Offset},
 	}
 }
 

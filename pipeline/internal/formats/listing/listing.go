@@ -49,7 +49,7 @@ func (c *Calls) print(e *event.Event) error {
 	if *name == "" {
 		m := c.table.Method(e.Method)
 		c.namesakes.Add(m)
-		*name = words.Printable(c.namesakes.Placed(m).QualifiedName())
+		*name = words.Printable(c.namesakes.Placed(m).Title())
 	}
 	entered := event.At(&c.entered, e.Thread)
 	depth := len(*entered)
@@ -107,7 +107,7 @@ func (s *Stacks) Print(w io.Writer) error {
 	for _, stack := range stacks {
 		table.Add("", "", "== "+s.Table.Thread(stack[0].Thread).Caption())
 		for depth, e := range slices.Backward(stack) {
-			table.Add(fmt.Sprint(depth), fmt.Sprint(e.Wall), shown[e.Method].QualifiedName())
+			table.Add(fmt.Sprint(depth), fmt.Sprint(e.Wall), shown[e.Method].Title())
 		}
 	}
 	text := table.String()
