@@ -11,6 +11,7 @@ import (
 	"emutrace/dmtrace"
 	"emutrace/pipeline/internal/archive"
 	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/formats/callgrind"
 	"emutrace/pipeline/internal/formats/eventlog"
 	"emutrace/pipeline/internal/formats/folded"
 	"emutrace/pipeline/internal/formats/hprof"
@@ -34,8 +35,9 @@ const (
 	Perfetto   Format = "perfetto"
 	Speedscope Format = "speedscope"
 	Pprof      Format = "pprof"
-	Folded     Format = "folded" // the input of most flame graph tools
-	Hprof      Format = "hprof"  // CPU samples, as Java's hprof agent wrote them
+	Folded     Format = "folded"    // the input of most flame graph tools
+	Callgrind  Format = "callgrind" // costs by line, for KCachegrind and callgrind_annotate
+	Hprof      Format = "hprof"     // CPU samples, as Java's hprof agent wrote them
 	HprofText  Format = "hprof-text"
 	Events     Format = "events" // CSV, to be edited or scripted and read back
 )
@@ -67,9 +69,13 @@ var outputFormats = []job.Format{
 	},
 	{
 		Name: string(Pprof), Extensions: []string{".pprof", ".pb", ".prof"},
-		NewWriter: profileWriter(pprof.Write), Binary: true, Gzipped: true,
+		NewWriter: profileWriter(pprof.Write), Binary: true, Gzipped: true, Lines: true,
 	},
 	{Name: string(Folded), Extensions: []string{".folded", ".collapsed"}, NewWriter: profileWriter(folded.Write)},
+	{
+		Name: string(Callgrind), Extensions: []string{".callgrind", ".callgrind.out"},
+		NewWriter: profileWriter(callgrind.Write), Lines: true,
+	},
 	{Name: string(Hprof), Extensions: []string{".hprof"}, NewWriter: sampledWriter(hprof.Write), Binary: true},
 	{Name: string(HprofText), Extensions: []string{".hprof.txt"}, NewWriter: sampledWriter(hprof.WriteText)},
 	{Name: string(Events), Extensions: []string{".csv", ".events"}, NewWriter: eventLogWriter, Timeline: true},
@@ -145,6 +151,9 @@ func formatByExtension(output string) *job.Format {
 		if slices.ContainsFunc(f.Extensions, endsOutput) {
 			return &outputFormats[i]
 		}
+	}
+	if strings.HasPrefix(filepath.Base(output), "callgrind.out") {
+		return formatOf(Callgrind, "")
 	}
 	return nil
 }

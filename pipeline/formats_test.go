@@ -48,7 +48,7 @@ var readers = map[pipeline.Format]func(*testing.T, []byte) contents{
 	pipeline.Dmtrace: readBack, pipeline.DmtraceV2: readBack, pipeline.Hprof: readBack, pipeline.HprofText: readBack,
 	pipeline.Events: readBack,
 	pipeline.HTML:   readPage, pipeline.Perfetto: readPerfetto, pipeline.Speedscope: readSpeedscope,
-	pipeline.Pprof: readPprof, pipeline.Folded: readFolded,
+	pipeline.Pprof: readPprof, pipeline.Folded: readFolded, pipeline.Callgrind: readCallgrind,
 }
 
 func readBack(t *testing.T, file []byte) (c contents) {
@@ -69,6 +69,21 @@ func readFolded(t *testing.T, file []byte) (c contents) {
 		time, err := strconv.ParseUint(strings.TrimSpace(line[blank:]), 10, 64)
 		check(t, err)
 		c.time, c.names = c.time+time, append(c.names, strings.Split(line[:blank], ";")[1:]...)
+	}
+	return c
+}
+
+func readCallgrind(t *testing.T, file []byte) (c contents) {
+	t.Helper()
+	for _, match := range regexp.MustCompile(`(?m)^c?fn=\(\d+\) (.*)`).FindAllSubmatch(file, -1) {
+		c.names = append(c.names, string(match[1]))
+	}
+	for _, match := range regexp.MustCompile(`(?m)^(calls=.*\n)?\d+ (\d+)$`).FindAllSubmatch(file, -1) {
+		time, err := strconv.ParseUint(string(match[2]), 10, 64)
+		check(t, err)
+		if match[1] == nil {
+			c.time += time
+		}
 	}
 	return c
 }

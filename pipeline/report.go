@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 
 	"emutrace/pipeline/internal/job"
 	"emutrace/pipeline/internal/naming"
@@ -23,7 +24,8 @@ const (
 	ByName      Order = report.ByName
 )
 
-// ReportOptions are the settings of [Report]. Tree, Callers, Diff and Interrupts exclude each other.
+// ReportOptions are the settings of [Report]. Tree, Callers, Diff, Interrupts, Lines and Annotate
+// exclude each other.
 type ReportOptions struct {
 	Options
 
@@ -38,18 +40,27 @@ type ReportOptions struct {
 
 	Interrupts bool // give each interrupt handler's count and lengths
 
+	Lines      bool     // give the hottest source lines
+	Annotate   string   // give only the functions that match this name or glob, with their source
+	SourceDirs []string // where sources that were built elsewhere are now
+
 	Program *Program // if not nil, is recorded in place of an input
 }
 
 // Profile is where a trace's time went: an embedded [Summary], and its Functions or its Tree, each a list
 // of [Function]. Omitted counts the rows that Top left out. Base is the summary of the trace that it was
 // compared with, or nil. If they were asked for, it has Interrupts ([Interrupt]) and InterruptCallees
-// ([InterruptCallee]) instead.
+// ([InterruptCallee]) instead, or Lines ([Line]) and the time WithoutLine.
 type Profile = report.Profile
 
 // Function is the Name, Class, Kind and embedded [Cost] of one function, with its Depth in a tree, any
-// Callers and Callees, and Base, its cost in the trace that it was compared with.
+// Callers, Callees and Source ([Line]), and Base, its cost in the trace that it was compared with.
 type Function = report.Function
+
+// Line is the File, Line and Text of some source, the Exclusive time that a Function spent on it, also as
+// ExclusivePercent, and the Count of its most executed instruction. In a function's Source, Callees is the
+// time in what it calls.
+type Line = report.Line
 
 // Cost is the number of some Calls and their Exclusive and Inclusive time, also as ExclusivePercent and
 // InclusivePercent.
@@ -72,7 +83,7 @@ var ErrPartial = report.ErrPartial
 // Report sums the calls in the trace at input. Unless output is "", it also
 // writes the result there.
 func Report(ctx context.Context, input, output string, o ReportOptions) (*Profile, error) {
-	if err := cmp.Or(o.check(input), o.Options.check()); err != nil {
+	if err := cmp.Or(o.check(input), o.checkLines(), o.Options.check()); err != nil {
 		return nil, err
 	}
 	settings := o.settings()
@@ -82,7 +93,11 @@ func Report(ctx context.Context, input, output string, o ReportOptions) (*Profil
 	// Both traces may need symbols that come through a pipe.
 	settings.Sharing.Unpacker = naming.NewUnpacker(ctx, cmp.Or(o.SpoolDir, out.SpoolDir()))
 	defer settings.Sharing.Unpacker.Close()
-	query := report.Query{Top: o.Top, Sort: o.Sort, Tree: o.Tree, Callers: o.Callers, Interrupts: o.Interrupts}
+	query := report.Query{
+		Top: o.Top, Sort: o.Sort, Tree: o.Tree, Callers: o.Callers, Interrupts: o.Interrupts,
+		Lines: o.Lines, Annotate: o.Annotate, SourceDirs: o.SourceDirs,
+	}
+	settings.Lines = query.WantsLines()
 	// The base comes first, so that a mistake in it does not cost a run of the program.
 	var base, result *Profile
 	if o.Diff != "" {
@@ -149,4 +164,25 @@ func (o *ReportOptions) check(input string) error {
 		return &UsageError{Problem: problem}
 	}
 	return checkChoice("--sort", o.Sort, ByExclusive, ByInclusive, ByCalls, ByName)
+}
+
+func (o *ReportOptions) checkLines() error {
+	switch wantsLines := o.Lines || o.Annotate != ""; {
+	case o.Lines && o.Annotate != "":
+		return job.Usagef("--lines and --annotate exclude each other")
+	case wantsLines && o.Diff != "":
+		return job.Usagef("--diff compares functions, as an edit renumbers lines; leave out --lines and --annotate")
+	case wantsLines && (o.Tree || o.Interrupts || o.Callers != ""):
+		return job.Usagef("--lines and --annotate exclude --tree, --callers and --interrupts")
+	case o.Lines && cmp.Or(o.Sort, ByExclusive) != ByExclusive:
+		return job.Usagef("lines are always sorted by exclusive time")
+	case !wantsLines && len(o.SourceDirs) > 0:
+		return job.Usagef("--source-dir needs --lines or --annotate")
+	}
+	for _, dir := range o.SourceDirs {
+		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+			return job.Usagef("--source-dir %s is not a directory", dir)
+		}
+	}
+	return nil
 }

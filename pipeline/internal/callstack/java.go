@@ -92,7 +92,6 @@ func (t *Thread) DropJava(rule event.Rule) {
 	}
 }
 
-
 func (t *Thread) closeJava(action event.Action, rule event.Rule) {
 	t.hide(t.base, event.Exit, byJavaFrame)
 	t.closeTo(t.floor, event.Exit, byJavaFrame)

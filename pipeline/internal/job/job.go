@@ -87,6 +87,9 @@ func (j *Job) Stream(ctx context.Context, sink event.Sink, megahertz float64) er
 		return j.Blame(NoTimeline("--from, --to or --min-duration"))
 	}
 	j.Table.WantsRuns = (j.Settings.Lines || view.Inlines) && j.Kind.HasInstructions && !view.NoNative
+	if j.Settings.Lines {
+		j.Library.NameSources()
+	}
 	j.tally = shape.Tally{Next: sink, Table: j.Table}
 	err := event.Pipe(ctx, func(ctx context.Context, pipe event.Sink) error {
 		if megahertz != 0 {

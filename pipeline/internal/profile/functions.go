@@ -60,3 +60,18 @@ func (p *Profile) Functions(start NodeID) (functions []Function, edges []Edge) {
 	}
 	return functions, edges
 }
+
+// Recursive marks the nodes that are inside another call of their method.
+func (p *Profile) Recursive() []bool {
+	marked := make([]bool, len(p.Nodes))
+	var costs []Cost // by method
+	for path := range p.Paths(Root) {
+		id := path[len(path)-1]
+		if n := &p.Nodes[id]; n.Method != NoMethod {
+			cost := event.At(&costs, n.Method)
+			cost.add(n, path)
+			marked[id] = cost.outermost != id
+		}
+	}
+	return marked
+}

@@ -23,6 +23,9 @@ type Profile struct {
 
 	Interrupts       []Interrupt       `json:"interrupts,omitzero"` // by handler
 	InterruptCallees []InterruptCallee `json:"interrupt_callees,omitempty"`
+
+	Lines       []Line  `json:"lines,omitempty"`        // the hottest first
+	WithoutLine *uint64 `json:"without_line,omitempty"` // beside Lines, the part of Time that is on none
 }
 
 // Function is the calls of one function: all of them, those on one path of a
@@ -40,6 +43,7 @@ type Function struct {
 	Base    *Cost      `json:"base,omitempty"`
 	Callers []Function `json:"callers,omitempty"`
 	Callees []Function `json:"callees,omitempty"`
+	Source  []Line     `json:"source,omitempty"` // its own lines, and then those inlined into it
 
 	title string // tells it from namesakes in other files
 	home  home
@@ -92,25 +96,34 @@ func (r *Profile) addTree(p *profile.Profile, top int) {
 	}
 }
 
-func (r *Profile) addNeighbours(p *profile.Profile, name string) error {
-	functions, edges := p.Functions(profile.Root)
-	matches := shape.MethodMatcher(name)
-	if !slices.ContainsFunc(functions, func(f profile.Function) bool { return matches(p.Method(f.Method)) }) {
-		matches = shape.MethodMatcher("*." + name)
+// matching returns the functions that a name or glob means, of which there must be some.
+func matching(p *profile.Profile, functions []profile.Function, name string) ([]profile.Function, error) {
+	for _, pattern := range []string{name, "*." + name} {
+		matches := shape.MethodMatcher(pattern)
+		differs := func(f profile.Function) bool { return !matches(p.Method(f.Method)) }
+		if found := slices.DeleteFunc(slices.Clone(functions), differs); len(found) > 0 {
+			return found, nil
+		}
 	}
-	found := map[event.MethodID]int{}
 	var names []string
 	for _, f := range functions {
 		m := p.Method(f.Method)
 		names = append(names, strings.TrimSuffix(m.BareName(), m.Signature))
-		if matches(m) {
-			found[f.Method] = len(r.Functions)
-			r.Functions = append(r.Functions, newFunction(p, f.Method, f.Cost))
-		}
 	}
-	if len(found) == 0 {
-		advice := cmp.Or(words.Resemblance(name, names), "a glob such as '*name*' matches part of a name")
-		return fmt.Errorf("no function matches %q; %s", name, advice)
+	advice := cmp.Or(words.Resemblance(name, names), "a glob such as '*name*' matches part of a name")
+	return nil, fmt.Errorf("no function matches %q; %s", name, advice)
+}
+
+func (r *Profile) addNeighbours(p *profile.Profile, name string) error {
+	functions, edges := p.Functions(profile.Root)
+	matches, err := matching(p, functions, name)
+	if err != nil {
+		return err
+	}
+	found := map[event.MethodID]int{}
+	for _, f := range matches {
+		found[f.Method] = len(r.Functions)
+		r.Functions = append(r.Functions, newFunction(p, f.Method, f.Cost))
 	}
 	for _, e := range edges {
 		if i, ok := found[e.Callee]; ok {

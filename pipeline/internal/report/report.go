@@ -20,14 +20,20 @@ const (
 	ByName      Order = "name"
 )
 
-// Query says what a report shows. Tree, Callers, Interrupts and a base exclude each other.
+// Query says what a report shows. Tree, Callers, Interrupts, Lines, Annotate and a base exclude each other.
 type Query struct {
 	Top        int // the most rows; 0 is all
 	Sort       Order
 	Tree       bool
 	Callers    string
 	Interrupts bool
+	Lines      bool
+	Annotate   string
+	SourceDirs []string
 }
+
+// WantsLines reports whether the job must be opened with lines.
+func (q Query) WantsLines() bool { return q.Lines || q.Annotate != "" }
 
 // Read is Sum for the trace at input, whose report will go to out.
 func (q Query) Read(ctx context.Context, input string, out job.Output, s job.Settings) (*Profile, error) {
@@ -43,6 +49,9 @@ func (q Query) Read(ctx context.Context, input string, out job.Output, s job.Set
 func (q Query) Sum(ctx context.Context, j *job.Job) (*Profile, error) {
 	if q.Interrupts {
 		return q.sumInterrupts(ctx, j)
+	}
+	if q.WantsLines() {
+		return q.sumLines(ctx, j)
 	}
 	if j.Kind.Sampled && q.Sort == ByCalls {
 		return nil, j.Blame(job.NoTimeline("--sort calls"))

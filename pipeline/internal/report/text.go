@@ -29,6 +29,9 @@ func (q Query) WriteText(w io.Writer, r *Profile) error {
 	case q.Interrupts:
 		heading += fmt.Sprintf("\nLengths are in %s, with callees and nested interrupts", r.Unit)
 		table = r.interruptTable()
+	case q.Lines:
+		heading += "\n" + withoutLineText(*r.WithoutLine, r)
+		table = r.lineTable()
 	case q.Tree:
 		for _, f := range r.Tree {
 			row(f, words.Indent(f.Depth))
@@ -59,6 +62,9 @@ func (q Query) WriteText(w io.Writer, r *Profile) error {
 	}
 	if q.Interrupts && len(r.Interrupts) == 0 {
 		text = r.String() + "\n\nThe trace marks no interrupts.\n"
+	}
+	if q.Annotate != "" {
+		text = heading + "\n\n" + r.annotationText()
 	}
 	if r.Omitted > 0 {
 		text += fmt.Sprintf("... and %s more; --top 0 shows all\n", words.Number(r.Omitted))

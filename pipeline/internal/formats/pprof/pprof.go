@@ -18,10 +18,12 @@ func Write(to io.Writer, p *profile.Profile) error {
 	if err := p.CheckStacks(event.MaxDepth, true); err != nil {
 		return err
 	}
+	lines := linesOf(p)
 	w := &writer{
 		out:         bufio.NewWriterSize(to, 1<<16),
 		profile:     p,
-		tables:      newTables(p),
+		tables:      newTables(p, len(lines.spent) > 0),
+		lines:       lines,
 		countsCalls: p.Table.Unit != event.Samples,
 	}
 	if _, err := w.out.Write(w.header()); err != nil {
@@ -42,6 +44,7 @@ type writer struct {
 	out         *bufio.Writer
 	profile     *profile.Profile
 	tables      *tables
+	lines       lines
 	countsCalls bool
 
 	// These buffers are reused from one sample to the next.
@@ -75,30 +78,62 @@ func (w *writer) valueType(name, unit string) protobuf.Message {
 		Number(valueTypeUnit, w.tables.stringIndex(unit))
 }
 
-// writeSamples writes a sample for each call path of a thread.
+// writeSamples writes a sample for each call path of a thread, and for each position in its last call.
 func (w *writer) writeSamples(thread profile.NodeID) error {
 	labels := w.labels(w.profile.Thread(thread))
-	var locationIDs []uint64 // of the stack, from the outermost frame in
-	for n, stack := range w.profile.Stacks(thread) {
-		locationIDs = append(locationIDs[:len(stack)-1], w.tables.location(n.Method))
-		if n.Self == 0 && n.Calls == 0 {
+	var callers []uint64 // their locations, from the outermost in
+	for path := range w.profile.Paths(thread) {
+		id := path[len(path)-1]
+		if id == thread {
 			continue
 		}
-		if err := w.writeSample(n, locationIDs, labels); err != nil {
-			return err
+		if depth := len(path) - 2; depth > 0 {
+			callers = append(callers[:depth-1], w.callerLocation(id))
+		} else {
+			callers = callers[:0]
+		}
+		for _, s := range w.samplesOf(id) {
+			if s.time == 0 && s.calls == 0 {
+				continue
+			}
+			if err := w.writeSample(s, callers, labels); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-func (w *writer) writeSample(n *profile.Node, locationIDs []uint64, labels protobuf.Message) error {
-	w.locations = w.locations[:0]
-	for _, id := range slices.Backward(locationIDs) {
+// sample is the innermost location of a stack, with its values.
+type sample struct{ location, time, calls uint64 }
+
+// samplesOf puts a node's calls on its function's first line. So is its time, unless that has positions.
+func (w *writer) samplesOf(id profile.NodeID) []sample {
+	n := &w.profile.Nodes[id]
+	entry := w.tables.location(n.Method)
+	if w.lines.spent[id] == nil {
+		return []sample{{entry, n.Self, n.Calls}}
+	}
+	samples := []sample{{entry, 0, n.Calls}}
+	rest := n.Self
+	for _, spent := range w.lines.spent[id] {
+		samples = append(samples, sample{w.tables.locationAt(n.Method, spent.At), spent.Time, 0})
+		rest -= spent.Time
+	}
+	if rest > 0 {
+		samples = append(samples, sample{w.tables.locationAt(n.Method, nil), rest, 0})
+	}
+	return samples
+}
+
+func (w *writer) writeSample(s sample, callers []uint64, labels protobuf.Message) error {
+	w.locations = w.locations[:0].Element(s.location)
+	for _, id := range slices.Backward(callers) {
 		w.locations = w.locations.Element(id)
 	}
-	w.values = w.values[:0].Element(n.Self)
+	w.values = w.values[:0].Element(s.time)
 	if w.countsCalls {
-		w.values = w.values.Element(n.Calls)
+		w.values = w.values.Element(s.calls)
 	}
 	w.sample = w.sample[:0].Nest(sampleLocationIDs, w.locations).Nest(sampleValues, w.values)
 	w.sample = append(w.sample, labels...)

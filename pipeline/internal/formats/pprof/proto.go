@@ -24,9 +24,11 @@ const (
 	labelString = 2
 	labelNumber = 3
 
-	mappingID           = 1
-	mappingHasFunctions = 7
-	mappingHasFilenames = 8
+	mappingID              = 1
+	mappingHasFunctions    = 7
+	mappingHasFilenames    = 8
+	mappingHasLineNumbers  = 9
+	mappingHasInlineFrames = 10
 
 	locationID        = 1
 	locationMappingID = 2
