@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -128,7 +129,8 @@ func (a *annotation) source(sources *sourcetext.Set) []Line {
 		first, last := slices.Min(e.numbers), slices.Max(e.numbers)
 		numbers := e.numbers
 		if e.isOwn && file.Lines != nil {
-			numbers = append(numbers, wholeFunction(file, min(first, cmp.Or(a.method.Line, first)), last)...)
+			first = declaration(file, a.method.Name, min(first, cmp.Or(a.method.Line, first)))
+			numbers = append(numbers, wholeFunction(file, first, last)...)
 		}
 		for _, number := range slices.Compact(slices.Sorted(slices.Values(numbers))) {
 			line := Line{File: e.file, Line: number, Function: e.function}
@@ -174,6 +176,19 @@ func (a *annotation) excerpts() []*excerpt {
 		}
 		return cmp.Or(cmp.Compare(b.time, a.time), cmp.Compare(a.function, b.function), cmp.Compare(a.file, b.file))
 	})
+}
+
+// declaration returns the line that names a function, which may come a little before the first that has code.
+func declaration(file *sourcetext.File, name string, first int) int {
+	const reach = 8
+	word := strings.ToValidUTF8(name[strings.LastIndexAny(name, ".:")+1:], "")
+	mention := regexp.MustCompile(`\b` + regexp.QuoteMeta(word) + ` ?[(<[]`)
+	for number := first; number > first-reach; number-- {
+		if mention.MatchString(file.Line(number)) {
+			return number
+		}
+	}
+	return first
 }
 
 // wholeFunction returns the numbers from a function's first line to its end. That may lie
