@@ -45,9 +45,28 @@ func NewBuilder(table *event.Table) *Builder {
 
 func (b *Builder) Write(batch []event.Event) error {
 	for i := range batch {
-		b.Add(&batch[i])
+		if e := &batch[i]; e.Action != event.Run || !b.addRunAfterRun(e) {
+			b.Add(e)
+		}
 	}
 	return nil
+}
+
+// addRunAfterRun is the short way for the commonest event, where it applies.
+func (b *Builder) addRunAfterRun(e *event.Event) bool {
+	if int(e.Thread) >= len(b.threads) || b.threads[e.Thread].running == 0 || e.Code() == event.NoCode {
+		return false
+	}
+	t := &b.threads[e.Thread]
+	b.Nodes[t.at].Self += e.CPU - t.cpu
+	b.runs.all[t.running].time += e.CPU - t.cpu
+	t.cpu = e.CPU
+	if t.last != e.Code() {
+		t.last = e.Code()
+		t.running = b.runs.find(placed{t.at, t.last})
+	}
+	b.runs.all[t.running].count++
+	return true
 }
 
 // Add takes one event. It returns the call that its thread was in until then, and
