@@ -15,6 +15,7 @@ import (
 	"emutrace/pipeline/internal/formats/eventlog"
 	"emutrace/pipeline/internal/formats/folded"
 	"emutrace/pipeline/internal/formats/hprof"
+	"emutrace/pipeline/internal/formats/lcov"
 	"emutrace/pipeline/internal/formats/page"
 	"emutrace/pipeline/internal/formats/perfetto"
 	"emutrace/pipeline/internal/formats/pprof"
@@ -40,6 +41,7 @@ const (
 	Hprof      Format = "hprof"     // CPU samples, as Java's hprof agent wrote them
 	HprofText  Format = "hprof-text"
 	Events     Format = "events" // CSV, to be edited or scripted and read back
+	Lcov       Format = "lcov"   // line and function coverage
 )
 
 var (
@@ -50,7 +52,7 @@ var (
 // outputFormats is every format that can be written, the default first.
 var outputFormats = []job.Format{
 	{
-		Name: string(Dmtrace), Extensions: []string{".trace"}, NewWriter: traceWriter(dmtrace.Version3),
+		Name: string(Dmtrace), Extensions: []string{".trace"}, NewWriter: traceWriter(dmtrace.Version3), Sources: true,
 		Binary: true, Timeline: true, OwnClock: true, DepthLimits: []job.DepthLimit{perfettoDepth, dmtracedumpDepth},
 	},
 	{
@@ -65,7 +67,7 @@ var outputFormats = []job.Format{
 	},
 	{
 		Name: string(Speedscope), Extensions: []string{".speedscope.json", ".speedscope", ".json"},
-		NewWriter: speedscopeWriter, OwnClock: true,
+		NewWriter: speedscopeWriter, OwnClock: true, Sources: true,
 	},
 	{
 		Name: string(Pprof), Extensions: []string{".pprof", ".pb", ".prof"},
@@ -79,6 +81,7 @@ var outputFormats = []job.Format{
 	{Name: string(Hprof), Extensions: []string{".hprof"}, NewWriter: sampledWriter(hprof.Write), Binary: true},
 	{Name: string(HprofText), Extensions: []string{".hprof.txt"}, NewWriter: sampledWriter(hprof.WriteText)},
 	{Name: string(Events), Extensions: []string{".csv", ".events"}, NewWriter: eventLogWriter, Timeline: true},
+	{Name: string(Lcov), Extensions: []string{".info", ".lcov"}, NewWriter: lcovWriter, Lines: true, NeedsLines: true},
 }
 
 func traceWriter(layout dmtrace.Layout) func(*job.Job, *os.File) job.Writer {
@@ -99,6 +102,10 @@ func speedscopeWriter(j *job.Job, spool *os.File) job.Writer {
 }
 
 func eventLogWriter(j *job.Job, spool *os.File) job.Writer { return eventlog.NewWriter(j.Table, spool) }
+
+func lcovWriter(j *job.Job, spool *os.File) job.Writer {
+	return profileWriter(func(w io.Writer, p *profile.Profile) error { return lcov.Write(w, p, j.Library) })(j, spool)
+}
 
 func profileWriter(write func(io.Writer, *profile.Profile) error) func(*job.Job, *os.File) job.Writer {
 	return func(j *job.Job, _ *os.File) job.Writer {

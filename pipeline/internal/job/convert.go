@@ -24,6 +24,8 @@ type Format struct {
 	Timeline   bool // it cannot hold samples
 	OwnClock   bool // it applies the clock rate itself, and more finely
 	Lines      bool // its writer wants Run events
+	NeedsLines bool // it is nothing without them
+	Sources    bool // it shows the source file and line of each method
 	// DepthLimits says what its viewers do with deep stacks.
 	DepthLimits []DepthLimit
 }
@@ -45,6 +47,10 @@ func (f *Format) Check(kind *source.Kind) error {
 	if kind.Sampled && f.Timeline {
 		return NoTimeline("--format " + f.Name)
 	}
+	if f.NeedsLines && !kind.HasInstructions {
+		return fmt.Errorf("it lists calls and no instructions, so it has no source lines for --format %s; "+
+			"convert the recording or log that it came from, or use 'emutrace record'", f.Name)
+	}
 	return nil
 }
 
@@ -59,6 +65,9 @@ func (j *Job) Convert(ctx context.Context, format *Format, out Output) (Summary,
 	}
 	defer scratch.Close()
 	j.Settings.Lines = format.Lines
+	if format.Sources {
+		j.Library.NameSources()
+	}
 	w := format.NewWriter(j, scratch)
 	megahertz := j.Settings.CPUMHz
 	if format.OwnClock {

@@ -97,9 +97,13 @@ func (l *Library) WhyNoLines() error {
 		}
 	}
 	if len(faults) > 0 {
-		return fmt.Errorf("the debug information is damaged (%w); build the program again with -g", faults[0])
+		return errDamagedDebugInformation(faults[0])
 	}
 	return errNoDebugInformation(files)
+}
+
+func errDamagedDebugInformation(fault error) error {
+	return fmt.Errorf("the debug information is damaged (%w); build the program again with -g", fault)
 }
 
 func errNoDebugInformation(files []string) error {
