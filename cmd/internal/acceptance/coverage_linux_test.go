@@ -16,8 +16,9 @@ func TestCoverageAgreesWithGcov(t *testing.T) {
 	source, err := filepath.Abs(sample("firmware/programs/calls.c"))
 	must(t, err)
 	must(t, os.WriteFile(in("unused.c"), []byte("int unused(void) { return 1; }\n"), 0o600))
-	run(t, "aarch64-linux-gnu-gcc", "-O0", "-g", "-static", source, in("unused.c"), "-o", in("plain"))
-	run(t, "aarch64-linux-gnu-gcc", "-O0", "--coverage", "-static", source, "-o", in("counted"))
+	headers := "-I" + sample("firmware/start")
+	run(t, "aarch64-linux-gnu-gcc", headers, "-O0", "-g", "-static", source, in("unused.c"), "-o", in("plain"))
+	run(t, "aarch64-linux-gnu-gcc", headers, "-O0", "--coverage", "-static", source, "-o", in("counted"))
 	run(t, "qemu-aarch64", in("counted"))
 	gcov := exec.Command("aarch64-linux-gnu-gcov", "--stdout", "counted-calls.gcda")
 	gcov.Dir = dir

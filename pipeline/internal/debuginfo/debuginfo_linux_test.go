@@ -66,6 +66,10 @@ func TestEveryInstructionHasTheChainOfAddr2line(t *testing.T) {
 		t.Run(options, func(t *testing.T) {
 			t.Parallel()
 			program, content := build(t, "aarch64-linux-gnu-g++", "-O2 testdata/shapes.cpp "+options)
+			if strings.Contains(options, "dwarf-5") {
+				// addr2line 2.40 mistakes the first file of a version 5 sequence. The code is the same in version 4.
+				program, _ = build(t, "aarch64-linux-gnu-g++", "-O2 testdata/shapes.cpp -gdwarf-4")
+			}
 			f := open(t, content)
 			var addresses []uint64
 			var asked strings.Builder
