@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -28,9 +29,13 @@ func TestCoverageAgreesWithGcov(t *testing.T) {
 	all := string(read(t, in("out.info")))
 	_, ours, _ := strings.Cut(all, "SF:"+source)
 	ours, _, _ = strings.Cut(ours, "end_of_record")
+	// gcov has 0 for main's first lines, though it counts its return. All of main runs.
+	beforeMain, _, _ := strings.Cut(string(read(t, source)), "int main(")
 	for _, line := range counted {
+		number, _ := strconv.Atoi(line[2])
+		neverRan := line[1][0] == '#' && number <= strings.Count(beforeMain, "\n")
 		count := regexp.MustCompile(`DA:` + line[2] + `,(\d+)\n`).FindStringSubmatch(ours)
-		if count == nil || (count[1] == "0") != (line[1][0] == '#') {
+		if count == nil || (count[1] == "0") != neverRan {
 			t.Errorf("gcov counts %s for line %s, and we have %q", line[1], line[2], count)
 		}
 	}

@@ -2,14 +2,24 @@ package debuginfo
 
 import (
 	"iter"
+	"slices"
 
 	"emutrace/pipeline/internal/event"
 )
 
+// unitsWithCode leaves out the units of which the linker kept nothing.
+func (f *File) unitsWithCode() []*unit {
+	hasCode := map[*unit]bool{}
+	for _, s := range slices.Concat(f.spans, f.atZero) {
+		hasCode[s.value] = true
+	}
+	return slices.DeleteFunc(slices.Clone(f.units), func(u *unit) bool { return !hasCode[u] })
+}
+
 // Lines yields every stretch of code that has a line. It reads all units.
 func (f *File) Lines() iter.Seq2[Range, event.Line] {
 	return func(yield func(Range, event.Line) bool) {
-		for _, u := range f.units {
+		for _, u := range f.unitsWithCode() {
 			for _, s := range u.lineTable().sequences {
 				if owner, _ := f.rowsAt(s.Start); owner != u {
 					continue
@@ -31,10 +41,7 @@ func (f *File) Lines() iter.Seq2[Range, event.Line] {
 // Copies yields the code of every function, each followed by what is inlined in it. It reads all units.
 func (f *File) Copies() iter.Seq[*Copy] {
 	return func(yield func(*Copy) bool) {
-		for _, u := range f.units {
-			if len(u.lineTable().sequences) == 0 {
-				continue
-			}
+		for _, u := range f.unitsWithCode() {
 			for _, s := range u.functions().spans {
 				if owner, _ := f.rowsAt(s.Start); owner == u && s.Start == s.value.Entry && !s.value.visit(yield) {
 					return

@@ -23,10 +23,11 @@ type Identity struct {
 type spelling struct {
 	kind                   Kind
 	scope, name, signature string
+	inlined                bool // the mark tells an inlined function from its own copy
 }
 
 func (m *Method) spelling() spelling {
-	s := spelling{kind: m.Kind, name: m.Name, signature: m.Signature}
+	s := spelling{kind: m.Kind, name: m.Name, signature: m.Signature, inlined: m.Inlined}
 	if m.Kind == Java || m.Unnamed || m.Name == plt {
 		s.scope = m.Class
 	}

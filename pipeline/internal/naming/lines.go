@@ -231,6 +231,9 @@ func (n *Namer) inlinedMethod(in *event.Function, f *debuginfo.Function) (event.
 		Kind: in.Kind, Library: in.Library, Inlined: true, Origin: event.Origin{File: in.File, BuildID: o.BuildID},
 	}
 	m.Source = f.Declared.File
+	if m.Source != "" {
+		m.LocalTo = path.Base(m.Source) // it has no offset to tell it from its namesakes
+	}
 	id, err := n.table.AddMethod(m)
 	if err == nil {
 		n.positions.inlined[key] = id
