@@ -14,6 +14,8 @@ import (
 const (
 	maxKeyBytes = 1 << 27
 	maxKeyLines = 1 << 20
+	// A thread's name that is this long is not taken to go on in the next line.
+	maxNameBytes = 1 << 14
 )
 
 func checkKeySize(lines int, size int64) error {
@@ -85,8 +87,13 @@ func (k *Key) addLine(section, line string) error {
 		name, value, _ := strings.Cut(line, "=")
 		k.Options = append(k.Options, Option{name, value})
 	case "*threads":
-		id, name, _ := strings.Cut(line, "\t")
+		id, name, hasTab := strings.Cut(line, "\t")
 		number, err := strconv.ParseInt(id, 10, 32)
+		// A VM writes a line end in a thread's name as it is.
+		if last := len(k.Threads) - 1; (err != nil || !hasTab) && last >= 0 && len(k.Threads[last].Name) < maxNameBytes {
+			k.Threads[last].Name += "\n" + line
+			return nil
+		}
 		if err != nil {
 			return fmt.Errorf("want a thread's id, a tab and its name, got %.40q", line)
 		}

@@ -44,6 +44,9 @@ func NewWriter(spool Spool, layout Layout) *Writer {
 	return w
 }
 
+// UseOneClock leaves Wall out of the records, so the key must say which clock Time is. Call it before Write.
+func (w *Writer) UseOneClock() { w.recordSize = oneClockRecord }
+
 // Write adds records to the spool. Long slices are fastest.
 func (w *Writer) Write(records []Record) error {
 	size := len(records) * w.recordSize
@@ -104,6 +107,6 @@ func (w *Writer) appendHeader(b []byte, start time.Time) []byte {
 	}
 	b = le.AppendUint16(b, longHeader)
 	b = le.AppendUint64(b, uint64(start.UnixMicro()))
-	b = le.AppendUint16(b, twoClockRecord)
+	b = le.AppendUint16(b, uint16(w.recordSize))
 	return append(b, make([]byte, longHeader-shortHeader-2)...)
 }

@@ -2,17 +2,19 @@ package event
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 )
 
 var (
 	ruleUnwound   = NewRule("unwound by the exit of a call further down the stack")
+	ruleEarly     = NewRule("began before tracing did, as it has only an exit")
 	ruleOpenAtEnd = NewRule("still open at the end of the trace")
 )
 
 // Balancer makes a stream of the entries and exits that a file lists. An exit
-// with no entry is dropped and counted, one that names a deeper call unwinds to
-// it, and what is open at the end is closed there.
+// with no entry is dropped and counted, unless [Balancer.Begin] was told of it. One
+// that names a deeper call unwinds to it, and what is open at the end is closed there.
 type Balancer struct {
 	table   *Table
 	out     *Emitter
@@ -25,6 +27,7 @@ type Balancer struct {
 type balancedThread struct {
 	Stack
 	wall, cpu uint64
+	early     []MethodID // the open calls below the Stack, the innermost first
 }
 
 // Innermost stands for the method of an exit that does not name one.
@@ -35,15 +38,32 @@ func NewBalancer(table *Table, sink Sink) *Balancer {
 	return &Balancer{table: table, out: NewEmitter(sink)}
 }
 
+// Begin opens a thread's [EarlyCalls] at the time of its first event, which is to be added next.
+func (b *Balancer) Begin(first Event, early []MethodID) error {
+	if len(early) > MaxDepth {
+		return ErrTooDeep
+	}
+	t := b.advance(first.Thread, first.Wall, first.CPU)
+	t.early = early
+	for _, m := range slices.Backward(early) {
+		*b.out.Add() = Event{Wall: t.wall, CPU: t.cpu, Method: m, Thread: first.Thread, Rule: ruleEarly}
+	}
+	return b.out.Err()
+}
+
 // Add takes the next event. A clock that steps back stands still instead.
 func (b *Balancer) Add(e Event) error {
 	t := b.advance(e.Thread, e.Wall, e.CPU)
 	if e.Action == Enter {
-		if t.Len() == MaxDepth {
+		if t.Len()+len(t.early) == MaxDepth {
 			return ErrTooDeep
 		}
 		t.Push(e.Method)
 		*b.out.Add() = Event{Wall: t.wall, CPU: t.cpu, Method: e.Method, Thread: e.Thread, Rule: e.Rule}
+		return b.out.Err()
+	}
+	if t.Len() == 0 && len(t.early) > 0 && t.early[0] == e.Method {
+		b.closeEarly(e.Thread, e.Action, e.Rule)
 		return b.out.Err()
 	}
 	depth := t.Len() - 1
@@ -98,6 +118,12 @@ func (b *Balancer) closeTo(thread ThreadID, depth int, action Action, rule Rule)
 	}
 }
 
+func (b *Balancer) closeEarly(thread ThreadID, action Action, rule Rule) {
+	t := &b.threads[thread]
+	*b.out.Add() = Event{Wall: t.wall, CPU: t.cpu, Method: t.early[0], Thread: thread, Action: action, Rule: rule}
+	t.early = t.early[1:]
+}
+
 // Close ends the stream at a wall time, or at its last event if that is later.
 func (b *Balancer) Close(end uint64) error {
 	for _, t := range b.threads {
@@ -106,6 +132,9 @@ func (b *Balancer) Close(end uint64) error {
 	for id := range b.threads {
 		b.threads[id].wall = end
 		b.closeTo(ThreadID(id), 0, Exit, ruleOpenAtEnd)
+		for len(b.threads[id].early) > 0 {
+			b.closeEarly(ThreadID(id), Exit, ruleOpenAtEnd)
+		}
 	}
 	b.table.End = end
 	if e := b.misnamed; e != nil {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/url"
 	"strconv"
+	"strings"
 
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/words"
@@ -16,6 +17,11 @@ const (
 	recordsKey  = "num-method-calls"
 )
 
+// bufferFilled begins the reason for a file with overflowKey.
+const bufferFilled = "the VM's buffer filled up"
+
+func hasOverflowed(table *event.Table) bool { return strings.Contains(table.Partial(), bufferFilled) }
+
 // MarkIfPartial marks the table if the key itself shows that a part of the run is missing.
 func (s Source) MarkIfPartial(table *event.Table) {
 	if stored := s.Key.Option(partialKey); stored != "" {
@@ -25,8 +31,8 @@ func (s Source) MarkIfPartial(table *event.Table) {
 		}
 		table.MarkPartial(reason)
 	}
-	if s.Key.Option(overflowKey) == "true" {
-		table.MarkPartial("the VM's buffer filled up" + s.whenFull() + ", so the end of the run is missing")
+	if s.Key.Option(overflowKey) == "true" && !hasOverflowed(table) {
+		table.MarkPartial(bufferFilled + s.whenFull() + ", so the end of the run is missing")
 	}
 	if s.Header.Streaming && s.Key.Option("clock") == "" {
 		table.MarkPartial("the file ends without the summary that a VM writes when tracing stops")

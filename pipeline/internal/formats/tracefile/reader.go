@@ -29,14 +29,40 @@ type Source struct {
 	Methods []event.Method // for each line of the key
 	// Forgive, if set, is given the damage that ends the records. If it returns nil, the calls before are kept.
 	Forgive func(error) error
+
+	early event.EarlyCalls // by the file's own ids
 }
 
-// ReadSource reads a file's key. If a streaming file is corrupt, the error is a
+// ReadSource reads a file's key, and looks for calls that have only an exit. If a streaming file is corrupt, the error is a
 // [diag.Damage], and the Source has the names that came before.
 func ReadSource(file io.Reader) (Source, error) {
-	key, header, err := dmtrace.ReadKey(file)
-	methods, originsErr := Methods(&key)
-	return Source{Key: key, Header: header, Methods: methods}, cmp.Or(originsErr, markCorrupt(err))
+	records, err := dmtrace.NewReader(file)
+	if err != nil {
+		return Source{}, markCorrupt(err)
+	}
+	s := Source{Header: records.Header}
+	// Files from emutrace have an entry for each exit.
+	if s.Header.Streaming || records.Key.Option(unitKey) == "" {
+		err = s.findEarlyCalls(records)
+	}
+	// Where the key comes first, it is whole, and reading the calls meets any damage again.
+	if !s.Header.Streaming || errors.Is(err, io.EOF) || errors.Is(err, dmtrace.ErrCutShort) {
+		err = nil
+	}
+	s.Key = records.Key
+	methods, originsErr := Methods(&s.Key)
+	s.Methods = methods
+	return s, cmp.Or(originsErr, markCorrupt(err))
+}
+
+func (s *Source) findEarlyCalls(records *dmtrace.Reader) error {
+	for {
+		record, err := records.Read()
+		if err != nil {
+			return err
+		}
+		s.early.Add(event.ThreadID(record.Thread), event.MethodID(record.Method), event.Action(record.Action))
+	}
 }
 
 // markCorrupt makes damage of a corrupt record, and returns other errors as they are.
@@ -64,7 +90,7 @@ type reading struct {
 // threadClock follows a thread's 32-bit times across their wrapping.
 type threadClock struct {
 	id                event.ThreadID
-	started           bool
+	started, begun    bool
 	time, wall, first uint64
 }
 
@@ -131,15 +157,34 @@ func (r *reading) readRecords(records *dmtrace.Reader, out *event.Balancer) erro
 		if r.entries+r.exits == 0 && r.Key.Option(unitKey) != "" {
 			r.table.Start = e.Wall
 		}
-		if e.Action == event.Enter {
-			r.entries++
-		} else {
-			r.exits++
-		}
-		if err := out.Add(e); err != nil {
+		if err := r.add(e, record.Thread, out); err != nil {
 			return err
 		}
 	}
+}
+
+// add passes an event on. A thread's first comes after the entries of the calls that began before tracing did.
+func (r *reading) add(e event.Event, fileThread uint16, out *event.Balancer) error {
+	if e.Action == event.Enter {
+		r.entries++
+	} else {
+		r.exits++
+	}
+	if t := r.threads[fileThread]; !t.begun {
+		t.begun = true
+		var early []event.MethodID
+		for _, fileID := range r.early.Of(event.ThreadID(fileThread)) {
+			id, err := r.methodID(uint32(fileID))
+			if err != nil {
+				return err
+			}
+			early = append(early, id)
+		}
+		if err := out.Begin(e, early); err != nil {
+			return err
+		}
+	}
+	return out.Add(e)
 }
 
 func (r *reading) begin(header dmtrace.Header) error {
@@ -167,7 +212,7 @@ func (r *reading) begin(header dmtrace.Header) error {
 	}
 	r.wallOrigin, _ = strconv.ParseUint(cmp.Or(key.Option(wallOriginKey(timing.Unit)), "0"), 10, 63)
 	elapsed, err := strconv.ParseUint(key.Option("elapsed-time-usec"), 10, 40)
-	if err == nil && timing.Clocks != event.ThreadOnly {
+	if err == nil && timing.Clocks != event.ThreadOnly && key.Option(overflowKey) != "true" {
 		timing.LeastEnd = r.wallOrigin + r.scale(elapsed)
 	}
 	r.table.Timing = timing
@@ -226,7 +271,7 @@ func (r *reading) eventOf(record dmtrace.Record) (e event.Event, err error) {
 	e = event.Event{Thread: t.id, Action: event.Action(record.Action), CPU: r.scale(t.time)}
 	switch r.table.Clocks {
 	case event.WallOnly:
-		e.Wall, e.CPU = e.CPU, e.CPU-r.scale(t.first)
+		e.Wall, e.CPU = r.wallOrigin+e.CPU, e.CPU-r.scale(t.first)
 	case event.ThreadOnly:
 		r.now += t.time - before
 		e.Wall = r.scale(r.now)

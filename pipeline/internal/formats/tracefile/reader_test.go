@@ -47,9 +47,17 @@ func TestFilesOfOthersBecomeBalancedStreams(t *testing.T) {
 			oneClockFile("wall", [3]uint32{7, 4, 10}, [3]uint32{7, 5, 14}),
 			"7 10 0 +a; 7 14 4 -a",
 		},
-		"a stray exit, and a call left open": {
+		"a call with only an exit, and one left open": {
 			oneClockFile("wall", [3]uint32{7, 9, 1}, [3]uint32{7, 4, 2}),
-			"7 2 1 +a; 7 2 1 -a",
+			"7 1 0 +b; 7 1 0 -b; 7 2 1 +a; 7 2 1 -a",
+		},
+		"tracing began two calls deep": {
+			oneClockFile("wall", [3]uint32{7, 4, 1}, [3]uint32{7, 5, 2}, [3]uint32{7, 9, 3}, [3]uint32{7, 5, 4}),
+			"7 1 0 +a; 7 1 0 +b; 7 1 0 +a; 7 2 1 -a; 7 3 2 -b; 7 4 3 -a",
+		},
+		"a full buffer ends calls at the last record": {
+			oneClockFile("wall\ndata-file-overflow=true\nelapsed-time-usec=99", [3]uint32{7, 4, 1}, [3]uint32{7, 8, 3}),
+			"7 1 0 +a; 7 3 2 +b; 7 3 2 -b; 7 3 2 -a",
 		},
 		"an exit of a deeper call": {
 			oneClockFile("wall", [3]uint32{7, 4, 0}, [3]uint32{7, 8, 1}, [3]uint32{7, 5, 2}),

@@ -47,6 +47,9 @@ func (w *Writer) begin() {
 	if w.table.Unit.IsTime() {
 		w.tick = newTick(0)
 	}
+	if w.isWallOnly() {
+		w.file.UseOneClock()
+	}
 	if w.tick.count(w.table.Start) >= tickLimit/2 {
 		w.wallOrigin = w.table.Start - 1
 	}
@@ -54,6 +57,8 @@ func (w *Writer) begin() {
 		w.tick.fit(max(w.table.LeastEnd, w.wallOrigin) - w.wallOrigin)
 	}
 }
+
+func (w *Writer) isWallOnly() bool { return w.table.Clocks == event.WallOnly }
 
 func (w *Writer) Write(batch []event.Event) error {
 	if len(batch) == 0 {
@@ -89,6 +94,9 @@ func (w *Writer) Write(batch []event.Event) error {
 		} else {
 			r.Action = min(dmtrace.Action(e.Action), dmtrace.Exit)
 		}
+		if w.isWallOnly() {
+			r.Time = uint32(w.tick.count(e.Wall - w.wallOrigin))
+		}
 	}
 	w.written += uint64(len(batch))
 	return w.file.Write(w.records)
@@ -115,7 +123,7 @@ func (w *Writer) latest(batch []event.Event) uint64 {
 	for i := range batch {
 		cpu, wall = max(cpu, batch[i].CPU), max(wall, batch[i].Wall)
 	}
-	if w.layout == dmtrace.Version2 {
+	if w.layout == dmtrace.Version2 && !w.isWallOnly() {
 		return cpu
 	}
 	return max(cpu, wall-w.wallOrigin)
@@ -212,14 +220,23 @@ func (w *Writer) Finish(out io.Writer) error {
 
 func (w *Writer) options() (options []dmtrace.Option) {
 	add := func(name, value string) { options = append(options, dmtrace.Option{Name: name, Value: value}) }
+	clock := "dual"
+	if w.isWallOnly() {
+		clock = "wall"
+	} else if w.layout == dmtrace.Version2 {
+		clock = "thread-cpu"
+	}
 	if w.layout == dmtrace.Version2 {
-		add("clock", "thread-cpu")
+		if hasOverflowed(w.table) {
+			add(overflowKey, "true")
+		}
+		add("clock", clock)
 		if w.table.Unit != event.Cycles {
 			add(unitKey, string(w.table.Unit))
 		}
 	} else {
-		add(overflowKey, "false")
-		add("clock", "dual")
+		add(overflowKey, strconv.FormatBool(hasOverflowed(w.table)))
+		add("clock", clock)
 		add("elapsed-time-usec", strconv.FormatUint(max(w.tick.count(w.table.End-w.wallOrigin), 1), 10))
 		add(recordsKey, strconv.FormatUint(w.written, 10))
 		add(unitKey, string(w.table.Unit))

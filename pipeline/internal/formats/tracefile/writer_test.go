@@ -105,3 +105,42 @@ func TestPIDsThatCannotBeIDs(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestConvertingKeepsALoneWallClockAndAFullBuffer(t *testing.T) {
+	file := oneClockFile("wall\ndata-file-overflow=true", [3]uint32{7, 4, 10}, [3]uint32{7, 5, 14})
+	for _, layout := range []dmtrace.Layout{dmtrace.Version3, dmtrace.Version2} {
+		got, err := readFile(convert(t, file, layout))
+		if err != nil || got.Text() != "7 10 0 +a; 7 14 4 -a" || got.Table.Clocks != event.WallOnly {
+			t.Errorf("version %d: got %q, clocks %d and %v", layout, got.Text(), got.Table.Clocks, err)
+		}
+		if !bytes.Contains(convert(t, file, layout), []byte("data-file-overflow=true")) || len(got.Table.Warnings()) != 1 {
+			t.Errorf("version %d: the full buffer is lost or told twice: %q", layout, got.Table.Warnings())
+		}
+	}
+}
+
+func TestALineEndInAThreadsNameIsKept(t *testing.T) {
+	file := bytes.Replace(oneClockFile("wall", [3]uint32{7, 4, 1}), []byte("main"), []byte("SELECT\n1\nFROM b"), 1)
+	got, err := readFile(convert(t, file, dmtrace.Version3))
+	if err != nil || got.Table.ThreadCount() != 1 || got.Table.Thread(0).Name != `SELECT\n1\nFROM b` {
+		t.Errorf("got %v and %v", got.Table.Threads(), err)
+	}
+}
+
+func convert(t *testing.T, file []byte, layout dmtrace.Layout) []byte {
+	t.Helper()
+	source, err := ReadSource(bytes.NewReader(file))
+	if err != nil {
+		t.Fatal(err)
+	}
+	table := new(event.Table)
+	w := NewWriter(table, newSpool(t), layout, 0)
+	if err := source.Read(bytes.NewReader(file), table, w); err != nil {
+		t.Fatal(err)
+	}
+	var out bytes.Buffer
+	if err := w.Finish(&out); err != nil {
+		t.Fatal(err)
+	}
+	return out.Bytes()
+}

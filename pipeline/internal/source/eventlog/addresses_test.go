@@ -56,7 +56,7 @@ func TestAllAddressesDecideTheirBase(t *testing.T) {
 			return io.NopCloser(strings.NewReader(log)), nil
 		}
 		v := &eventtest.Validator{Table: new(event.Table)}
-		err := s.newReader(v.Table, v).openAndRead()
+		err := s.newReader(v.Table, event.Discard{}).readTwice(v)
 		said := strings.Join(v.Table.Warnings(), "\n")
 		if err != nil {
 			said = err.Error()
@@ -71,8 +71,8 @@ func TestAllAddressesDecideTheirBase(t *testing.T) {
 			(said == "") != (c.message == "") {
 			t.Errorf("%s: got %v, and %q", name, entered, said)
 		}
-		if readings != c.readings || needsReopening([]byte(log)) != (c.readings > 1) {
-			t.Errorf("%s: read %d times, foreseen %v", name, readings, needsReopening([]byte(log)))
+		if err == nil && readings != c.readings+1 { // one more writes the calls
+			t.Errorf("%s: read %d times", name, readings)
 		}
 	}
 }

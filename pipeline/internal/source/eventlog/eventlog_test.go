@@ -28,7 +28,7 @@ func logOf(content string) log {
 
 func read(log string) (*eventtest.Validator, error) {
 	v := &eventtest.Validator{Table: new(event.Table)}
-	return v, logOf(log).newReader(v.Table, v).openAndRead()
+	return v, logOf(log).newReader(v.Table, event.Discard{}).readTwice(v)
 }
 
 // describe spells all that a log amounts to.
@@ -234,5 +234,13 @@ func BenchmarkRead(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestACallWithOnlyAnExitBeginsAtItsThreadsFirstEvent(t *testing.T) {
+	got, err := read("cycle,pid,event,name\n1,7,enter,a\n2,7,exit,a\n3,8,exit,b\n5,7,exit,c\n6,7,exit,d\n")
+	const want = "7 1 0 +d; 7 1 0 +c; 7 1 0 +a; 7 2 1 -a; 8 3 0 +b; 8 3 0 -b; 7 5 2 -c; 7 6 3 -d"
+	if err != nil || got.Text() != want || len(got.Table.Warnings()) > 0 {
+		t.Errorf("got %q, %v and %q", got.Text(), err, got.Table.Warnings())
 	}
 }

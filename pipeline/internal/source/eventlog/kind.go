@@ -33,11 +33,6 @@ func hasEvents(head []byte) bool {
 	return len(table.Threads()) > 0
 }
 
-// needsReopening reports whether the start of a log has an address that could be hex or decimal.
-func needsReopening(head []byte) bool {
-	return errors.Is(readHead(head, new(event.Table)), errNoBase)
-}
-
 // readHead reads the start of a log, with no symbols.
 func readHead(head []byte, table *event.Table) error {
 	l := log{
@@ -56,19 +51,9 @@ func (in opened) Read(ctx context.Context, sink event.Sink) error {
 		improve:   in.Library.Improve,
 		forgive:   in.Forgive,
 	}
-	if in.EarlyThreadNames || needsReopening(in.Head) {
-		if err := in.Keep(); err != nil {
-			return err
-		}
-	}
-	if in.EarlyThreadNames {
-		// A log may name a thread after its first events.
-		var dryRun event.Table
-		if err := l.newReader(&dryRun, event.Discard{}).openAndRead(); err != nil {
-			return err
-		}
-		l.threads = dryRun.Threads()
+	if err := in.Keep(); err != nil {
+		return err
 	}
 	defer in.Library.WarnOfTrouble(in.Table)
-	return l.newReader(in.Table, sink).openAndRead()
+	return l.newReader(in.Table, event.Discard{}).readTwice(sink)
 }

@@ -20,10 +20,9 @@ type log struct {
 	atAddress func(uint64) event.Method
 	improve   func(*event.Method) // may be nil
 	forgive   func(error) error   // may be nil; returns nil to keep what came before some damage
-	threads   []event.Thread      // if not nil, those of an earlier reading, with their last names
 }
 
-// reader reads a log once.
+// reader reads a log.
 type reader struct {
 	log
 	table  *event.Table
@@ -33,9 +32,14 @@ type reader struct {
 	base   int         // of addresses without 0x, once that is known
 	survey *baseSurvey // if not nil, it takes the addresses, and they are not named
 
-	clocks  []uint64 // by thread
-	running event.ThreadID
-	now     uint64
+	early        event.EarlyCalls
+	isSecondPass bool
+	begun        []bool // by thread
+	hasNames     bool   // a line so far has named its method
+
+	clocks               []uint64 // by thread
+	running, firstThread event.ThreadID
+	now                  uint64
 
 	threadIDs    map[event.Thread]event.ThreadID
 	byName       map[string]event.MethodID
@@ -52,6 +56,21 @@ func (l log) newReader(table *event.Table, sink event.Sink) *reader {
 		log: l, table: table, out: event.NewBalancer(table, sink), threadIDs: map[event.Thread]event.ThreadID{},
 		byName: map[string]event.MethodID{}, byOffset: map[uint64]event.MethodID{},
 	}
+}
+
+// readTwice writes the log's calls to sink. The first pass fills the table, and finds the calls that have only an
+// exit and each thread's last name.
+func (r *reader) readTwice(sink event.Sink) error {
+	if err := r.openAndRead(); err != nil {
+		return err
+	}
+	r.isSecondPass = true
+	r.out = event.NewBalancer(r.table, sink)
+	r.now = r.table.Start
+	r.running = r.firstThread
+	r.hasNames = false
+	clear(r.clocks)
+	return r.openAndRead()
 }
 
 func (r *reader) openAndRead() error {
@@ -83,6 +102,9 @@ func (r *reader) read(content io.Reader) error {
 		if err := r.salvage(in.locate(err)); err != nil {
 			return err
 		}
+	}
+	if !r.isSecondPass {
+		return nil
 	}
 	if open := r.out.OpenCalls(); open > 0 {
 		r.table.Warn(fmt.Sprintf("the log ends with %s still open, so it may be cut short; "+
@@ -165,7 +187,7 @@ func (r *reader) readEvent(wall uint64, c *columns, cells *row) error {
 		return err
 	}
 	if action == nameThread {
-		if r.threads == nil && len(cells[nameRole]) > 0 {
+		if !r.isSecondPass && len(cells[nameRole]) > 0 {
 			r.table.RenameThread(thread, unguarded(cells[nameRole]))
 		}
 		return r.advance(wall, thread, true)
@@ -177,7 +199,16 @@ func (r *reader) readEvent(wall uint64, c *columns, cells *row) error {
 	if err := r.advance(wall, thread, thread != r.running); err != nil {
 		return err
 	}
-	return r.out.Add(event.Event{Wall: wall, CPU: r.clocks[thread], Method: method, Thread: thread, Action: action})
+	e := event.Event{Wall: wall, CPU: r.clocks[thread], Method: method, Thread: thread, Action: action}
+	if !r.isSecondPass {
+		r.early.Add(thread, method, action)
+	} else if begun := event.At(&r.begun, thread); !*begun {
+		*begun = true
+		if err := r.out.Begin(e, r.early.Of(thread)); err != nil {
+			return err
+		}
+	}
+	return r.out.Add(e)
 }
 
 // advance charges the time up to wall to the running thread, and then runs the next.
@@ -200,17 +231,14 @@ func (r *reader) thread(cells *row) (event.ThreadID, error) {
 	if id, known := r.threadIDs[key]; known || err != nil {
 		return id, err
 	}
-	named := key
-	if seen := len(r.threadIDs); seen < len(r.threads) {
-		named = r.threads[seen]
-	}
-	id, err := r.table.AddThread(named)
+	id, err := r.table.AddThread(key)
 	if err != nil {
 		return 0, err
 	}
 	// Filters add threads to the table too, so the log's own need not be numbered from 0.
 	if len(r.threadIDs) == 0 {
 		r.running = id
+		r.firstThread = id
 	}
 	r.threadIDs[key] = id
 	r.clocks = append(r.clocks, make([]uint64, int(id)+1-len(r.clocks))...)
@@ -246,6 +274,7 @@ func (r *reader) parseThread(cells *row) (event.Thread, error) {
 func (r *reader) method(thread event.ThreadID, action event.Action, cells *row) (event.MethodID, error) {
 	name, address := cells[nameRole], cells[addressRole]
 	if id, known := r.byName[string(name)]; known {
+		r.hasNames = true
 		return id, nil
 	}
 	switch {
@@ -256,6 +285,7 @@ func (r *reader) method(thread event.ThreadID, action event.Action, cells *row) 
 		}
 		id, err := r.table.AddMethod(m)
 		r.byName[string(name)] = id
+		r.hasNames = true
 		return id, err
 	case len(address) > 0 && string(address) != "-":
 		id, err := r.addressCache.get(address, r.methodAt)
@@ -263,7 +293,7 @@ func (r *reader) method(thread event.ThreadID, action event.Action, cells *row) 
 			return id, err
 		}
 		// An exit gives the place of its return, which only symbols can tie to an entry.
-		if len(r.byName) == 0 && !r.table.Method(id).Unnamed {
+		if !r.hasNames && !r.table.Method(id).Unnamed {
 			return id, nil
 		}
 	case action == event.Enter:
