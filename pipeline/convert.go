@@ -15,8 +15,8 @@ import (
 )
 
 // Summary describes the calls that a job found: how many Threads, Methods and Calls, their wall Duration
-// and thread Time in Unit, the UnnamedPercent of that time, why the trace is Partial, and any Warnings. Its
-// String method gives it as one line, without the warnings.
+// and their Time on Clock, both in Unit, the UnnamedPercent of that time, why the trace is Partial, and any
+// Warnings. Its String method gives it as one line, without the warnings.
 type Summary = job.Summary
 
 // Convert rebuilds the calls in the trace at input, and writes them to the file

@@ -53,17 +53,19 @@ var (
 var outputFormats = []job.Format{
 	{
 		Name: string(Dmtrace), Extensions: []string{".trace"}, NewWriter: traceWriter(dmtrace.Version3), Sources: true,
-		Binary: true, Timeline: true, OwnClock: true, DepthLimits: []job.DepthLimit{perfettoDepth, dmtracedumpDepth},
+		Binary: true, Timeline: true, BothClocks: true, OwnClock: true,
+		DepthLimits: []job.DepthLimit{perfettoDepth, dmtracedumpDepth},
 	},
 	{
 		Name: string(DmtraceV2), Extensions: []string{".trace"}, NewWriter: traceWriter(dmtrace.Version2),
-		Binary: true, Timeline: true, OwnClock: true, DepthLimits: []job.DepthLimit{dmtracedumpDepth},
+		Binary: true, Timeline: true, BothClocks: true, OwnClock: true,
+		DepthLimits: []job.DepthLimit{dmtracedumpDepth},
 	},
-	{Name: string(HTML), Extensions: []string{".html", ".htm"}, NewWriter: profileWriter(page.Write)},
+	{Name: string(HTML), Extensions: []string{".html", ".htm"}, NewWriter: profileWriter(page.Write), BothClocks: true},
 	{
 		Name: string(Perfetto), Extensions: []string{".pftrace", ".perfetto-trace", ".perfetto"},
 		NewWriter: perfettoWriter,
-		Binary:    true, Timeline: true, OwnClock: true, DepthLimits: []job.DepthLimit{perfettoDepth},
+		Binary:    true, Timeline: true, BothClocks: true, OwnClock: true, DepthLimits: []job.DepthLimit{perfettoDepth},
 	},
 	{
 		Name: string(Speedscope), Extensions: []string{".speedscope.json", ".speedscope", ".json"},
@@ -80,7 +82,10 @@ var outputFormats = []job.Format{
 	},
 	{Name: string(Hprof), Extensions: []string{".hprof"}, NewWriter: sampledWriter(hprof.Write), Binary: true},
 	{Name: string(HprofText), Extensions: []string{".hprof.txt"}, NewWriter: sampledWriter(hprof.WriteText)},
-	{Name: string(Events), Extensions: []string{".csv", ".events"}, NewWriter: eventLogWriter, Timeline: true},
+	{
+		Name: string(Events), Extensions: []string{".csv", ".events"}, NewWriter: eventLogWriter,
+		Timeline: true, BothClocks: true,
+	},
 	{Name: string(Lcov), Extensions: []string{".info", ".lcov"}, NewWriter: lcovWriter, Lines: true, NeedsLines: true},
 }
 

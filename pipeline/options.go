@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"time"
 
 	"emutrace/pipeline/internal/formats/hprof"
 	"emutrace/pipeline/internal/job"
@@ -49,6 +50,15 @@ const (
 	InstructionTicks Ticks = "instructions"
 )
 
+// Clock says which time is summed.
+type Clock string
+
+// The clocks. Asking for one that a trace lacks is an error.
+const (
+	ThreadClock Clock = "thread" // the time in which a thread ran
+	WallClock   Clock = "wall"   // that, and the time in which it waited
+)
+
 // Symbols says where names come from. Every field is optional.
 type Symbols struct {
 	Roots      []string // directories laid out like the guest's root
@@ -71,6 +81,8 @@ type View struct {
 	Lump             []string // ":kernel" or ":libs": show the group as one function
 	From, To         uint64   // a window of wall time; a To of 0 is the end
 	MinDuration      uint64   // calls that last less wall time count as part of their callers
+	// FromTime, ToTime and MinTime stand for those three in real time, which the trace or CPUMHz must give.
+	FromTime, ToTime, MinTime time.Duration
 	// Focus holds names or globs of functions, each of which must match. Only their
 	// calls and what runs under them are kept.
 	Focus []string
@@ -88,6 +100,7 @@ type Options struct {
 	Salvage  bool    // convert what can be trusted of damaged input, rather than refuse it
 	Format   Format  // if empty, the output's extension decides, and else it is Dmtrace
 	Ticks    Ticks   // ClockTicks if empty
+	Clock    Clock   // if empty, ThreadClock unless the trace has only a wall clock
 	CPUMHz   float64 // if not 0, cycles and instructions are written as microseconds at this clock rate
 	SpoolDir string  // for temporary files; if empty, beside the output
 
@@ -106,6 +119,7 @@ func (o *Options) check() error {
 		checkChoice("--frames", o.Frames, MixedFrames, NativeFrames, JavaFrames),
 		checkChoice("--kernel-frames", o.KernelFrames, KernelInline, KernelThread, KernelNone),
 		checkChoice("--ticks", o.Ticks, ClockTicks, InstructionTicks),
+		checkChoice("--clock", o.Clock, ThreadClock, WallClock),
 		checkChoice("--format", o.Format, Formats()...),
 	}
 	for _, group := range o.Lump {
@@ -119,6 +133,12 @@ func (o *Options) check() error {
 		return job.Usagef("--focus is empty: want a function's name or a glob")
 	case o.To != 0 && o.To <= o.From:
 		return job.Usagef("--to %d is not after --from %d", o.To, o.From)
+	case min(o.FromTime, o.ToTime, o.MinTime) < 0:
+		return job.Usagef("--from, --to and --min-duration cannot be negative")
+	case o.From != 0 && o.FromTime != 0, o.To != 0 && o.ToTime != 0, o.MinDuration != 0 && o.MinTime != 0:
+		return job.Usagef("a time is given both in the trace's unit and in real time")
+	case o.ToTime != 0 && o.ToTime <= o.FromTime:
+		return job.Usagef("--to %v is not after --from %v", o.ToTime, o.FromTime)
 	case o.Depth < 0 || o.Depth > hprof.MaxDepth:
 		return job.Usagef("--depth %d is not between 1 and %d", o.Depth, hprof.MaxDepth)
 	case o.CPUMHz != 0 && !(o.CPUMHz >= 0.001 && o.CPUMHz <= 1e6):
@@ -135,6 +155,7 @@ func (o *Options) settings() job.Settings {
 			NoKernel: o.KernelFrames == KernelNone, KernelThread: o.KernelFrames == KernelThread,
 			Include: o.Include, Exclude: o.Exclude, Lump: o.Lump, Focus: o.Focus,
 			From: o.From, To: o.To, MinDuration: o.MinDuration, Inlines: o.Inlines,
+			FromTime: o.FromTime, ToTime: o.ToTime, MinTime: o.MinTime,
 		},
 		Kinds:             kinds,
 		Symbols:           naming.Sources(o.Symbols),
@@ -142,6 +163,8 @@ func (o *Options) settings() job.Settings {
 		Member:            o.Member,
 		Salvage:           o.Salvage,
 		CountInstructions: o.Ticks == InstructionTicks,
+		WallClock:         o.Clock == WallClock,
+		ThreadClock:       o.Clock == ThreadClock,
 		CPUMHz:            o.CPUMHz,
 		SpoolDir:          o.SpoolDir,
 		SampleInterval:    cmp.Or(o.SampleInterval, DefaultSampleInterval),

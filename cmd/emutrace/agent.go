@@ -19,7 +19,7 @@ var agentCommand = command{
 		address := flags.String("connect", "", "dial the front end that listens at `HOST:PORT`")
 		flags.Float64Var(&o.Speed, "speed", 0,
 			"play `F` million ticks a second; 1 is real time for microseconds (default: all at once)")
-		clockFlag(flags, &o.CPUMHz)
+		clockFlags(flags, &o.Options)
 		samplingFlags(flags, &o.Options)
 		o.Connected = func(summary pipeline.Summary) {
 			say.Warn(summary.Warnings...)

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -25,12 +26,29 @@ func choiceFlag[T ~string](flags *pflag.FlagSet, value *string, name, usage stri
 	flags.Lookup(name).Annotations = map[string][]string{choicesAnnotation: names}
 }
 
-func timeFlag(flags *pflag.FlagSet, time *uint64, name, usage string) {
+func timeFlag(flags *pflag.FlagSet, ticks *uint64, name, usage string) {
 	flags.Func(name, usage, func(text string) (err error) {
-		*time, err = parseNumber(text)
+		*ticks, err = parseNumber(text)
 		if err != nil {
 			return errors.New("want a whole number in the trace's unit, which 'emutrace info' gives")
 		}
+		return nil
+	})
+}
+
+// realTimeFlag is a timeFlag that also takes a time with a unit.
+func realTimeFlag(flags *pflag.FlagSet, ticks *uint64, length *time.Duration, name, usage string) {
+	flags.Func(name, usage, func(text string) error {
+		if number, err := parseNumber(text); err == nil {
+			*ticks, *length = number, 0
+			return nil
+		}
+		parsed, err := time.ParseDuration(strings.ReplaceAll(text, " ", ""))
+		if err != nil || parsed < 0 {
+			return errors.New("want a whole number in the trace's unit, which 'emutrace info' gives, " +
+				"or a time such as 1.5s, 200ms or 50us")
+		}
+		*ticks, *length = 0, parsed
 		return nil
 	})
 }
@@ -86,9 +104,11 @@ func viewFlags(flags *pflag.FlagSet, v *pipeline.View) {
 		"keep only `WHAT`: a pid, thread:NAME, :kernel, :libs, or a function's name or glob (repeatable)")
 	flags.StringArrayVarP(&v.Exclude, "exclude", "e", nil, "remove `WHAT`, as for --include (repeatable)")
 	flags.StringArrayVarP(&v.Lump, "lump", "l", nil, "show a `GROUP` as one function: :kernel or :libs (repeatable)")
-	timeFlag(flags, &v.From, "from", "start at `TIME`, in the trace's unit (cycles for a recording)")
-	timeFlag(flags, &v.To, "to", "stop at `TIME`")
-	timeFlag(flags, &v.MinDuration, "min-duration", "drop calls that last less than `TIME`; it goes to their callers")
+	realTimeFlag(flags, &v.From, &v.FromTime, "from",
+		"start at `TIME`: 1.5s, 200ms, 50us, or a number in the trace's unit")
+	realTimeFlag(flags, &v.To, &v.ToTime, "to", "stop at `TIME`")
+	realTimeFlag(flags, &v.MinDuration, &v.MinTime, "min-duration",
+		"drop calls that last less than `TIME`; it goes to their callers")
 }
 
 // readingFlags are those of every command that reads calls from a trace.
@@ -112,7 +132,7 @@ func memberFlag(flags *pflag.FlagSet, member *string) {
 func formatFlags(flags *pflag.FlagSet, o *pipeline.Options) {
 	choiceFlag(flags, (*string)(&o.Format), "format",
 		"the output's `FORMAT` (default: by its extension, else the first)", pipeline.Formats()...)
-	clockFlag(flags, &o.CPUMHz)
+	clockFlags(flags, o)
 	samplingFlags(flags, o)
 }
 
@@ -134,8 +154,10 @@ func positiveFlag[N int | uint64](flags *pflag.FlagSet, value *N, name, usage st
 	})
 }
 
-func clockFlag(flags *pflag.FlagSet, megahertz *float64) {
-	flags.Float64Var(megahertz, "cpu-mhz", 0, "give real time at a clock rate of `F` MHz, not cycles")
+func clockFlags(flags *pflag.FlagSet, o *pipeline.Options) {
+	choiceFlag(flags, (*string)(&o.Clock), "clock", "`WHICH` time to sum (default: the first that the trace has)",
+		pipeline.ThreadClock, pipeline.WallClock)
+	flags.Float64Var(&o.CPUMHz, "cpu-mhz", 0, "give real time at a clock rate of `F` MHz, not cycles")
 }
 
 func jsonFlag(flags *pflag.FlagSet, asJSON *bool) {

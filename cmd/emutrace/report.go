@@ -45,7 +45,7 @@ var reportCommand = command{
 			o.FailOver = &percent
 			return err
 		})
-		clockFlag(flags, &o.CPUMHz)
+		clockFlags(flags, &o.Options)
 		job := func(ctx context.Context, input string) error {
 			if !flags.Changed("top") && !o.JSON {
 				o.Top = defaultFunctions

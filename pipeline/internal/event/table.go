@@ -26,6 +26,8 @@ type Table struct {
 	Timing
 	// WantsRuns asks a source of instructions for [Run] events. It is set before the stream begins.
 	WantsRuns bool
+	// SumsWall means that a filter puts wall time in the place of thread time. It is set before the stream begins.
+	SumsWall bool
 
 	mu       sync.Mutex
 	methods  []*Method
@@ -35,6 +37,14 @@ type Table struct {
 	warnings []string
 	damage   string
 	partial  []string
+}
+
+// Clock names what an output finds in the CPU of events: "thread" or "wall".
+func (t *Table) Clock() string {
+	if t.SumsWall || t.Clocks == WallOnly {
+		return WallClock
+	}
+	return ThreadClock
 }
 
 // AddMethod gives a method the next id.

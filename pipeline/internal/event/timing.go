@@ -37,6 +37,15 @@ const (
 	WallOnly          // thread time is the wall time since the thread's first event
 )
 
+// The names of the clocks.
+const (
+	ThreadClock = "thread"
+	WallClock   = "wall"
+)
+
+// ClockKey is where a file with room for both clocks names the only one that was measured.
+const ClockKey = "emutrace-clock"
+
 // Timing describes a stream's clocks. A source sets End last, and the rest
 // before its first event.
 type Timing struct {

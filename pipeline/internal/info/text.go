@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/job"
 	hprofsource "emutrace/pipeline/internal/source/hprof"
 	"emutrace/pipeline/internal/words"
@@ -45,7 +46,11 @@ func (d *Description) factTable() *words.Table {
 		facts.Add("Date", d.Date.Format(time.DateTime)+" UTC")
 	}
 	if !job.IsSampled(d.Summary) {
-		facts.Add("Length", fmt.Sprintf("%s %s, from %d to %d", words.Number(d.Duration), d.Unit, d.Start, d.End))
+		unit := ""
+		if event.Unit(d.Unit).IsTime() {
+			unit = " " + d.Unit
+		}
+		facts.Add("Length", fmt.Sprintf("%s, from %d to %d%s", words.Time(d.Duration, d.Unit), d.Start, d.End, unit))
 	}
 	if d.Partial != "" {
 		facts.Add("Partial", d.Partial)
@@ -53,6 +58,7 @@ func (d *Description) factTable() *words.Table {
 	if d.Threads > 0 {
 		summary, _, _ := strings.Cut(d.String(), ", over ")
 		facts.Add("Holds", summary)
+		facts.Add("Clock", d.Clock+" time")
 		facts.Add("Unnamed", percentText(d.UnnamedPercent)+"% of the time")
 	}
 	if d.Hprof != nil && d.Hprof.Heap != nil {
@@ -62,6 +68,13 @@ func (d *Description) factTable() *words.Table {
 			words.Number(heap.Classes), words.Count(heap.Roots, "root")))
 	}
 	return facts
+}
+
+func (d *Description) timeTitle() string {
+	if event.Unit(d.Unit).IsTime() {
+		return "TIME"
+	}
+	return strings.ToUpper(d.Unit)
 }
 
 func (d *Description) streamTable() *words.Table {
@@ -77,9 +90,9 @@ func (d *Description) streamTable() *words.Table {
 }
 
 func (d *Description) processTable() *words.Table {
-	table := words.NewTable("rrrl", strings.ToUpper(d.Unit), "%", "PID", "PROCESS OR THREAD")
+	table := words.NewTable("rrrl", d.timeTitle(), "%", "PID", "PROCESS OR THREAD")
 	row := func(t ThreadInfo, margin string) {
-		table.Add(words.Number(t.Time), percentText(t.Percent), fmt.Sprint(t.PID), margin+t.Name)
+		table.Add(words.TimeCell(t.Time, d.Unit), percentText(t.Percent), fmt.Sprint(t.PID), margin+t.Name)
 	}
 	for _, p := range d.Processes {
 		row(p.ThreadInfo, "")
@@ -93,7 +106,7 @@ func (d *Description) processTable() *words.Table {
 }
 
 func (d *Description) fileTable() *words.Table {
-	table := words.NewTable("rrlll", strings.ToUpper(d.Unit), "%", "SYMBOLS", "FILE", "MAPPED AT")
+	table := words.NewTable("rrlll", d.timeTitle(), "%", "SYMBOLS", "FILE", "MAPPED AT")
 	for _, f := range d.Files {
 		symbols := "no"
 		if f.HasSymbols && f.UnnamedPercent > 0 {
@@ -110,7 +123,7 @@ func (d *Description) fileTable() *words.Table {
 			}
 			places = append(places, fmt.Sprintf("%08x-%08x (pid %s)", first.Start, first.End, words.ListUpTo(3, pids)))
 		}
-		table.Add(words.Number(f.Time), percentText(f.Percent), symbols, f.Path, words.ListUpTo(2, places))
+		table.Add(words.TimeCell(f.Time, d.Unit), percentText(f.Percent), symbols, f.Path, words.ListUpTo(2, places))
 	}
 	return table
 }

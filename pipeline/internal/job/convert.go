@@ -23,6 +23,7 @@ type Format struct {
 	Gzipped    bool // also when its name does not ask for that
 	Timeline   bool // it cannot hold samples
 	OwnClock   bool // it applies the clock rate itself, and more finely
+	BothClocks bool // it gets the stream unchanged, whichever clock is asked for
 	Lines      bool // its writer wants Run events
 	NeedsLines bool // it is nothing without them
 	Sources    bool // it shows the source file and line of each method
@@ -65,6 +66,10 @@ func (j *Job) Convert(ctx context.Context, format *Format, out Output) (Summary,
 	}
 	defer scratch.Close()
 	j.Settings.Lines = format.Lines
+	j.bothClocks = format.BothClocks
+	if format.Timeline && j.Settings.WallClock {
+		j.Table.Warn("--clock does not change --format " + format.Name + ", which keeps the clocks that it has room for")
+	}
 	if format.Sources {
 		j.Library.NameSources()
 	}
@@ -84,7 +89,9 @@ func (j *Job) Convert(ctx context.Context, format *Format, out Output) (Summary,
 	if err := out.Write(ctx, content); err != nil {
 		return Summary{}, err
 	}
-	return j.Summary(), nil
+	summary := j.Summary()
+	summary.oneClock = !format.BothClocks
+	return summary, nil
 }
 
 func (f *Format) warnOfDepth(table *event.Table, depth int) {

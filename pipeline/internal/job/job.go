@@ -28,6 +28,8 @@ type Settings struct {
 	Salvage           bool
 	CountInstructions bool
 	EarlyThreadNames  bool // the sink does not wait for the stream's end to name a thread
+	WallClock         bool // wall time was asked for
+	ThreadClock       bool // thread time was asked for, and is not just the default
 	CPUMHz            float64
 	SpoolDir          string // the system's temporary directory if empty
 	SampleInterval    uint64
@@ -46,7 +48,9 @@ type Job struct {
 	Source   source.Source
 	Settings Settings
 
-	tally shape.Tally // of the last stream
+	tally      shape.Tally // of the last stream
+	emulated   bool        // its times were not measured on a device
+	bothClocks bool        // the sink gets them as they are
 }
 
 // New returns a job for a source of a known kind. Of in, it needs only the Library, and
@@ -83,13 +87,15 @@ func NoTimeline(asker string) error {
 // is not 0, the sink gets microseconds.
 func (j *Job) Stream(ctx context.Context, sink event.Sink, megahertz float64) error {
 	view := j.Settings.View
-	if j.Kind.Sampled && (view.hasWindow() || view.MinDuration != 0) {
+	if j.Kind.Sampled && (view.hasWindow() || view.dropsBrief()) {
 		return j.Blame(NoTimeline("--from, --to or --min-duration"))
 	}
 	j.Table.WantsRuns = (j.Settings.Lines || view.Inlines) && j.Kind.HasInstructions && !view.NoNative
 	if j.Settings.Lines {
 		j.Library.NameSources()
 	}
+	view.megahertz = j.Settings.CPUMHz
+	j.Table.SumsWall = j.Settings.WallClock && !j.bothClocks
 	j.tally = shape.Tally{Next: sink, Table: j.Table}
 	err := event.Pipe(ctx, func(ctx context.Context, pipe event.Sink) error {
 		if megahertz != 0 {
@@ -102,6 +108,7 @@ func (j *Job) Stream(ctx context.Context, sink event.Sink, megahertz float64) er
 		if err != nil {
 			return err
 		}
+		filtered = j.onClock(filtered)
 		// It comes first, so that the other filters see its frames.
 		if view.Inlines && j.Table.WantsRuns {
 			filtered = shape.NewInline(filtered, j.Table, j.Settings.Lines)

@@ -2,9 +2,9 @@ package job
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/shape"
@@ -18,6 +18,10 @@ type View struct {
 	Include, Exclude, Lump []string
 	Focus                  []string
 	From, To, MinDuration  uint64
+	// FromTime, ToTime and MinTime stand for those three in real time.
+	FromTime, ToTime, MinTime time.Duration
+
+	megahertz float64 // turns those into cycles
 }
 
 const kernelThread = "thread:(kernel)"
@@ -50,8 +54,8 @@ func (v View) Filters(table *event.Table, sink event.Sink, selectsFrames bool) (
 	if v.usesKernelGroup() {
 		sink = handlers.Unmark(sink)
 	}
-	if v.MinDuration != 0 {
-		sink = shape.NewDropBrief(sink, v.MinDuration)
+	if v.dropsBrief() {
+		sink = v.dropBrief(sink, table)
 	}
 	if v.KernelThread {
 		sink = shape.NewKernelThread(sink, table)
@@ -75,7 +79,7 @@ func (v View) Filters(table *event.Table, sink event.Sink, selectsFrames bool) (
 	}
 	// The window comes first, as every event of every thread helps to tell who ran at its edges.
 	if v.hasWindow() {
-		sink = shape.NewWindow(sink, table, v.From, cmp.Or(v.To, math.MaxUint64))
+		sink = v.window(sink, table)
 	}
 	return sink, cmp.Or(includeErr, excludeErr, lumpErr)
 }
@@ -85,7 +89,9 @@ func (v View) usesKernelGroup() bool {
 	return v.KernelThread || slices.Contains(patterns, shape.KernelGroup) || slices.Contains(patterns, kernelThread)
 }
 
-func (v View) hasWindow() bool { return v.From != 0 || v.To != 0 }
+func (v View) hasWindow() bool { return v.From != 0 || v.To != 0 || v.FromTime != 0 || v.ToTime != 0 }
+
+func (v View) dropsBrief() bool { return v.MinDuration != 0 || v.MinTime != 0 }
 
 func (v View) hasFocus() bool { return len(v.Focus) > 0 }
 
@@ -94,7 +100,7 @@ func (v View) skipsNative() bool { return v.NoNative && !v.hasFocus() }
 
 // Narrows reports whether the view may leave no calls.
 func (v View) Narrows() bool {
-	return len(v.Include)+len(v.Exclude)+len(v.Focus) > 0 || v.hasWindow() || v.MinDuration != 0 ||
+	return len(v.Include)+len(v.Exclude)+len(v.Focus) > 0 || v.hasWindow() || v.dropsBrief() ||
 		v.NoNative || v.NoJava
 }
 

@@ -221,8 +221,8 @@ func (r *Profile) annotationText() string {
 	for _, f := range r.Functions {
 		heading := fmt.Sprintf("%s: %s, %s exclusive (%s%%), %s inclusive (%s%%)\n",
 			words.Printable(f.title), words.Count(f.Calls, "call"),
-			words.Number(f.Exclusive), percentText(f.ExclusivePercent),
-			words.Number(f.Inclusive), percentText(f.InclusivePercent))
+			r.cell(f.Exclusive), percentText(f.ExclusivePercent),
+			r.cell(f.Inclusive), percentText(f.InclusivePercent))
 		withoutLine := f.Exclusive
 		for _, line := range f.Source {
 			withoutLine -= line.Exclusive
@@ -231,7 +231,7 @@ func (r *Profile) annotationText() string {
 			heading += withoutLineText(withoutLine, r) + "\n"
 		}
 		if f.Source != nil {
-			heading += "\n" + f.sourceTable().String()
+			heading += "\n" + r.sourceTable(&f).String()
 		}
 		texts = append(texts, heading)
 	}
@@ -239,11 +239,11 @@ func (r *Profile) annotationText() string {
 }
 
 func withoutLineText(time uint64, r *Profile) string {
-	return fmt.Sprintf("Time with no line: %s %s (%s%%)",
-		words.Number(time), r.Unit, percentText(words.Percent(time, r.Time)))
+	return fmt.Sprintf("Time with no line: %s (%s%%)",
+		words.Time(time, r.Unit), percentText(words.Percent(time, r.Time)))
 }
 
-func (f *Function) sourceTable() *words.Table {
+func (r *Profile) sourceTable(f *Function) *words.Table {
 	const nameWidth, textWidth = 80, 200
 	table := words.NewTable("rrrrrl", "EXCLUSIVE", "%", "COUNT", "CALLEES", "LINE", "SOURCE")
 	var previous Line
@@ -264,12 +264,12 @@ func (f *Function) sourceTable() *words.Table {
 		previous = line
 		var exclusive, percent, count, callees string
 		if line.Exclusive+line.Count > 0 {
-			exclusive = words.Number(line.Exclusive)
+			exclusive = r.cell(line.Exclusive)
 			percent = percentText(line.ExclusivePercent)
 			count = words.Number(line.Count)
 		}
 		if line.Callees > 0 {
-			callees = words.Number(line.Callees)
+			callees = r.cell(line.Callees)
 		}
 		table.Add(exclusive, percent, count, callees, strconv.Itoa(line.Line), clip(line.Text, textWidth))
 	}

@@ -33,6 +33,10 @@ func Compare(report, base *Profile, input string) error {
 		return fmt.Errorf("%s counts %s and the other trace %s, so they cannot be compared%s",
 			job.InputName(input), base.Unit, report.Unit, commonUnitAdvice(base.Unit, report.Unit))
 	}
+	if base.Clock != report.Clock {
+		return fmt.Errorf("%s shows %s time and the other trace %s time, so they cannot be compared; try --clock wall",
+			job.InputName(input), base.Clock, report.Clock)
+	}
 	report.Base = &base.Summary
 	gone := slices.Clone(base.Functions)
 	for _, keyOf := range pairingKeys {

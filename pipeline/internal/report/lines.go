@@ -50,7 +50,7 @@ func (q Query) sumLines(ctx context.Context, j *job.Job) (*Profile, error) {
 		return nil, j.Blame(errors.New("none of the code that is left has lines; " +
 			"build it with -g, or use fewer filters"))
 	}
-	r := &Profile{Summary: j.Summary(), Functions: []Function{}}
+	r := &Profile{Summary: j.Summary(), Functions: []Function{}, waited: j.Waited()}
 	sources := findSources(j, p, totals, q.SourceDirs)
 	if q.Annotate == "" {
 		r.addLines(p, totals, sources, q.Top)
@@ -150,7 +150,7 @@ func (r *Profile) lineTable() *words.Table {
 		if line.problem != nil {
 			text = strings.TrimSpace(fmt.Sprintf("%s [%v]", text, line.problem))
 		}
-		table.Add(words.Number(line.Exclusive), percentText(line.ExclusivePercent), words.Number(line.Count),
+		table.Add(r.cell(line.Exclusive), percentText(line.ExclusivePercent), words.Number(line.Count),
 			fmt.Sprintf("%s:%d", short[line.File], line.Line), shorten(line.Function, functionWidth), text)
 	}
 	return table

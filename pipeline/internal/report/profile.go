@@ -13,7 +13,7 @@ import (
 	"emutrace/pipeline/internal/words"
 )
 
-// Profile is where a trace's time went. Times are the threads' own, in Unit.
+// Profile is where a trace's time went. Times are on Clock, in Unit.
 type Profile struct {
 	job.Summary
 	Functions []Function   `json:"functions"`
@@ -26,6 +26,8 @@ type Profile struct {
 
 	Lines       []Line  `json:"lines,omitempty"`        // the hottest first
 	WithoutLine *uint64 `json:"without_line,omitempty"` // beside Lines, the part of Time that is on none
+
+	waited uint64 // the wall time in calls, if the threads mostly waited
 }
 
 // Function is the calls of one function: all of them, those on one path of a

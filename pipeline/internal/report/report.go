@@ -60,7 +60,7 @@ func (q Query) Sum(ctx context.Context, j *job.Job) (*Profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Profile{Summary: j.Summary(), Functions: []Function{}}
+	r := &Profile{Summary: j.Summary(), Functions: []Function{}, waited: j.Waited()}
 	switch {
 	case q.Tree:
 		r.addTree(p, q.Top)

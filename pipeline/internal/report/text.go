@@ -11,20 +11,20 @@ import (
 
 // WriteText writes a ranked profile as a table.
 func (q Query) WriteText(w io.Writer, r *Profile) error {
-	heading := fmt.Sprintf("%s\nThread time in calls: %s %s", r.Summary, words.Number(r.Time), r.Unit)
+	heading := fmt.Sprintf("%s\n%s time in calls: %s", r.Summary, words.Capital(r.Clock), words.Time(r.Time, r.Unit))
 	table := words.NewTable("rrrrrl", "EXCLUSIVE", "%", "INCLUSIVE", "%", r.ofCalls("CALLS"), "FUNCTION")
 	row := func(f Function, margin string) {
 		calls := r.ofCalls(words.Number(f.Calls))
 		if f.Kind == "thread" {
 			calls = ""
 		}
-		table.Add(words.Number(f.Exclusive), percentText(f.ExclusivePercent),
-			words.Number(f.Inclusive), percentText(f.InclusivePercent), calls, margin+f.title)
+		table.Add(r.cell(f.Exclusive), percentText(f.ExclusivePercent),
+			r.cell(f.Inclusive), percentText(f.InclusivePercent), calls, margin+f.title)
 	}
 	switch {
 	case r.Base != nil:
 		heading += fmt.Sprintf("; %s (%+.2f%%) from %s",
-			change(r.Base.Time, r.Time), growth(r.Base.Time, r.Time), words.Number(r.Base.Time))
+			change(r.Base.Time, r.Time, r.Unit), growth(r.Base.Time, r.Time), r.cell(r.Base.Time))
 		table = r.diffTable()
 	case q.Interrupts:
 		heading += fmt.Sprintf("\nLengths are in %s, with callees and nested interrupts", r.Unit)
@@ -49,6 +49,10 @@ func (q Query) WriteText(w io.Writer, r *Profile) error {
 				row(callee, "  calls ")
 			}
 		}
+	}
+	if r.waited > 0 {
+		heading += fmt.Sprintf("\nThreads mostly waited: their calls took %s of wall time, which --clock wall shows",
+			words.Time(r.waited, r.Unit))
 	}
 	if r.Partial != "" {
 		heading += "\nThe trace is partial: " + words.Printable(r.Partial)
@@ -83,9 +87,9 @@ func (r *Profile) diffTable() *words.Table {
 		} else if f.Cost == (Cost{}) {
 			title += " (gone)"
 		}
-		table.Add(words.Number(f.Exclusive), change(f.Base.Exclusive, f.Exclusive),
-			words.Number(f.Inclusive), change(f.Base.Inclusive, f.Inclusive),
-			r.ofCalls(words.Number(f.Calls)), r.ofCalls(change(f.Base.Calls, f.Calls)), title)
+		table.Add(r.cell(f.Exclusive), change(f.Base.Exclusive, f.Exclusive, r.Unit),
+			r.cell(f.Inclusive), change(f.Base.Inclusive, f.Inclusive, r.Unit),
+			r.ofCalls(words.Number(f.Calls)), r.ofCalls(change(f.Base.Calls, f.Calls, "calls")), title)
 	}
 	return table
 }
@@ -100,9 +104,11 @@ func (r *Profile) ofCalls(cell string) string {
 
 func percentText(percent float64) string { return fmt.Sprintf("%.2f", percent) }
 
-func change(from, to uint64) string {
+func (r *Profile) cell(time uint64) string { return words.TimeCell(time, r.Unit) }
+
+func change(from, to uint64, unit string) string {
 	if to < from {
-		return "-" + words.Number(from-to)
+		return "-" + words.TimeCell(from-to, unit)
 	}
-	return strings.Replace("+"+words.Number(to-from), "+0", "0", 1)
+	return strings.Replace("+"+words.TimeCell(to-from, unit), "+0", "0", 1)
 }

@@ -23,6 +23,9 @@ func NewDropBrief(next event.Sink, shortest uint64) *DropBrief {
 	return &DropBrief{out: event.NewEmitter(next), shortest: shortest}
 }
 
+// SetShortest changes the limit, before the first event.
+func (d *DropBrief) SetShortest(shortest uint64) { d.shortest = shortest }
+
 func (d *DropBrief) Write(batch []event.Event) error {
 	for _, e := range batch {
 		t := event.At(&d.threads, e.Thread)

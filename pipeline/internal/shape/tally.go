@@ -13,6 +13,7 @@ type Tally struct {
 	// Time is the thread time spent inside any call; Unnamed is the part of it
 	// spent directly in code that has no name.
 	Time, Unnamed uint64
+	Wall          uint64 // as Time, on the wall clock
 
 	threads []tallyThread
 	unnamed memo[event.MethodID]
@@ -20,8 +21,8 @@ type Tally struct {
 }
 
 type tallyThread struct {
-	stack []bool // whether each open call is unnamed
-	cpu   uint64
+	stack     []bool // whether each open call is unnamed
+	cpu, wall uint64
 }
 
 func (t *Tally) Write(batch []event.Event) error {
@@ -34,13 +35,14 @@ func (t *Tally) Write(batch []event.Event) error {
 		depth := len(thread.stack)
 		if depth > 0 {
 			t.Time += e.CPU - thread.cpu
+			t.Wall += e.Wall - thread.wall
 			if thread.stack[depth-1] {
 				t.Unnamed += e.CPU - thread.cpu
 			}
 		} else if thread.stack == nil {
 			t.Threads++
 		}
-		thread.cpu = e.CPU
+		thread.cpu, thread.wall = e.CPU, e.Wall
 		if e.Action != event.Enter {
 			thread.stack = thread.stack[:depth-1]
 			continue

@@ -47,6 +47,9 @@ func NewWindow(next event.Sink, table *event.Table, from, to uint64) *Window {
 	return &Window{table: table, out: event.NewEmitter(next), from: edge{wall: from}, to: edge{wall: to}}
 }
 
+// SetEdges moves the window, before the first event.
+func (w *Window) SetEdges(from, to uint64) { w.from.wall, w.to.wall = from, to }
+
 // WantsSwitches makes it an [event.SwitchSink].
 func (w *Window) WantsSwitches() bool { return true }
 

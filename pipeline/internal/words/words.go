@@ -47,3 +47,9 @@ func ListUpTo(shown int, items []string) string {
 func Percent(part, whole uint64) float64 {
 	return math.Round(1e4*float64(part)/float64(max(whole, 1))) / 100
 }
+
+// Capital returns a word of ASCII as it begins a sentence.
+func Capital(word string) string {
+	first := min(len(word), 1)
+	return strings.ToUpper(word[:first]) + word[first:]
+}

@@ -52,6 +52,7 @@ func (w *writer) writeHeader(p *profile.Profile) {
 	if reason := p.Table.Partial(); reason != "" {
 		fmt.Fprintf(w.out, "desc: Partial: %s%s\n", event.PartialMark, words.Printable(reason))
 	}
+	fmt.Fprintf(w.out, "desc: Clock: %s time\n", p.Table.Clock())
 	unit := p.Table.Unit
 	if unit == event.Samples {
 		fmt.Fprint(w.out, "desc: Calls: not counted in samples, so each is given as 1\n")

@@ -54,6 +54,9 @@ func (w *Writer) Finish(to io.Writer) error {
 		return err
 	}
 	fmt.Fprintf(m.out, "%s,pid,event,name\n", strings.Replace(string(w.table.Unit), "cycles", "cycle", 1))
+	if w.table.Clocks == event.WallOnly {
+		fmt.Fprintf(m.out, "# %s=%s\n", event.ClockKey, event.WallClock)
+	}
 	for m.unfinished.Len() > 0 && m.err == nil {
 		if err := m.writeEarliestEvent(); err != nil {
 			return err

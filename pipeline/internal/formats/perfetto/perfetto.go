@@ -15,6 +15,9 @@ import (
 
 const sequence = 1
 
+// pageLimit is a size from which a browser's tab, with about 2 GiB, may not hold the tables made of a file.
+const pageLimit = 512 << 20
+
 // errTooLate wraps a limit without printing it, as 2^63 reads better than its digits.
 var errTooLate = fmt.Errorf("%s; the limit is 2^63 nanoseconds; %s%.0w", tooLate, tooLateWayOut,
 	diag.OverLimit(tooLate, math.MaxInt64, "nanoseconds", tooLateWayOut))
@@ -96,7 +99,11 @@ func (w *Writer) Finish(out io.Writer) error {
 	if _, err := w.spool.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
-	_, err := io.Copy(out, w.spool)
+	size, err := io.Copy(out, w.spool)
+	if size > pageLimit {
+		w.table.Warn(fmt.Sprintf("the file holds %d MiB, which may be too large for Perfetto's web page; "+
+			"drop brief calls with --min-duration, or narrow it with --from and --to", size>>20))
+	}
 	return err
 }
 

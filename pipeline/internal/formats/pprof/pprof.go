@@ -58,6 +58,9 @@ func (w *writer) header() protobuf.Message {
 	if table.Unit.IsTime() {
 		name, unit = "time", string(table.Unit)
 	}
+	if table.Clock() == event.WallClock {
+		name = "wall"
+	}
 	time := w.valueType(name, unit)
 	header := protobuf.Message{}.Nest(profileSampleType, time)
 	if w.countsCalls {

@@ -57,7 +57,7 @@ func (f *frames) list() []frame {
 // writeFile writes what surrounds the profiles. out keeps its first error, so only the flush is checked.
 func writeFile(w io.Writer, f *frames, threads int, writeThread func(out *bufio.Writer, i int) error) error {
 	out := bufio.NewWriterSize(w, 1<<16)
-	fmt.Fprintf(out, `{"$schema":%q,"exporter":"emutrace","profiles":[`, schema)
+	fmt.Fprintf(out, `{"$schema":%q,"exporter":"emutrace","name":"%s time","profiles":[`, schema, f.table.Clock())
 	for i := range threads {
 		if i > 0 {
 			fmt.Fprint(out, ",")

@@ -196,6 +196,8 @@ func (r *reading) begin(header dmtrace.Header) error {
 		timing.Unit = event.Cycles
 	}
 	switch clock := key.Option("clock"); {
+	case key.Option(event.ClockKey) == event.ThreadClock:
+		timing.Clocks = event.ThreadOnly
 	case header.TwoClocks:
 	case clock == "wall" || clock == "global":
 		timing.Clocks = event.WallOnly
@@ -269,7 +271,11 @@ func (r *reading) eventOf(record dmtrace.Record) (e event.Event, err error) {
 	before := t.time
 	t.time = unwrap(t.time, record.Time)
 	e = event.Event{Thread: t.id, Action: event.Action(record.Action), CPU: r.scale(t.time)}
-	switch r.table.Clocks {
+	clocks := r.table.Clocks
+	if r.Header.TwoClocks {
+		clocks = event.BothClocks // a conversion has filled in the one that was not measured
+	}
+	switch clocks {
 	case event.WallOnly:
 		e.Wall, e.CPU = r.wallOrigin+e.CPU, e.CPU-r.scale(t.first)
 	case event.ThreadOnly:

@@ -237,6 +237,9 @@ func (w *Writer) options() (options []dmtrace.Option) {
 	} else {
 		add(overflowKey, strconv.FormatBool(hasOverflowed(w.table)))
 		add("clock", clock)
+		if w.table.Clocks == event.ThreadOnly {
+			add(event.ClockKey, event.ThreadClock)
+		}
 		add("elapsed-time-usec", strconv.FormatUint(max(w.tick.count(w.table.End-w.wallOrigin), 1), 10))
 		add(recordsKey, strconv.FormatUint(w.written, 10))
 		add(unitKey, string(w.table.Unit))

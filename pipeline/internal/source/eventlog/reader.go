@@ -157,6 +157,9 @@ func (r *reader) readComment(split splitter, line []byte) {
 	if _, reason, isMark := bytes.Cut(line, []byte(event.PartialMark)); isMark {
 		r.table.MarkPartial(string(reason))
 	}
+	if r.first == nil && bytes.Contains(line, []byte(event.ClockKey+"="+event.WallClock)) {
+		r.table.Clocks = event.WallOnly
+	}
 	t, isTable := split.(*table)
 	if !isTable || t.at[nameRole] != 0 || t.split(line) != nil || len(t.fields) != t.width {
 		return
@@ -217,6 +220,9 @@ func (r *reader) advance(wall uint64, next event.ThreadID, isSwitch bool) error 
 		return fmt.Errorf("time goes back from %d to %d; sort the log by %s", r.now, wall, r.first.titles[timeRole])
 	}
 	r.clocks[r.running] += wall - r.now
+	if r.table.Clocks == event.WallOnly {
+		r.clocks[next] = wall - r.table.Start
+	}
 	if isSwitch {
 		r.out.Switch(r.running, wall, r.clocks[r.running])
 		r.out.Switch(next, wall, r.clocks[next])
