@@ -3,6 +3,7 @@ package pipeline_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -155,6 +156,9 @@ func sumRecords(t *testing.T, file []byte, clock pipeline.Clock) map[string]meth
 		chargeUntil := func(now uint64) {
 			now = max(now, last)
 			for i, id := range stack {
+				if names[id] == "" {
+					names[id] = fmt.Sprintf("%#x", id)
+				}
 				total := totals[names[id]]
 				if slices.Index(stack, id) == i {
 					total.inclusive += now - last

@@ -19,6 +19,7 @@ func TestPartialRecursionWithoutLines(t *testing.T) {
 version: 1
 creator: emutrace
 desc: Partial: emutrace-partial=cut\nshort
+desc: Clock: thread time
 positions: line
 event: cycles : cycles
 events: cycles
