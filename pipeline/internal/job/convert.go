@@ -90,7 +90,7 @@ func (j *Job) Convert(ctx context.Context, format *Format, out Output) (Summary,
 		return Summary{}, err
 	}
 	summary := j.Summary()
-	summary.oneClock = !format.BothClocks
+	summary.oneClock = !format.BothClocks && !format.NeedsLines // coverage has no time
 	return summary, nil
 }
 
