@@ -93,8 +93,8 @@ func (r *Reader) readHeader() error {
 	case string(b[:4]) != magic:
 		return fmt.Errorf("no %s header follows the key at byte %d; was the file saved as text?", magic, r.keyBytes)
 	case h.Version == 4 || h.Version == 5:
-		return fmt.Errorf("it is in ART's compact format (version %#x), which is not supported; "+
-			"Perfetto and recent Android Studio open it", version)
+		return fmt.Errorf("it is in ART's compact format (version %#x), which this package does not read; "+
+			"Perfetto opens it, and emutrace convert makes version 3 of it", version)
 	case h.Version < 1 || h.Version > 3 || h.Streaming && h.Version == 1 || !h.Streaming && version != h.Version:
 		return fmt.Errorf("unknown .trace version %#x; 1, 2, 3, 0xf2 and 0xf3 can be read", version)
 	case !h.Streaming && r.keyBytes == 0:

@@ -59,10 +59,12 @@ func ReadDex(r io.ReaderAt, size int64, member string) (Dex, error) {
 // dexParser keeps its first error and then reads zeros, so it is checked once per class.
 type dexParser struct {
 	data    []byte
-	work    int // how much may still be done
+	header  uint64 // where the dex being read starts in its container
+	work    int    // how much may still be done
 	strings map[uint32]string
 	protos  map[uint32]string
 	methods Dex
+	earlier int // how many of them are from earlier dex files of the container
 	err     error
 }
 
@@ -78,17 +80,55 @@ var (
 )
 
 func parseDex(data []byte) (Dex, error) {
-	const noIndex = 1<<32 - 1
-	p := &dexParser{
-		data: data, work: dexWorkPerByte * len(data), strings: map[uint32]string{}, protos: map[uint32]string{},
-	}
+	p := &dexParser{data: data, work: dexWorkPerByte * len(data)}
 	if bytes.HasPrefix(data, []byte("dey\n")) {
 		p.data = p.from(uint64(p.word(8)))
 	}
 	if !bytes.HasPrefix(p.data, []byte("dex\n")) {
 		return nil, errors.New("not a dex file, a Dalvik odex file, a jar or an apk")
 	}
-	for i := uint32(0); i < p.word(classTable.header) && p.err == nil; i++ {
+	p.readClasses()
+	for p.hasNextDex() {
+		p.nextDex()
+		p.readClasses()
+	}
+	if p.err != nil {
+		return nil, fmt.Errorf("not a readable dex file: %w", p.err)
+	}
+	p.methods.sort()
+	return p.methods, nil
+}
+
+// From version 041 on, a file is a container of dex files. Each has its own header and tables, and all offsets
+// count from the container's start. These are places in a header.
+const (
+	fileSizeAt      = 32
+	containerSizeAt = 112
+	headerOffsetAt  = 116
+)
+
+func (p *dexParser) hasNextDex() bool {
+	if p.err != nil || string(p.from(4)[:3]) < "041" {
+		return false
+	}
+	return p.header+uint64(p.word(p.header+fileSizeAt)) < uint64(p.word(containerSizeAt))
+}
+
+func (p *dexParser) nextDex() {
+	size := uint64(p.word(p.header + fileSizeAt))
+	p.header += size
+	isHeader := bytes.HasPrefix(p.from(p.header), []byte("dex\n")) && uint64(p.word(p.header+headerOffsetAt)) == p.header
+	if size == 0 || !isHeader {
+		p.fail(fmt.Errorf("its container has no further dex file at byte %d", p.header))
+	}
+}
+
+func (p *dexParser) readClasses() {
+	const noIndex = 1<<32 - 1
+	p.strings = map[uint32]string{}
+	p.protos = map[uint32]string{}
+	p.earlier = len(p.methods)
+	for i := uint32(0); i < p.word(p.header+classTable.header) && p.err == nil; i++ {
 		class := p.item(classTable, i)
 		source := ""
 		if index := p.word(class + 16); index != noIndex {
@@ -98,11 +138,6 @@ func parseDex(data []byte) (Dex, error) {
 			p.readClass(uint64(members), source)
 		}
 	}
-	if p.err != nil {
-		return nil, fmt.Errorf("not a readable dex file: %w", p.err)
-	}
-	p.methods.sort()
-	return p.methods, nil
 }
 
 func (p *dexParser) fail(err error) {
@@ -142,10 +177,10 @@ func (p *dexParser) number(offset *uint64) uint32 {
 }
 
 func (p *dexParser) item(table dexTable, index uint32) uint64 {
-	if size := p.word(table.header); index >= size {
+	if size := p.word(p.header + table.header); index >= size {
 		p.fail(fmt.Errorf("it refers to item %d of a table of %d", index, size))
 	}
-	return uint64(p.word(table.header+4)) + uint64(index)*table.itemBytes
+	return uint64(p.word(p.header+table.header+4)) + uint64(index)*table.itemBytes
 }
 
 func (p *dexParser) text(index uint32) string {
@@ -162,7 +197,7 @@ func (p *dexParser) text(index uint32) string {
 }
 
 // DecodeJavaText converts the "modified UTF-8" of dex files and heap dumps, in
-// which a character beyond U+FFFF is two surrogates, to UTF-8.
+// which NUL is two bytes and a character beyond U+FFFF is two surrogates, to UTF-8.
 func DecodeJavaText(encoded []byte) string {
 	if utf8.Valid(encoded) {
 		return string(encoded)
@@ -173,6 +208,9 @@ func DecodeJavaText(encoded []byte) string {
 		if len(b) >= 6 && b[0] == 0xed && b[1]&0xf0 == 0xa0 && b[3] == 0xed && b[4]&0xf0 == 0xb0 {
 			decoded = utf8.AppendRune(decoded, utf16.DecodeRune(surrogate(b), surrogate(b[3:])))
 			b = b[6:]
+		} else if bytes.HasPrefix(b, []byte{0xc0, 0x80}) {
+			decoded = append(decoded, 0)
+			b = b[2:]
 		} else {
 			decoded = append(decoded, b[0])
 			b = b[1:]
@@ -228,7 +266,7 @@ func (p *dexParser) readClass(offset uint64, source string) {
 				Source: source, Line: p.firstLine(uint64(p.word(code + 8))),
 				Name: Name{class, p.text(p.word(id + 4)), p.signature(p.word(id) >> 16)},
 			})
-			if len(p.methods) > maxDexMethods {
+			if len(p.methods)-p.earlier > maxDexMethods {
 				p.fail(text.OverLimit("too many methods", maxDexMethods, "", "give a listing of it instead"))
 			}
 		}

@@ -34,7 +34,7 @@ func (s Source) MarkIfPartial(table *event.Table) {
 	if s.Key.Option(overflowKey) == "true" && !hasOverflowed(table) {
 		table.MarkPartial(bufferFilled + s.whenFull() + ", so the end of the run is missing")
 	}
-	if s.Header.Streaming && s.Key.Option("clock") == "" {
+	if s.lacksSummary {
 		table.MarkPartial("the file ends without the summary that a VM writes when tracing stops")
 	}
 }

@@ -1,6 +1,7 @@
 package tracefile
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"errors"
@@ -30,13 +31,25 @@ type Source struct {
 	// Forgive, if set, is given the damage that ends the records. If it returns nil, the calls before are kept.
 	Forgive func(error) error
 
-	early event.EarlyCalls // by the file's own ids
+	early        event.EarlyCalls // by the file's own ids
+	compact      *compactClocks   // nil for versions 1 to 3
+	lacksSummary bool
 }
 
 // ReadSource reads a file's key, and looks for calls that have only an exit. If a streaming file is corrupt, the error is a
 // [diag.Damage], and the Source has the names that came before.
 func ReadSource(file io.Reader) (Source, error) {
-	records, err := dmtrace.NewReader(file)
+	in := bufio.NewReader(file)
+	head, err := in.Peek(len("*version\n4\n"))
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+		return Source{}, err
+	case StartsAsLayoutA(head):
+		return Source{}, ErrLayoutA
+	case IsCompact(head):
+		return readCompactSource(in)
+	}
+	records, err := dmtrace.NewReader(in)
 	if err != nil {
 		return Source{}, markCorrupt(err)
 	}
@@ -50,6 +63,7 @@ func ReadSource(file io.Reader) (Source, error) {
 		err = nil
 	}
 	s.Key = records.Key
+	s.lacksSummary = s.Header.Streaming && s.Key.Option("clock") == ""
 	methods, originsErr := Methods(&s.Key)
 	s.Methods = methods
 	return s, cmp.Or(originsErr, markCorrupt(err))
@@ -108,20 +122,20 @@ func unwrap(last uint64, next uint32) uint64 {
 
 // Read writes the file's calls to sink, and closes it.
 func (s Source) Read(file io.Reader, table *event.Table, sink event.Sink) error {
-	records, err := dmtrace.NewReader(file)
-	if err != nil {
-		return err
-	}
 	r := &reading{
 		Source: s, table: table, threads: make([]*threadClock, 1<<16),
 		methodIDs: map[uint32]event.MethodID{}, lines: map[uint32]int{},
 	}
-	if err := r.begin(records.Header); err != nil {
+	if err := r.begin(s.Header); err != nil {
 		return err
 	}
 	s.MarkIfPartial(table)
 	out := event.NewBalancer(table, sink)
-	err = markCorrupt(r.readRecords(records, out))
+	read := r.readRecords
+	if s.compact != nil {
+		read = r.readCompact
+	}
+	err := markCorrupt(read(file, out))
 	switch {
 	case errors.Is(err, io.EOF):
 	case errors.Is(err, dmtrace.ErrCutShort):
@@ -144,7 +158,11 @@ func (s Source) Read(file io.Reader, table *event.Table, sink event.Sink) error 
 }
 
 // readRecords returns the error that ends the reading, which is io.EOF for a whole file.
-func (r *reading) readRecords(records *dmtrace.Reader, out *event.Balancer) error {
+func (r *reading) readRecords(file io.Reader, out *event.Balancer) error {
+	records, err := dmtrace.NewReader(file)
+	if err != nil {
+		return err
+	}
 	for {
 		record, err := records.Read()
 		if err != nil {
@@ -222,9 +240,13 @@ func (r *reading) begin(header dmtrace.Header) error {
 		r.lines[line.ID] = i
 	}
 	origins, err := readOrigins(key)
-	for _, t := range key.Threads {
-		if r.threads[uint16(t.ID)] == nil && err == nil {
-			err = r.addThread(uint16(t.ID), threadOf(t, origins))
+	for i, t := range key.Threads {
+		fileID := uint16(t.ID)
+		if r.compact != nil {
+			fileID = uint16(i)
+		}
+		if r.threads[fileID] == nil && err == nil {
+			err = r.addThread(fileID, threadOf(t, origins))
 		}
 	}
 	return err

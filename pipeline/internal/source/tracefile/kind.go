@@ -62,6 +62,9 @@ func (f traceFile) readKey(ctx context.Context) (file tracefile.Source, err erro
 // blameKey marks a fault in a leading key as damage. A file with no such key may instead be of an unknown version.
 func (f traceFile) blameKey(ctx context.Context, err error) error {
 	_, ofTheDisk := errors.AsType[*fs.PathError](err)
+	if errors.Is(err, tracefile.ErrLayoutA) {
+		return err
+	}
 	if ofTheDisk || ctx.Err() != nil || diag.IsLimit(err) || !bytes.HasPrefix(f.Head, []byte("*version")) {
 		return err
 	}
@@ -89,6 +92,13 @@ func (f traceFile) Inspect(ctx context.Context) (details source.Details, err err
 		return details, err
 	}
 	defer r.Close()
+	if tracefile.StartsAsLayoutA(f.Head) {
+		return details, tracefile.ErrLayoutA
+	}
+	if tracefile.IsCompact(f.Head) {
+		details.Version, details.Records, err = tracefile.InspectCompact(r)
+		return details, err
+	}
 	records, err := dmtrace.NewReader(r)
 	if err != nil {
 		return details, f.blameKey(ctx, err)
@@ -109,6 +119,10 @@ func (f traceFile) Rename(ctx context.Context, force bool, named func(string, st
 	file, err := f.readKey(ctx)
 	if err != nil {
 		return source.Renaming{}, err
+	}
+	if tracefile.IsCompact(f.Head) {
+		return source.Renaming{}, errors.New("a file in ART's compact format cannot be rewritten; " +
+			"use convert with --mapping, which gives a version 3 file with the names restored")
 	}
 	file.MarkIfPartial(f.Table)
 	after := f.Library.Rename(file.Methods, force, f.Table)
