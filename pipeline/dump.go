@@ -34,7 +34,6 @@ func Dump(ctx context.Context, input, output string, o DumpOptions) (Summary, er
 		o.Progress = nil // it would be drawn among the lines
 	}
 	settings := o.settings()
-	settings.EarlyThreadNames = o.StackAt == nil
 	out := settings.Output(output)
 	var summary Summary
 	err := withJob(ctx, input, o.Program, out, settings, func(j *job.Job) (err error) {

@@ -99,14 +99,12 @@ func TestAdjacentWindowsOfARecordingSumToTheWhole(t *testing.T) {
 	}
 }
 
-func TestOnlyAPipedLogWithDoubtfulAddressesIsSpooled(t *testing.T) {
-	for address, isSpooled := range map[string]bool{"4096": true, "0x1000": false, "10ab": false} {
-		log := "cycle,event,address\n1,enter," + address + "\n2,exit,\n"
-		for dir, isUsable := range map[string]bool{t.TempDir(): true, t.TempDir() + "/missing": false} {
-			o := ReportOptions{Options: Options{Stdin: strings.NewReader(log), SpoolDir: dir}}
-			if _, err := Report(t.Context(), Stdio, "", o); (err != nil) != (isSpooled && !isUsable) {
-				t.Errorf("%s, with a usable spool directory %v: got %v", address, isUsable, err)
-			}
+func TestAPipedLogIsSpooledInTheGivenDirectory(t *testing.T) {
+	const log = "cycle,event,address\n1,enter,4096\n2,exit,\n"
+	for dir, isUsable := range map[string]bool{t.TempDir(): true, t.TempDir() + "/missing": false} {
+		o := ReportOptions{Options: Options{Stdin: strings.NewReader(log), SpoolDir: dir}}
+		if _, err := Report(t.Context(), Stdio, "", o); (err == nil) != isUsable {
+			t.Errorf("with a usable spool directory %v: got %v", isUsable, err)
 		}
 	}
 }

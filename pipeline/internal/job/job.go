@@ -27,7 +27,6 @@ type Settings struct {
 	Lines             bool // the sink wants Run events
 	Salvage           bool
 	CountInstructions bool
-	EarlyThreadNames  bool // the sink does not wait for the stream's end to name a thread
 	WallClock         bool // wall time was asked for
 	ThreadClock       bool // thread time was asked for, and is not just the default
 	CPUMHz            float64
@@ -61,7 +60,6 @@ func New(name string, kind *source.Kind, in source.Input, s Settings) *Job {
 	in.Salvage = s.Salvage
 	in.CountInstructions = s.CountInstructions
 	in.NoNative, in.NoJava = s.skipsNative(), s.NoJava
-	in.EarlyThreadNames = s.EarlyThreadNames || s.selectsByThreadName()
 	in.Progress = s.Progress
 	return &Job{Input: &in, Name: name, Kind: kind, Source: kind.Open(&in), Settings: s}
 }

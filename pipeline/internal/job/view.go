@@ -3,7 +3,6 @@ package job
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"emutrace/pipeline/internal/event"
@@ -102,9 +101,4 @@ func (v View) skipsNative() bool { return v.NoNative && !v.hasFocus() }
 func (v View) Narrows() bool {
 	return len(v.Include)+len(v.Exclude)+len(v.Focus) > 0 || v.hasWindow() || v.dropsBrief() ||
 		v.NoNative || v.NoJava
-}
-
-func (v View) selectsByThreadName() bool {
-	namesThread := func(pattern string) bool { return strings.HasPrefix(pattern, "thread:") }
-	return slices.ContainsFunc(slices.Concat(v.Include, v.Exclude), namesThread)
 }

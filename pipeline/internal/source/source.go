@@ -92,8 +92,6 @@ type Input struct {
 	Salvage bool // keep what can be trusted of a damaged trace
 	// NoNative and NoJava let a source skip the work for frames that are not wanted.
 	NoNative, NoJava bool
-	// EarlyThreadNames asks that each thread has its last name from its first event on.
-	EarlyThreadNames bool
 	// StopAfter, if not 0, ends a log of QEMU's with the block in which that many instructions are reached.
 	StopAfter uint64
 	// Stopped, if not nil, reports whether QEMU was ended on purpose, so that its log is whole where it ends.
