@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -21,26 +22,56 @@ func Write(w io.Writer, p *profile.Profile) error {
 	}
 	out := bufio.NewWriterSize(w, 1<<16)
 	var names []string
+	hasInlined := slices.ContainsFunc(p.Table.Methods(), func(m *event.Method) bool { return m.Inlined })
 	for _, thread := range p.Children(profile.Root) {
 		line := []byte(frame(p.Thread(thread).Caption()))
 		ends := []int{len(line)} // by depth, where that frame ends in line
+		var joined []uint64
+		if hasInlined {
+			joined = joinedTimes(p, thread)
+		}
 		for n, stack := range p.Stacks(thread) {
+			self := n.Self
+			if hasInlined {
+				self, joined = joined[0], joined[1:]
+			}
 			name := event.At(&names, n.Method)
 			if *name == "" {
 				*name = ";" + frame(p.Method(n.Method).FullName())
 			}
 			line = append(line[:ends[len(stack)-1]], *name...)
 			ends = append(ends[:len(stack)], len(line))
-			if n.Self == 0 {
+			if self == 0 {
 				continue
 			}
-			line = append(strconv.AppendUint(append(line, ' '), n.Self, 10), '\n')
+			line = append(strconv.AppendUint(append(line, ' '), self, 10), '\n')
 			if _, err := out.Write(line); err != nil {
 				return err
 			}
 		}
 	}
 	return out.Flush()
+}
+
+// joinedTimes returns the time of each of a thread's stacks, in order. A function and its inlined copies
+// have one name, so the first of the stacks that read alike gets the time of all.
+func joinedTimes(p *profile.Profile, thread profile.NodeID) (times []uint64) {
+	type call struct {
+		caller int
+		name   string
+	}
+	first := map[call]int{}
+	callers := []int{-1} // by depth
+	for n, stack := range p.Stacks(thread) {
+		c := call{callers[len(stack)-1], p.Method(n.Method).FullName()}
+		if _, known := first[c]; !known {
+			first[c] = len(times)
+		}
+		times = append(times, 0)
+		times[first[c]] += n.Self
+		callers = append(callers[:len(stack)], first[c])
+	}
+	return times
 }
 
 // Readers take a last word that is a number for a second count, and "#" for a comment.
