@@ -47,6 +47,7 @@ func (f *File) Copies() iter.Seq[*Copy] {
 					return
 				}
 			}
+			u.tree, u.data = nil, nil // all units together would take several times the file's size
 		}
 	}
 }

@@ -159,7 +159,7 @@ func FuzzOpen(f *testing.F) {
 			if code.Start >= code.End || line.Number <= 0 {
 				t.Errorf("%v has the line %v", code, line)
 			}
-			file.Begins(code.Start)
+			file.Declared(code.Start)
 			for c := file.At(code.Start).In; c != nil; c = c.Caller {
 				if c.Function == nil {
 					t.Errorf("a copy at %#x has no function", code.Start)

@@ -142,19 +142,6 @@ func (f *File) At(address uint64) Place {
 	return Place{rows[len(rows)-1].source(), inlined}
 }
 
-// Begins returns the line at which the function at an address begins. It needs only a line table.
-func (f *File) Begins(address uint64) event.Line {
-	u, rows := f.rowsAt(address)
-	if u == nil {
-		return event.Line{}
-	}
-	// Earlier rows may end the function before, and later ones may be of code that is inlined at its start.
-	if i := slices.IndexFunc(rows, func(r row) bool { return r.isStatement }); i >= 0 {
-		return rows[i].source()
-	}
-	return rows[len(rows)-1].source()
-}
-
 // rowsAt returns the unit that has an address, and the rows in force there, which share one address.
 func (f *File) rowsAt(address uint64) (*unit, []row) {
 	if u := f.spans.at(address); u != nil {

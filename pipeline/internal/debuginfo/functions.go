@@ -221,13 +221,10 @@ func (u *unit) functionOf(e *dwarf.Entry) (*Function, error) {
 	for range maxReferences {
 		name, _ := e.Val(dwarf.AttrName).(string)
 		linkage, _ := cmp.Or(e.Val(dwarf.AttrLinkageName), e.Val(attrMIPSLinkageName)).(string)
-		line, _ := e.Val(dwarf.AttrDeclLine).(int64)
 		f.bareName = cmp.Or(f.bareName, name)
 		linkageName = cmp.Or(linkageName, linkage)
-		f.Declared.Number = cmp.Or(f.Declared.Number, int(line))
-		// A definition leaves out the file or the line where its declaration has the same.
-		f.Declared.File = cmp.Or(f.Declared.File, u.fileOf(e, dwarf.AttrDeclFile))
-		next, refers := cmp.Or(e.Val(dwarf.AttrAbstractOrigin), e.Val(dwarf.AttrSpecification)).(dwarf.Offset)
+		f.Declared = u.completed(f.Declared, e)
+		next, refers := referenceOf(e)
 		if !refers {
 			f.Name = linkageName
 			if f.Name == "" && f.bareName != "" {

@@ -14,9 +14,10 @@ type unit struct {
 	root       uint64 // where its first entry is
 	damaged    bool
 
-	data  *dwarf.Data
-	lines *lineTable
-	tree  *tree
+	data   *dwarf.Data
+	lines  *lineTable
+	tree   *tree
+	starts map[uint64]dwarf.Offset // the entries of functions, by address
 }
 
 func (f *File) findUnits() error {

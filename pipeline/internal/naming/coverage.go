@@ -77,13 +77,14 @@ type FunctionCopy struct {
 // Copies yields the code of every function.
 func (f OwnFile) Copies() iter.Seq[FunctionCopy] {
 	return func(yield func(FunctionCopy) bool) {
-		names := map[*debuginfo.Function]string{}
+		names := map[string]string{} // by symbol, as many units have the same templates
 		for c := range f.dwarf.Copies() {
-			if names[c.Function] == "" {
-				label := f.library.nativeLabel(f.File, symbolOf(f.object, c.Function))
-				names[c.Function] = label.Name + label.Signature
+			symbol := symbolOf(f.object, c.Function)
+			if names[symbol] == "" {
+				label := f.library.nativeLabel(f.File, symbol)
+				names[symbol] = label.Name + label.Signature
 			}
-			placed := FunctionCopy{Name: names[c.Function], Declared: c.Function.Declared, Inlined: c.Caller != nil}
+			placed := FunctionCopy{Name: names[symbol], Declared: c.Function.Declared, Inlined: c.Caller != nil}
 			placed.Entry, _ = f.object.Place(c.Entry)
 			for _, r := range c.Ranges {
 				placed.Ranges = append(placed.Ranges, f.placed(r))

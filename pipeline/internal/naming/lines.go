@@ -57,13 +57,13 @@ func (l *Library) dwarfOf(o *symbols.Object) *debuginfo.File {
 	return f
 }
 
-// addSource gives a method the line at which it begins.
+// addSource gives a method the line that declares it.
 func (l *Library) addSource(m *event.Method, o *symbols.Object) {
 	if !l.debug.namesSources {
 		return
 	}
 	if f := l.dwarfOf(o); f != nil {
-		line := f.Begins(o.Address(o.FunctionAt(m.Origin.Offset).Start))
+		line := f.Declared(o.Address(o.FunctionAt(m.Origin.Offset).Start))
 		m.Source, m.Line = line.File, line.Number
 	}
 }
