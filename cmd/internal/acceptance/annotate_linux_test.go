@@ -87,3 +87,26 @@ func TestPprofHasOnlyExactLines(t *testing.T) {
 	wantMatches(t, strings.Join(stacks, "\n"), `^mix@mix.h:4 outer@main.c:7 main@main.c:16 `,
 		`^once@main.c:3 outer@main.c:8 `, `^twice@main.c:4 outer@main.c:0 `)
 }
+
+func TestInlinesSaysWhyThereAreNone(t *testing.T) {
+	program, _ := annotated(t, "-g0")
+	wantMatches(t, attempt(t, "emutrace", "report", "--inlines", "--", program).stderr, ` -g\b`)
+	wantMatches(t, attempt(t, "emutrace", "report", "--inlines", sample("hostile.jsonl")).stderr, `instructions`)
+}
+
+func TestFunctionThatIsBothInlinedAndCalled(t *testing.T) {
+	t.Parallel()
+	program := compile(t, triplets[1], "testdata/annotate/both.c", "-g", "-static")
+	wantMatches(t, run(t, "emutrace", "report", "--inlines", "--top", "0", "--", program).stdout,
+		` step \[.*\]$`, ` step \[.*\] \(inlined\)$`)
+
+	file := filepath.Join(t.TempDir(), "out.folded")
+	run(t, "emutrace", "record", "--inlines", "-o", file, "--", program)
+	if text := string(read(t, file)); strings.Count(text, ";main;step ") != 1 {
+		t.Errorf("main;step is not one line of\n%s", text)
+	}
+
+	file = filepath.Join(t.TempDir(), "out.trace")
+	run(t, "emutrace", "record", "-o", file, "--", program)
+	wantMatches(t, string(read(t, file)), `\tmain\t.*both\.c\t9$`)
+}

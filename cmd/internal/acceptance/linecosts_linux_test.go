@@ -2,6 +2,7 @@ package acceptance
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -104,5 +105,43 @@ func TestLineCostsAreCallgrinds(t *testing.T) {
 	}
 	if len(want) == 0 || !maps.Equal(got, want) {
 		t.Errorf("got %v, and under callgrind %v", got, want)
+	}
+}
+
+// withDWARF builds the program of a simulator's trace again with debug information, which changes no code.
+func withDWARF(t *testing.T, name, cpu string, period int) string {
+	t.Helper()
+	need(t, "riscv64-unknown-elf-gcc")
+	// The program's own linker script discards these sections, unless an earlier one has taken them.
+	script := "SECTIONS {\n"
+	for _, section := range strings.Fields("info abbrev line line_str str rnglists loclists aranges") {
+		script += fmt.Sprintf(".debug_%s 0 : { *(.debug_%[1]s) }\n", section)
+	}
+	program := filepath.Join(t.TempDir(), "program.elf")
+	run(t, "sh", shared(t, "simulators/programs/build.sh"), name, cpu, "SPIKE", program, "-O2", "-g",
+		"-DPERIOD="+strconv.Itoa(period), "-Wl,-T,"+writeText(t, script+"}\n"))
+	return program
+}
+
+func TestLineCostsOfASimulatorSumToExclusiveTime(t *testing.T) {
+	t.Parallel()
+	trace := shared(t, "simulators/spike-log-calls/trace.zst")
+	checkLineSums(t, []string{"main", "fib"}, "--elf", withDWARF(t, "calls", "rv64imac", 1000), trace)
+}
+
+func TestLineCostsSumWhereverInterruptsAreShown(t *testing.T) {
+	t.Parallel()
+	program := withDWARF(t, "traps", "rv32imac", 50)
+	for _, where := range []string{"inline", "thread"} {
+		checkLineSums(t, []string{"main"}, "--kernel-frames", where, "--elf", program,
+			shared(t, "simulators/spike-log-traps/trace.zst"))
+	}
+}
+
+func TestLineCostsSumInAWindow(t *testing.T) {
+	program, _ := annotated(t)
+	for _, flags := range []string{"--from 100003", "--to 200003", "--from 100003 --to 200003"} {
+		checkLineSums(t, []string{"outer"}, append(strings.Fields(flags), "--", program)...)
+		checkLineSums(t, []string{"mix"}, append(strings.Fields(flags), "--inlines", "--", program)...)
 	}
 }
