@@ -205,13 +205,14 @@ func DecodeJavaText(encoded []byte) string {
 	surrogate := func(b []byte) rune { return 0xd000 | rune(b[1]&0x3f)<<6 | rune(b[2]&0x3f) }
 	var decoded []byte
 	for b := encoded; len(b) > 0; {
-		if len(b) >= 6 && b[0] == 0xed && b[1]&0xf0 == 0xa0 && b[3] == 0xed && b[4]&0xf0 == 0xb0 {
+		switch {
+		case len(b) >= 6 && b[0] == 0xed && b[1]&0xf0 == 0xa0 && b[3] == 0xed && b[4]&0xf0 == 0xb0:
 			decoded = utf8.AppendRune(decoded, utf16.DecodeRune(surrogate(b), surrogate(b[3:])))
 			b = b[6:]
-		} else if bytes.HasPrefix(b, []byte{0xc0, 0x80}) {
+		case bytes.HasPrefix(b, []byte{0xc0, 0x80}):
 			decoded = append(decoded, 0)
 			b = b[2:]
-		} else {
+		default:
 			decoded = append(decoded, b[0])
 			b = b[1:]
 		}

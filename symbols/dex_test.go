@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-// appendDex adds a dex file of version 041 with one method to a container. Its offsets count from the container's start.
+// appendDex adds a dex file of version 041 with one method to a container. Offsets count from the container.
 func appendDex(container []byte, name byte, containerSize uint32) []byte {
 	const size = 256
 	base := uint32(len(container))

@@ -36,8 +36,8 @@ type Source struct {
 	lacksSummary bool
 }
 
-// ReadSource reads a file's key, and looks for calls that have only an exit. If a streaming file is corrupt, the error is a
-// [diag.Damage], and the Source has the names that came before.
+// ReadSource reads a file's key, and looks for calls that have only an exit. If a streaming file is corrupt,
+// the error is a [diag.Damage], and the Source has the names that came before.
 func ReadSource(file io.Reader) (Source, error) {
 	in := bufio.NewReader(file)
 	head, err := in.Peek(len("*version\n4\n"))

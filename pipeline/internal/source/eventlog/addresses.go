@@ -73,7 +73,7 @@ func (r *reader) findBase() (int, error) {
 	}
 	defer again.Close()
 	var s baseSurvey
-	dryRun := log{atAddress: r.atAddress}.newReader(new(event.Table), event.Discard{})
+	dryRun := log{atAddress: r.atAddress}.newReader(new(event.Table))
 	dryRun.survey = &s
 	// Damage and limits are left to the reading proper, which will come to them too.
 	switch err := dryRun.read(again); {

@@ -56,7 +56,7 @@ func TestAllAddressesDecideTheirBase(t *testing.T) {
 			return io.NopCloser(strings.NewReader(log)), nil
 		}
 		v := &eventtest.Validator{Table: new(event.Table)}
-		err := s.newReader(v.Table, event.Discard{}).readTwice(v)
+		err := s.newReader(v.Table).readTwice(v)
 		said := strings.Join(v.Table.Warnings(), "\n")
 		if err != nil {
 			said = err.Error()

@@ -28,7 +28,7 @@ func logOf(content string) log {
 
 func read(log string) (*eventtest.Validator, error) {
 	v := &eventtest.Validator{Table: new(event.Table)}
-	return v, logOf(log).newReader(v.Table, event.Discard{}).readTwice(v)
+	return v, logOf(log).newReader(v.Table).readTwice(v)
 }
 
 // describe spells all that a log amounts to.
@@ -229,7 +229,7 @@ func BenchmarkRead(b *testing.B) {
 			b.SetBytes(int64(log.Len()))
 			b.ReportAllocs()
 			for text := log.String(); b.Loop(); {
-				if err := logOf(text).newReader(new(event.Table), event.Discard{}).openAndRead(); err != nil {
+				if err := logOf(text).newReader(new(event.Table)).openAndRead(); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -39,7 +39,7 @@ func readHead(head []byte, table *event.Table) error {
 		open:      func() (io.ReadCloser, error) { return nil, errors.ErrUnsupported },
 		atAddress: func(uint64) event.Method { return event.Method{} },
 	}
-	return l.newReader(table, event.Discard{}).read(bytes.NewReader(head))
+	return l.newReader(table).read(bytes.NewReader(head))
 }
 
 type opened struct{ *source.Input }
@@ -55,5 +55,5 @@ func (in opened) Read(ctx context.Context, sink event.Sink) error {
 		return err
 	}
 	defer in.Library.WarnOfTrouble(in.Table)
-	return l.newReader(in.Table, event.Discard{}).readTwice(sink)
+	return l.newReader(in.Table).readTwice(sink)
 }

@@ -50,11 +50,12 @@ type reader struct {
 	addressCache cache[event.MethodID]
 }
 
-func (l log) newReader(table *event.Table, sink event.Sink) *reader {
+func (l log) newReader(table *event.Table) *reader {
 	table.Unit = event.Cycles
 	return &reader{
-		log: l, table: table, out: event.NewBalancer(table, sink), threadIDs: map[event.Thread]event.ThreadID{},
-		byName: map[string]event.MethodID{}, byOffset: map[uint64]event.MethodID{},
+		log: l, table: table, out: event.NewBalancer(table, event.Discard{}),
+		threadIDs: map[event.Thread]event.ThreadID{},
+		byName:    map[string]event.MethodID{}, byOffset: map[uint64]event.MethodID{},
 	}
 }
 
