@@ -21,8 +21,8 @@ type ResymOptions struct {
 	Stdout   io.Writer
 }
 
-// ResymSummary counts a file's names as Renamed, Unchanged or Unnamed, and lists the Changes and any
-// Warnings. Counted says what the names are called. Its String method gives the counts as text.
+// ResymSummary counts a file's names as Renamed, Unchanged or Unnamed, and lists the Changes, the names left
+// Ambiguous and any Warnings. Counted says what the names are called. Its String method gives the counts as text.
 type ResymSummary = resym.ResymSummary
 
 // Change is one name, Old and New.
@@ -55,6 +55,7 @@ func Resym(ctx context.Context, input, output string, o ResymOptions) (ResymSumm
 
 // ResymInPlace is [Resym] for files, and for the .trace and hprof files under
 // directories. Each is replaced atomically, and only if something in it changes.
+// In the symbols' paths, "{dir}" and "{name}" are as in [BatchOptions].
 // A file that fails is a result and not an error.
 func ResymInPlace(ctx context.Context, paths []string, o ResymOptions) ([]ResymResult, error) {
 	return o.run().InPlace(ctx, paths)

@@ -83,6 +83,9 @@ func sayRenamed(say *terminal.Terminal, subject string, summary pipeline.ResymSu
 		for _, change := range summary.Changes {
 			fmt.Fprintf(out, "%s -> %s\n", dmtrace.Printable(change.Old), dmtrace.Printable(change.New))
 		}
+		for _, name := range summary.Ambiguous {
+			fmt.Fprintf(out, "ambiguous: %s\n", dmtrace.Printable(name))
+		}
 		subject += " (dry run)"
 	}
 	err := out.Flush()

@@ -2,6 +2,7 @@ package proguard
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -10,17 +11,28 @@ import (
 )
 
 type class struct {
-	name, source string
+	name, obfuscated, source string
 	// By obfuscated name.
 	methods, fields map[string][]*member
 }
 
-// member is a field or a method as it was.
-type member struct {
+// original is a field or a method as it was.
+type original struct {
 	owner      string // if it was moved here from another class
 	name       string
 	descriptor string
-	residual   string // its descriptor in the obfuscated program, if R8 changed its shape
+}
+
+// member is a field or a method of the obfuscated program.
+type member struct {
+	original
+	residual string // its descriptor in the obfuscated program, if R8 changed its shape
+	// synthesized means that R8 made it up, and outline that it did so to share code between methods.
+	synthesized, outline bool
+	// inlined holds the methods that were inlined directly into it.
+	inlined []original
+	// mayBeInlined means that its lines can also be read as inlined into the method that follows.
+	mayBeInlined bool
 }
 
 // memberLine is "[1:3:]type [owner.]name[(arguments)[:10[:12]]] -> obfuscated".
@@ -30,6 +42,8 @@ type memberLine struct {
 	lines      string // "1:3:", in the obfuscated program
 	// callSite means that it gives one original line, as the caller of inlined code does.
 	callSite bool
+	// isRange means that its original lines are spelled "10:12" or "10:10".
+	isRange bool
 }
 
 // parseClass takes lines that [Open] has checked. It returns nil if they are those of another class.
@@ -40,7 +54,10 @@ func parseClass(content []byte, obfuscated string) *class {
 	if strings.TrimSpace(strings.TrimSuffix(newName, ":")) != obfuscated {
 		return nil
 	}
-	c := &class{name: strings.TrimSpace(name), methods: map[string][]*member{}, fields: map[string][]*member{}}
+	c := &class{
+		name: strings.TrimSpace(name), obfuscated: obfuscated,
+		methods: map[string][]*member{}, fields: map[string][]*member{},
+	}
 	var last memberLine
 	for raw, err := lines.Next(); err == nil; raw, err = lines.Next() {
 		line := string(bytes.TrimSpace(raw))
@@ -49,7 +66,13 @@ func parseClass(content []byte, obfuscated string) *class {
 		} else if next, ok := parseMember(line); ok {
 			// Lines for the same code list what was inlined, and last the method that holds it.
 			sameCode := next.lines != "" && next.lines == last.lines && next.obfuscated == last.obfuscated
-			if !sameCode || !next.callSite {
+			holdsLast := sameCode && next.callSite
+			if holdsLast {
+				next.inlined = []original{last.original}
+			}
+			// Old versions of R8 number each overload from 1, which looks the same but for the range.
+			if !holdsLast || next.isRange {
+				last.mayBeInlined = holdsLast
 				c.add(last)
 			}
 			last = next
@@ -75,6 +98,10 @@ func (c *class) readMetadata(comment string, of *memberLine) {
 		}
 	case "com.android.tools.r8.residualsignature":
 		of.residual = metadata.Signature
+	case "com.android.tools.r8.synthesized":
+		of.synthesized = true
+	case "com.android.tools.r8.outline":
+		of.outline = true
 	}
 }
 
@@ -88,14 +115,43 @@ func (c *class) add(line memberLine) {
 	}
 	namesakes := members[line.obfuscated]
 	i := slices.IndexFunc(namesakes, func(m *member) bool {
-		return m.owner == line.owner && m.name == line.name && m.descriptor == line.descriptor &&
-			(line.residual == "" || m.residual == "" || m.residual == line.residual)
+		return m.original == line.original && (line.residual == "" || m.residual == "" || m.residual == line.residual)
 	})
-	if i < 0 && line.name != "" {
+	if i >= 0 {
+		namesakes[i].join(line.member)
+	} else if line.name != "" {
 		members[line.obfuscated] = append(namesakes, &line.member)
-	} else if i >= 0 && line.residual != "" {
-		namesakes[i].residual = line.residual
 	}
+}
+
+// join adds what another line says of the same member. R8 notes a method's properties only once.
+func (m *member) join(other member) {
+	m.residual = cmp.Or(other.residual, m.residual)
+	m.synthesized = m.synthesized || other.synthesized
+	m.outline = m.outline || other.outline
+	m.mayBeInlined = m.mayBeInlined && other.mayBeInlined
+	m.inlined = append(m.inlined, other.inlined...)
+}
+
+// originals returns what a method may stand for. Like R8's retrace, it passes over a synthesized
+// method for what was inlined into it. An outline is a piece of many methods, and so stays itself.
+func (c *class) originals(m *member) []original {
+	if !m.synthesized && !m.outline {
+		return []original{m.original}
+	}
+	shown := []original{m.original}
+	if len(m.inlined) > 0 && !m.outline {
+		shown = slices.Clone(m.inlined)
+	}
+	// R8 can spell the class with its new package and its old simple name, or by a name of its own.
+	newPackage := c.obfuscated[:strings.LastIndexByte(c.obfuscated, '.')+1]
+	hybrid := newPackage + c.name[strings.LastIndexByte(c.name, '.')+1:]
+	for i, o := range shown {
+		if o.owner == c.name || o.owner == hybrid || strings.Contains(o.owner, "$$InternalSynthetic") {
+			shown[i].owner = ""
+		}
+	}
+	return shown
 }
 
 func parseMember(line string) (m memberLine, ok bool) {
@@ -114,6 +170,7 @@ func parseMember(line string) (m memberLine, ok bool) {
 		arguments, lines, _ := strings.Cut(rest, ")")
 		first, second, isRange := strings.Cut(strings.TrimPrefix(lines, ":"), ":")
 		m.callSite = first != "" && (!isRange || first == second)
+		m.isRange = isRange
 		var types strings.Builder
 		for argument := range strings.SplitSeq(arguments, ",") {
 			types.WriteString(descriptor(strings.TrimSpace(argument)))

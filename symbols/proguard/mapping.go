@@ -11,6 +11,7 @@ import (
 	"hash/maphash"
 	"io"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -31,6 +32,8 @@ type Mapping struct {
 	file  io.ReaderAt
 	seed  maphash.Seed
 	index []classPlace // in order of hash
+	// notesShapes means format 2.2 or later, which notes every change to a method's signature.
+	notesShapes bool
 
 	mu      sync.Mutex
 	classes map[string]*class // by obfuscated name; nil if not listed
@@ -67,6 +70,9 @@ func Open(file io.ReaderAt) (*Mapping, error) {
 }
 
 func (m *Mapping) indexLine(line []byte, start, end int64) error {
+	if len(m.index) == 0 {
+		m.readVersion(line)
+	}
 	if len(line) > 0 && line[0] != '#' {
 		_, obfuscated, isMapping := bytes.Cut(line, []byte(arrow))
 		switch name, isClass := bytes.CutSuffix(obfuscated, []byte(":")); {
@@ -90,6 +96,14 @@ func (m *Mapping) indexLine(line []byte, start, end int64) error {
 		}
 	}
 	return nil
+}
+
+var versionLine = regexp.MustCompile(`^#.*com\.android\.tools\.r8\.mapping['"].*version\W+(\d\.\d)`)
+
+func (m *Mapping) readVersion(line []byte) {
+	if match := versionLine.FindSubmatch(line); match != nil {
+		m.notesShapes = string(match[1]) >= "2.2"
+	}
 }
 
 // Len returns the number of classes.

@@ -49,6 +49,8 @@ type Method struct {
 	// Candidates holds its possible names if the mapping allows several. Name.Method
 	// is then left obfuscated.
 	Candidates []string
+	// Listed means that the mapping has the method itself, and not just its class.
+	Listed bool
 }
 
 // Method restores a method by its class, name and signature. With an empty
@@ -63,21 +65,25 @@ func (m *Mapping) Method(obfuscated symbols.Name) Method {
 		return restored
 	}
 	restored.Source = c.source
-	var found *member
+	var found original
 	var candidates []string
-	for _, method := range c.methods[obfuscated.Method] {
-		fits := obfuscated.Signature == "" || method.residual == obfuscated.Signature ||
-			method.residual == "" && method.descriptor == restored.Signature
-		name := strings.TrimPrefix(method.owner+"."+method.name, ".")
-		if fits && !slices.Contains(candidates, name) {
-			found = method
-			candidates = append(candidates, name)
+	seen := map[string]bool{}
+	for _, method := range m.matches(c, obfuscated) {
+		for _, o := range c.originals(method) {
+			if name := strings.TrimPrefix(o.owner+"."+o.name, "."); !seen[name] {
+				seen[name] = true
+				found = o
+				candidates = append(candidates, name)
+			} else if o.descriptor != found.descriptor {
+				found.descriptor = restored.Signature // which overload it was is not known
+			}
 		}
 	}
+	restored.Listed = len(candidates) > 0
 	switch {
 	case len(candidates) > 1:
 		restored.Candidates = candidates
-	case found != nil:
+	case restored.Listed:
 		restored.Method = found.name
 		restored.Class = spellLike(obfuscated.Class, cmp.Or(found.owner, c.name))
 		if obfuscated.Signature != "" {

@@ -106,7 +106,7 @@ func (b *batch) takes(name string, head []byte) (takes bool, whyNot error) {
 // openSharedSymbols checks the symbols that all traces share once, rather than failing each.
 func (b *batch) openSharedSymbols(ctx context.Context) error {
 	shared := b.Settings
-	shared.Symbols = withPaths(b.Symbols, untemplated)
+	shared.Symbols = b.Symbols.Untemplated()
 	for _, path := range job.SymbolFiles(shared.Symbols) {
 		if !spool.IsStream(path) {
 			continue

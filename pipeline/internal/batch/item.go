@@ -171,7 +171,7 @@ func (j *itemJob) convert(
 	if len(in.Traces) > 1 {
 		name = shelf.MemberName(trace)
 	}
-	symbols, absent := filledIn(j.Symbols, j.item.Dir(), name)
+	symbols, absent := j.Symbols.FilledIn(j.item.Dir(), name)
 	settings := j.Settings
 	settings.Symbols = symbols
 	settings.Progress = progress

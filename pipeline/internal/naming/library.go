@@ -78,6 +78,10 @@ type Library struct {
 	unreadable []error
 	damaged    []error
 	ambiguous  []string
+	obfuscated []string
+	// restored counts the methods that the mapping has.
+	restored       int
+	mappingLeftOut bool
 }
 
 // Open reads the files that sources names outright, and checks its roots.
@@ -107,10 +111,7 @@ func Open(ctx context.Context, sources Sources, sharing Sharing) (*Library, erro
 		defer f.Close()
 		return symbols.ReadListing(Contents(f))
 	})
-	l.mapping, mappingErr = loadFile(l, "mapping", sources.Mapping, func(f File) (*proguard.Mapping, error) {
-		l.mappingFile = f
-		return proguard.Open(f)
-	})
+	l.mapping, mappingErr = loadFile(l, "mapping", sources.Mapping, l.readMapping)
 	if err := cmp.Or(kernelErr, programErr, mapErr, listingErr, mappingErr); err != nil {
 		l.Close()
 		return nil, err
@@ -129,6 +130,7 @@ func (l *Library) Copy() *Library {
 	copied.objects = maps.Clone(l.objects)
 	copied.dexes = maps.Clone(l.dexes)
 	copied.missing, copied.unreadable, copied.damaged, copied.ambiguous = nil, nil, nil, nil
+	copied.obfuscated, copied.restored = nil, 0
 	return &copied
 }
 

@@ -107,10 +107,7 @@ func (n *Namer) WarnOfGaps() {
 
 // WarnOfTrouble tells the user of the symbol files that were missing or fell short.
 func (l *Library) WarnOfTrouble(table *event.Table) {
-	if ambiguous := slices.Compact(slices.Sorted(slices.Values(l.ambiguous))); len(ambiguous) > 0 {
-		table.Warn(fmt.Sprintf("the mapping leaves %s ambiguous, and so obfuscated: %s",
-			words.Count(len(ambiguous), "name"), words.List(ambiguous)))
-	}
+	l.warnOfObfuscation(table)
 	if l.mapping != nil && l.mapping.Len() == 0 {
 		table.Warn(fmt.Sprintf("the mapping %s holds no class, so it restores no name", l.sources.Mapping))
 	}

@@ -42,8 +42,13 @@ func (l *Library) Rename(methods []event.Method, force bool, table *event.Table)
 			firstNamed = append(firstNamed, file)
 		}
 	}
+	all := make([]*event.Method, len(renamed))
 	for i := range renamed {
-		l.Improve(&renamed[i])
+		all[i] = &renamed[i]
+	}
+	l.JudgeMapping(all, force, table)
+	for _, m := range all {
+		l.Improve(m)
 	}
 	if len(doubts) > 0 && force {
 		table.Warn("applied symbols that look like another build's: " + words.List(doubts))

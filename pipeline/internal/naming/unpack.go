@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 	"math"
 	"os"
 	"sync"
@@ -20,6 +21,7 @@ import (
 type File interface {
 	io.ReaderAt
 	io.Closer
+	Stat() (fs.FileInfo, error)
 }
 
 // Contents returns a reader of a whole file.
@@ -58,7 +60,7 @@ func (u *Unpacker) Open(path string) (File, error) {
 	return keptFile{u.pipes[path]}, nil
 }
 
-type keptFile struct{ io.ReaderAt }
+type keptFile struct{ *os.File }
 
 func (keptFile) Close() error { return nil }
 
@@ -70,7 +72,6 @@ func (u *Unpacker) Close() {
 }
 
 func (u *Unpacker) unpack(path string) (*os.File, error) {
-	const largest int64 = 1 << 32
 	stored := archive.OnDisk(u.ctx, path)
 	r, err := stored.Open()
 	if err != nil {
@@ -82,6 +83,12 @@ func (u *Unpacker) unpack(path string) (*os.File, error) {
 	if bytes.Equal(decoded, r.Head()) && r.Compression == "" && stored.Size > 0 && !spool.IsStream(path) {
 		return os.Open(path)
 	}
+	return u.copyOf(r)
+}
+
+// copyOf decodes text into a temporary file.
+func (u *Unpacker) copyOf(r io.Reader) (*os.File, error) {
+	const largest int64 = 1 << 32
 	plain, err := spool.New(u.spoolDir)
 	if err != nil {
 		return nil, err

@@ -12,6 +12,7 @@ import (
 	"emutrace/pipeline/internal/archive"
 	"emutrace/pipeline/internal/job"
 	"emutrace/pipeline/internal/naming"
+	"emutrace/pipeline/internal/shelf"
 	"emutrace/pipeline/internal/spool"
 	"emutrace/pipeline/internal/words"
 )
@@ -30,7 +31,9 @@ func (r Run) InPlace(ctx context.Context, paths []string) ([]ResymResult, error)
 	r.Sharing.Cache = new(naming.Cache)
 	r.Sharing.Unpacker = naming.NewUnpacker(ctx, r.SpoolDir)
 	defer r.Sharing.Unpacker.Close()
-	if _, err := r.OpenLibrary(ctx); err != nil {
+	shared := r.Settings
+	shared.Symbols = r.Symbols.Untemplated()
+	if _, err := shared.OpenLibrary(ctx); err != nil {
 		return nil, err
 	}
 	var results []ResymResult
@@ -45,10 +48,23 @@ func (r Run) InPlace(ctx context.Context, paths []string) ([]ResymResult, error)
 	}
 	for i := 0; i < len(results) && ctx.Err() == nil; i++ {
 		if result := &results[i]; result.Err == nil && !result.PassedOver {
-			result.ResymSummary, result.Err = r.Replace(ctx, result.Path)
+			result.ResymSummary, result.Err = r.replaceWithOwnSymbols(ctx, result.Path)
 		}
 	}
 	return results, ctx.Err()
+}
+
+// replaceWithOwnSymbols fills in "{dir}" and "{name}" as a batch does.
+func (r Run) replaceWithOwnSymbols(ctx context.Context, path string) (ResymSummary, error) {
+	item := shelf.Item{Path: path, Relative: filepath.Base(path)}
+	var absent []string
+	r.Symbols, absent = r.Symbols.FilledIn(item.Dir(), item.Name())
+	summary, err := r.Replace(ctx, path)
+	if err == nil && len(absent) > 0 {
+		summary.Warnings = append(summary.Warnings,
+			"renamed without "+words.List(absent)+", which this trace does not have")
+	}
+	return summary, err
 }
 
 func (r Run) findRenamable(ctx context.Context, root string) (found []ResymResult) {

@@ -24,6 +24,8 @@ type ResymSummary struct {
 	Unchanged int      `json:"unchanged"`
 	Unnamed   int      `json:"unnamed"`
 	Changes   []Change `json:"changes,omitempty"`
+	// Ambiguous lists the names that the mapping leaves open, each with its possible originals.
+	Ambiguous []string `json:"ambiguous,omitempty"`
 	Warnings  []string `json:"warnings,omitempty"`
 }
 
@@ -65,6 +67,7 @@ func (r Run) rename(ctx context.Context, j *job.Job) (summary ResymSummary, rena
 	}
 	renaming, err = renamer.Rename(ctx, r.Force, summary.count)
 	summary.Counted = renaming.Counted
+	summary.Ambiguous = j.Library.Ambiguous()
 	summary.Warnings = j.Table.Warnings()
 	return summary, renaming, j.Blame(err)
 }

@@ -95,17 +95,37 @@ func (r *Renaming) renameClasses() {
 	}
 }
 
+// frameName returns a frame's method, and whether its name ends in its signature to mark an overload.
+func (f *File) frameName(id ID) (name symbols.Name, marked bool) {
+	fr := f.frames[id]
+	name = symbols.Name{Class: sourceSpelling(f.classBySerial(fr.class)), Signature: f.text(fr.signature)}
+	name.Method, marked = strings.CutSuffix(f.text(fr.name), name.Signature)
+	return name, marked && name.Signature != ""
+}
+
+// Fit compares a mapping with the file's methods and fields.
+func (f *File) Fit(mapping *proguard.Mapping) proguard.Fit {
+	var methods, fields []symbols.Name
+	for id := range f.frames {
+		name, _ := f.frameName(id)
+		methods = append(methods, name)
+	}
+	for _, field := range f.fields {
+		class := sourceSpelling(f.classByObject(field.class))
+		fields = append(fields, symbols.Name{Class: class, Method: f.text(field.name)})
+	}
+	return mapping.Fit(methods, fields)
+}
+
 func (r *Renaming) renameFrames() {
 	f := r.file
 	idSize := int64(f.IDSize)
 	reported := map[symbols.Name]bool{}
 	for _, id := range f.frameOrder {
 		fr := f.frames[id]
-		class := sourceSpelling(f.classBySerial(fr.class))
-		before := symbols.Name{Class: class, Method: f.text(fr.name), Signature: f.text(fr.signature)}
+		before, marked := f.frameName(id)
 		overloadMark := ""
-		if name, marked := strings.CutSuffix(before.Method, before.Signature); marked && before.Signature != "" {
-			before.Method = name
+		if marked {
 			overloadMark = r.mapping.Descriptor(before.Signature)
 		}
 		after := r.mapping.Method(before)

@@ -54,6 +54,14 @@ func (in opened) Read(ctx context.Context, sink event.Sink) error {
 	if err := in.Keep(); err != nil {
 		return err
 	}
+	if in.Library.Mapping() != nil {
+		// A mapping is judged by all of the log's methods, before it names any.
+		var dryRun event.Table
+		asSpelled := l
+		asSpelled.improve = nil
+		_ = asSpelled.newReader(&dryRun, event.Discard{}).openAndRead() // the real pass meets any error again
+		in.Library.JudgeMapping(dryRun.Methods(), false, in.Table)
+	}
 	defer in.Library.WarnOfTrouble(in.Table)
 	return l.newReader(in.Table).readTwice(sink)
 }

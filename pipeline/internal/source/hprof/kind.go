@@ -67,6 +67,9 @@ func (s *samples) mapping(force bool) *proguard.Mapping {
 		s.Table.Warn("a mapping has been applied to it before, so this one is not; 'emutrace resym --force' applies it")
 		return nil
 	}
+	if mapping := s.Library.Mapping(); mapping != nil {
+		s.Library.JudgeMappingBy(s.file.Fit(mapping), force, s.Table)
+	}
 	return s.Library.Mapping()
 }
 
@@ -76,7 +79,7 @@ func (s *samples) Read(ctx context.Context, sink event.Sink) error {
 		return err
 	}
 	rename := func(*event.Method) {}
-	if s.mapping(false) != nil {
+	if s.mapping(false) != nil || !file.Renamed {
 		rename = s.Library.Deobfuscate
 	}
 	defer s.Library.WarnOfTrouble(s.Table)

@@ -65,7 +65,17 @@ func (rec Recording) Rebuild(ctx context.Context, table *event.Table, sink event
 	if err := rec.inferPaths(ctx, table); err != nil {
 		return err
 	}
+	rec.judgeMapping(ctx, table)
 	return rec.newReplay(table, sink).play(ctx)
+}
+
+// judgeMapping takes a pass over the Java calls alone, as a method's name cannot change once it is in the stream.
+func (rec Recording) judgeMapping(ctx context.Context, table *event.Table) {
+	if rec.Java && rec.Library.Mapping() != nil {
+		rec.Native = false
+		r, _ := rec.dryRun(ctx) // the real pass meets any error again
+		rec.Library.JudgeMapping(r.table.Methods(), false, table)
+	}
 }
 
 // dryRun rebuilds the calls into a table of its own, and keeps no events.

@@ -1,12 +1,13 @@
-package batch
+package naming
 
 import (
 	"os"
 	"path/filepath"
 	"strings"
-
-	"emutrace/pipeline/internal/naming"
 )
+
+// Untemplated returns the symbols that all traces share: those whose paths hold no "{dir}" or "{name}".
+func (s Sources) Untemplated() Sources { return withPaths(s, untemplated) }
 
 func untemplated(path string) string {
 	if strings.Contains(path, "{dir}") || strings.Contains(path, "{name}") {
@@ -15,9 +16,9 @@ func untemplated(path string) string {
 	return path
 }
 
-// filledIn returns the symbols of one trace. Not every build on a shelf has all
+// FilledIn returns the symbols of one trace. Not every build on a shelf has all
 // of them, so it leaves out and lists the filled-in paths that do not exist.
-func filledIn(s naming.Sources, dir, name string) (filled naming.Sources, absent []string) {
+func (s Sources) FilledIn(dir, name string) (filled Sources, absent []string) {
 	filled = withPaths(s, func(template string) string {
 		path := strings.NewReplacer("{dir}", dir, "{name}", name).Replace(template)
 		if path == template {
@@ -33,7 +34,7 @@ func filledIn(s naming.Sources, dir, name string) (filled naming.Sources, absent
 }
 
 // withPaths returns the symbols with each path changed, or left out if it becomes "".
-func withPaths(s naming.Sources, change func(string) string) naming.Sources {
+func withPaths(s Sources, change func(string) string) Sources {
 	for _, list := range []*[]string{&s.Roots, &s.MoreELF} {
 		paths := *list
 		*list = nil
