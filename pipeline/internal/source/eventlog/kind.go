@@ -59,7 +59,7 @@ func (in opened) Read(ctx context.Context, sink event.Sink) error {
 		var dryRun event.Table
 		asSpelled := l
 		asSpelled.improve = nil
-		_ = asSpelled.newReader(&dryRun, event.Discard{}).openAndRead() // the real pass meets any error again
+		_ = asSpelled.newReader(&dryRun).openAndRead() // the real pass meets any error again
 		in.Library.JudgeMapping(dryRun.Methods(), false, in.Table)
 	}
 	defer in.Library.WarnOfTrouble(in.Table)
