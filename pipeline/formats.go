@@ -61,7 +61,7 @@ var outputFormats = []job.Format{
 		Binary: true, Timeline: true, BothClocks: true, OwnClock: true,
 		DepthLimits: []job.DepthLimit{dmtracedumpDepth},
 	},
-	{Name: string(HTML), Extensions: []string{".html", ".htm"}, NewWriter: profileWriter(page.Write), BothClocks: true},
+	{Name: string(HTML), Extensions: []string{".html", ".htm"}, NewWriter: pageWriter, Lines: true, BothClocks: true},
 	{
 		Name: string(Perfetto), Extensions: []string{".pftrace", ".perfetto-trace", ".perfetto"},
 		NewWriter: perfettoWriter,
@@ -93,6 +93,12 @@ func traceWriter(layout dmtrace.Layout) func(*job.Job, *os.File) job.Writer {
 	return func(j *job.Job, spool *os.File) job.Writer {
 		return tracefile.NewWriter(j.Table, spool, layout, j.Settings.CPUMHz)
 	}
+}
+
+func pageWriter(j *job.Job, _ *os.File) job.Writer {
+	return page.NewWriter(j.Table, page.Options{
+Title: j.Title(), OnWallClock: j.Settings.WallClock, FindSources: j.FindSources,
+})
 }
 
 func perfettoWriter(j *job.Job, spool *os.File) job.Writer {

@@ -104,6 +104,8 @@ type Options struct {
 	CPUMHz   float64 // if not 0, cycles and instructions are written as microseconds at this clock rate
 	SpoolDir string  // for temporary files; if empty, beside the output
 
+	SourceDirs []string // where sources that were built elsewhere are now, for a page or a report
+
 	// For hprof: the thread time between samples, DefaultSampleInterval if 0, and
 	// how many of a stack's innermost frames are kept, 32767 if 0.
 	SampleInterval uint64
@@ -124,6 +126,11 @@ func (o *Options) check() error {
 	}
 	for _, group := range o.Lump {
 		problems = append(problems, checkChoice("--lump", cmp.Or(group, " "), shape.KernelGroup, shape.LibraryGroup))
+	}
+	for _, dir := range o.SourceDirs {
+		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+			return job.Usagef("--source-dir %s is not a directory", dir)
+		}
 	}
 	_, patternErr := job.ParsePatterns(slices.Concat(o.Include, o.Exclude))
 	switch err := cmp.Or(append(problems, patternErr)...); {
@@ -160,6 +167,7 @@ func (o *Options) settings() job.Settings {
 		Kinds:             kinds,
 		Symbols:           naming.Sources(o.Symbols),
 		Sharing:           naming.Sharing{Read: new(spool.FileSet)},
+		SourceDirs: o.SourceDirs,
 		Member:            o.Member,
 		Salvage:           o.Salvage,
 		CountInstructions: o.Ticks == InstructionTicks,

@@ -42,7 +42,6 @@ type ReportOptions struct {
 
 	Lines      bool     // give the hottest source lines
 	Annotate   string   // give only the functions that match this name or glob, with their source
-	SourceDirs []string // where sources that were built elsewhere are now
 
 	Program *Program // if not nil, is recorded in place of an input
 }
@@ -95,7 +94,7 @@ func Report(ctx context.Context, input, output string, o ReportOptions) (*Profil
 	defer settings.Sharing.Unpacker.Close()
 	query := report.Query{
 		Top: o.Top, Sort: o.Sort, Tree: o.Tree, Callers: o.Callers, Interrupts: o.Interrupts,
-		Lines: o.Lines, Annotate: o.Annotate, SourceDirs: o.SourceDirs,
+		Lines: o.Lines, Annotate: o.Annotate,
 	}
 	settings.Lines = query.WantsLines()
 	// The base comes first, so that a mistake in it does not cost a run of the program.
@@ -178,11 +177,6 @@ func (o *ReportOptions) checkLines() error {
 		return job.Usagef("lines are always sorted by exclusive time")
 	case !wantsLines && len(o.SourceDirs) > 0:
 		return job.Usagef("--source-dir needs --lines or --annotate")
-	}
-	for _, dir := range o.SourceDirs {
-		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-			return job.Usagef("--source-dir %s is not a directory", dir)
-		}
 	}
 	return nil
 }

@@ -129,7 +129,13 @@ func memberFlag(flags *pflag.FlagSet, member *string) {
 	flags.StringVar(member, "member", "", "read the trace at `PATH` in an archive that holds several")
 }
 
+func sourceDirFlag(flags *pflag.FlagSet, o *pipeline.Options) {
+	flags.StringArrayVar(&o.SourceDirs, "source-dir", nil,
+		"look under `DIR` for sources that were built elsewhere (repeatable)")
+}
+
 func formatFlags(flags *pflag.FlagSet, o *pipeline.Options) {
+	sourceDirFlag(flags, o)
 	choiceFlag(flags, (*string)(&o.Format), "format",
 		"the output's `FORMAT` (default: by its extension, else the first)", pipeline.Formats()...)
 	clockFlags(flags, o)

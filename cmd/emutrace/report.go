@@ -36,8 +36,7 @@ var reportCommand = command{
 		flags.BoolVar(&o.Interrupts, "interrupts", false, "show each interrupt handler's count and lengths")
 		flags.BoolVar(&o.Lines, "lines", false, "show the hottest source lines")
 		flags.StringVar(&o.Annotate, "annotate", "", "show the source of `FUNCTION`, with the cost of each line")
-		flags.StringArrayVar(&o.SourceDirs, "source-dir", nil,
-			"look under `DIR` for sources that were built elsewhere (repeatable)")
+		sourceDirFlag(flags, &o.Options)
 		flags.StringVar(&o.Diff, "diff", "", "show what has changed since the trace `BASE`")
 		const failOverUsage = "with --diff, exit 1 if total time grew by more than `PERCENT`"
 		flags.Func("fail-over", failOverUsage, func(text string) error {

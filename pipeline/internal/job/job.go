@@ -8,6 +8,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
+	"strings"
 
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/naming"
@@ -23,6 +25,7 @@ type Settings struct {
 	Symbols naming.Sources
 	Sharing naming.Sharing
 
+	SourceDirs        []string // where sources that were built elsewhere are now
 	Member            string
 	Lines             bool // the sink wants Run events
 	Salvage           bool
@@ -167,4 +170,14 @@ func (j *Job) WarnIfUnsampled(p *profile.Profile) {
 	if p.Time() == 0 && !j.Kind.Sampled {
 		j.Table.Warn("no thread ran long enough to be sampled; lower --sample-interval")
 	}
+}
+
+// Title is what a reader calls the trace: its file, with its folder if the file's name says little.
+func (j *Job) Title() string {
+	name := filepath.Base(j.Name)
+	stem, _, _ := strings.Cut(name, ".")
+	if folder := filepath.Base(filepath.Dir(j.Name)); (stem == "trace" || stem == "log") && len(folder) > len("..") {
+		return folder + "/" + name
+	}
+	return name
 }

@@ -95,6 +95,9 @@ func (b *Builder) Add(e *event.Event) (in NodeID, spent uint64) {
 	return in, spent
 }
 
+// At returns the call that a thread is in, once it has had an event.
+func (b *Builder) At(thread event.ThreadID) NodeID { return b.threads[thread].at }
+
 // addToCode keeps the sums by code, once an event has moved its thread's cursor.
 func (b *Builder) addToCode(t *cursor, e *event.Event, spent uint64) {
 	if t.running != 0 {

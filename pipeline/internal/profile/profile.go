@@ -131,16 +131,38 @@ func (p *Profile) CheckStacks(depth int, countsCalls bool) error {
 	return nil
 }
 
+// WithTimes returns the same calls in the same order, with other times of their own, by node.
+func (p *Profile) WithTimes(self []uint64) *Profile {
+	other := &Profile{Table: p.Table, Nodes: slices.Clone(p.Nodes), children: p.children, firstChild: p.firstChild}
+	for id := range other.Nodes {
+		other.Nodes[id].Self = 0
+		other.Nodes[id].Total = 0
+	}
+	for id, time := range self {
+		other.Nodes[id].Self = time
+	}
+	other.sumTotals()
+	return other
+}
+
+func (p *Profile) sumTotals() {
+	for id := len(p.Nodes) - 1; id > 0; id-- {
+		n := &p.Nodes[id]
+		n.Total += n.Self
+		p.Nodes[n.Parent].Total += n.Total
+	}
+}
+
 // Heaviest marks at most count nodes besides the root. The weight of a node must
 // not exceed its parent's, so that what is marked is a tree.
-func (p *Profile) Heaviest(count int, weight func(*Node) float64) []bool {
+func (p *Profile) Heaviest(count int, weight func(NodeID) float64) []bool {
 	type ranked struct {
 		id     NodeID
 		weight float64
 	}
 	ranking := make([]ranked, len(p.Nodes)-1)
 	for i := range ranking {
-		ranking[i] = ranked{NodeID(i + 1), weight(&p.Nodes[i+1])}
+		ranking[i] = ranked{NodeID(i + 1), weight(NodeID(i + 1))}
 	}
 	slices.SortFunc(ranking, func(a, b ranked) int {
 		return cmp.Or(cmp.Compare(b.weight, a.weight), cmp.Compare(a.id, b.id))
@@ -156,10 +178,8 @@ func (p *Profile) Heaviest(count int, weight func(*Node) float64) []bool {
 // complete works out totals and children from each node's own time and parent.
 func (p *Profile) complete() {
 	p.firstChild = make([]uint32, len(p.Nodes)+1)
-	for id := len(p.Nodes) - 1; id > 0; id-- {
-		n := &p.Nodes[id]
-		n.Total += n.Self
-		p.Nodes[n.Parent].Total += n.Total
+	p.sumTotals()
+	for _, n := range p.Nodes[1:] {
 		p.firstChild[n.Parent]++
 	}
 	for id := range p.Nodes {

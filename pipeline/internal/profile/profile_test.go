@@ -37,7 +37,7 @@ func TestMutualRecursionCountsItsTimeOnce(t *testing.T) {
 
 func TestTheHeaviestNodesAreATree(t *testing.T) {
 	p := build(t, "1 1 0 +a; 1 1 0 +b; 1 1 0 +c; 1 9 8 -c; 1 9 8 -b; 1 9 8 -a; 2 9 0 +d; 2 10 1 -d")
-	marked := p.Heaviest(3, func(n *Node) float64 { return float64(n.Total) })
+	marked := p.Heaviest(3, func(id NodeID) float64 { return float64(p.Nodes[id].Total) })
 	if want := []bool{true, true, true, true, false, false, false}; !slices.Equal(marked, want) {
 		t.Errorf("got %v, want the root, thread 1, a and b", marked)
 	}

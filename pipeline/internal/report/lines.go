@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/job"
 	"emutrace/pipeline/internal/profile"
 	"emutrace/pipeline/internal/sourcetext"
@@ -51,7 +50,7 @@ func (q Query) sumLines(ctx context.Context, j *job.Job) (*Profile, error) {
 			"build it with -g, or use fewer filters"))
 	}
 	r := &Profile{Summary: j.Summary(), Functions: []Function{}, waited: j.Waited()}
-	sources := findSources(j, p, totals, q.SourceDirs)
+	sources := j.FindSources(p, totals)
 	if q.Annotate == "" {
 		r.addLines(p, totals, sources, q.Top)
 	} else if err := r.addAnnotations(p, totals, sources, q.Annotate); err != nil {
@@ -59,30 +58,6 @@ func (q Query) sumLines(ctx context.Context, j *job.Job) (*Profile, error) {
 	}
 	r.warnOfSources()
 	return r, nil
-}
-
-func findSources(j *job.Job, p *profile.Profile, totals []profile.LineTotal, dirs []string) *sourcetext.Set {
-	wanted := map[string]sourcetext.Wanted{}
-	want := func(line event.Line, in event.MethodID) {
-		file, known := wanted[line.File]
-		if !known {
-			file.Built = j.Library.ModTime(p.Method(in).Origin.File)
-		}
-		file.LastLine = max(file.LastLine, line.Number)
-		wanted[line.File] = file
-	}
-	for _, t := range totals {
-		want(t.Line, t.Method)
-	}
-	// A function may have no code in its own file but what is inlined from others.
-	for spent := range p.ByPosition() {
-		if spent.At != nil {
-			for _, call := range spent.At.Inlined {
-				want(call.From, p.Nodes[spent.Node].Method)
-			}
-		}
-	}
-	return sourcetext.Find(wanted, dirs, j.Settings.Sharing.Read)
 }
 
 func (r *Profile) addLines(p *profile.Profile, totals []profile.LineTotal, sources *sourcetext.Set, top int) {

@@ -79,7 +79,7 @@ func newFunction(p *profile.Profile, id event.MethodID, c profile.Cost) Function
 }
 
 func (r *Profile) addTree(p *profile.Profile, top int) {
-	shown := p.Heaviest(cmp.Or(top, len(p.Nodes)), func(n *profile.Node) float64 { return float64(n.Total) })
+	shown := p.Heaviest(cmp.Or(top, len(p.Nodes)), func(id profile.NodeID) float64 { return float64(p.Nodes[id].Total) })
 	for path := range p.Paths(profile.Root) {
 		id := path[len(path)-1]
 		n := &p.Nodes[id]

@@ -29,7 +29,6 @@ type Query struct {
 	Interrupts bool
 	Lines      bool
 	Annotate   string
-	SourceDirs []string
 }
 
 // WantsLines reports whether the job must be opened with lines.

@@ -1,52 +1,114 @@
-// Package page writes a profile as one HTML page that needs nothing else: a
-// flame graph and a table of functions.
+// Package page writes one HTML file that needs nothing else: a timeline, a flame graph, a bottom-up tree,
+// and a table of functions with their source. The scripts in web are modules, each with one job.
 package page
 
 import (
 	"crypto/sha256"
-	_ "embed"
+	"embed"
 	"encoding/base64"
 	"html/template"
 	"io"
+	"regexp"
+	"strings"
 
+	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/profile"
+	"emutrace/pipeline/internal/sourcetext"
+	"emutrace/pipeline/internal/timeline"
+)
+
+// These keep the page small and quick. The table of functions is exact regardless.
+const (
+	mostNodes  = 150_000
+	mostPoints = 600_000
 )
 
 var (
-	//go:embed page.html
+	//go:embed web/page.html
 	markup string
-	//go:embed page.css
+	//go:embed web/page.css
 	style string
-	//go:embed model.js
-	modelScript string
-	//go:embed flame.js
-	flameScript string
-	//go:embed table.js
-	tableScript string
-	//go:embed main.js
-	mainScript string
+	//go:embed web/*.js
+	scripts embed.FS
 )
 
-// Write writes the page. Names from the trace reach it only as JSON, and the
+// Options are what a page needs beside its stream.
+type Options struct {
+	Title string
+	// OnWallClock makes the page open with wall time.
+	OnWallClock bool
+	// FindSources returns the files that a profile's lines are in.
+	FindSources func(*profile.Profile, []profile.LineTotal) *sourcetext.Set
+}
+
+// Writer is the sink of a page.
+type Writer struct {
+	*timeline.Builder
+	options Options
+}
+
+// NewWriter returns a Writer with no calls.
+func NewWriter(table *event.Table, o Options) *Writer {
+	return &Writer{timeline.NewBuilder(table, mostPoints), o}
+}
+
+// Finish writes the page. Text from the trace reaches it only escaped, and the
 // page's policy lets no other script run and nothing be fetched.
-func Write(w io.Writer, p *profile.Profile) error {
+func (w *Writer) Finish(out io.Writer) error {
 	layout, err := template.New("page").Parse(markup)
 	if err != nil {
 		return err
 	}
-	script := modelScript + flameScript + tableScript + mainScript
-	return layout.Execute(w, struct {
+	var script bundle
+	if err := script.add("main.js"); err != nil {
+		return err
+	}
+	return layout.Execute(out, struct {
 		Policy string
 		Style  template.CSS
 		Script template.JS
 		Data   *data
 	}{
-		Policy: "default-src 'none'; img-src data:; style-src " + digest(style) + "; script-src " + digest(script),
-		Style:  template.CSS(style), Script: template.JS(script), Data: newData(p),
+		Policy: "default-src 'none'; img-src data:; style-src " + digest(style) + "; script-src " + digest(script.String()),
+		Style:  template.CSS(style), Script: template.JS(script.String()), Data: newData(w.Builder, w.options),
 	})
 }
 
 func digest(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+}
+
+// bundle joins modules into one, each after those that it imports. So their top-level names must all differ.
+type bundle struct {
+	strings.Builder
+	added map[string]bool
+}
+
+var (
+	importLine = regexp.MustCompile(`(?m)^import \{[^}]*\} from "\./(\w+\.js)";\n`)
+	exportWord = regexp.MustCompile(`(?m)^export `)
+)
+
+func (b *bundle) add(name string) error {
+	if b.added == nil {
+		b.added = map[string]bool{}
+	}
+	if b.added[name] {
+		return nil
+	}
+	b.added[name] = true
+	content, err := scripts.ReadFile("web/" + name)
+	if err != nil {
+		return err
+	}
+	// A checkout on Windows may have other line ends, which a browser would change before it checks the digest.
+	module := strings.ReplaceAll(string(content), "\r\n", "\n")
+	for _, imported := range importLine.FindAllStringSubmatch(module, -1) {
+		if err := b.add(imported[1]); err != nil {
+			return err
+		}
+	}
+	b.WriteString(exportWord.ReplaceAllString(importLine.ReplaceAllString(module, ""), ""))
+	return nil
 }

@@ -1,0 +1,71 @@
+package timeline
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"emutrace/pipeline/internal/event"
+)
+
+// loop builds the timeline of a main that calls a for 3 ticks and b for 1, over and over, with a tick of its own between.
+func loop(t *testing.T, laps uint64, budget int) *Builder {
+	t.Helper()
+	table := new(event.Table)
+	for _, name := range []string{"main", "a", "b"} {
+		if _, err := table.AddMethod(event.Method{Label: event.Label{Name: name}}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	b := NewBuilder(table, budget)
+	write := func(time uint64, method event.MethodID, action event.Action) {
+		if err := b.Write([]event.Event{{Wall: 2 * time, CPU: time, Method: method, Action: action}}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	write(0, 0, event.Enter)
+	for start := uint64(0); start < 5*laps; start += 5 {
+		write(start+1, 1, event.Enter)
+		write(start+4, 1, event.Exit)
+		write(start+4, 2, event.Enter)
+		write(start+5, 2, event.Exit)
+	}
+	write(5*laps, 0, event.Exit)
+	return b
+}
+
+func TestAShortStreamIsKeptWhole(t *testing.T) {
+	b := loop(t, 2, 100)
+	var floors []uint32
+	for _, p := range b.Points(0) {
+		floors = append(floors, p.Floor)
+	}
+	if want := []uint32{0, 1, 1, 1, 1, 1, 1, 1, 1, 0}; !slices.Equal(floors, want) || b.SlotLength() != 0 {
+		t.Errorf("the floors are %v, and a slot lasts %d", floors, b.SlotLength())
+	}
+	if want := []uint64{0, 0, 4, 12, 4}; !slices.Equal(b.WallSelf, want) {
+		t.Errorf("the wall times are %v, want %v", b.WallSelf, want)
+	}
+}
+
+func TestALongStreamIsSampledFairlyWithinItsBudget(t *testing.T) {
+	const laps, budget = 200_000, 8000
+	b := loop(t, laps, budget)
+	points := b.Points(0)
+	if len(points) > budget || len(points) < budget/4 || b.SlotLength() == 0 {
+		t.Fatalf("there are %d points in slots of %d", len(points), b.SlotLength())
+	}
+	shares := map[event.MethodID]float64{}
+	for i, p := range points[1:] {
+		shares[b.Nodes[points[i].Node].Method] += float64(p.CPU-points[i].CPU) / (5 * laps)
+	}
+	for method, want := range []float64{0.2, 0.6, 0.2} {
+		if got := shares[event.MethodID(method)]; math.Abs(got-want) > 0.03 {
+			t.Errorf("method %d has a share of %.3f, want %.1f", method, got, want)
+		}
+	}
+	endsMain := func(p Point) bool { return p.Floor == 0 }
+	if slices.ContainsFunc(points[2:len(points)-2], endsMain) {
+		t.Error("main's one call is broken up")
+	}
+}
