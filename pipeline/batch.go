@@ -96,6 +96,7 @@ func (o *BatchOptions) fingerprint() string {
 		add(name, fmt.Sprintf("%q", values), "[]")
 	}
 	add("focus", fmt.Sprintf("%q", o.Focus), "[]")
+	add("source-dir", fmt.Sprintf("%q", o.SourceDirs), "[]")
 	add("kernel", o.Kernel, "")
 	add("dexlist", o.Dexlist, "")
 	add("mapping", o.Mapping, "")

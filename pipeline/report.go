@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 
 	"emutrace/pipeline/internal/job"
 	"emutrace/pipeline/internal/naming"
@@ -40,8 +39,8 @@ type ReportOptions struct {
 
 	Interrupts bool // give each interrupt handler's count and lengths
 
-	Lines      bool     // give the hottest source lines
-	Annotate   string   // give only the functions that match this name or glob, with their source
+	Lines    bool   // give the hottest source lines
+	Annotate string // give only the functions that match this name or glob, with their source
 
 	Program *Program // if not nil, is recorded in place of an input
 }
