@@ -202,9 +202,14 @@ func readPerfetto(t *testing.T, file []byte) (c contents) {
 	return c
 }
 
+// timedFormats leaves out coverage, which has neither times nor stacks.
+func timedFormats() []pipeline.Format {
+	return slices.DeleteFunc(pipeline.Formats(), func(f pipeline.Format) bool { return f == pipeline.Lcov })
+}
+
 func TestTotalsAreEqualInEveryFormat(t *testing.T) {
 	const cyclesOfShop = 4_066_865
-	for _, format := range pipeline.Formats() {
+	for _, format := range timedFormats() {
 		if got := readers[format](t, converted(t, "../testdata/shop",
 			pipeline.Options{Format: format, SampleInterval: 1})); got.time != cyclesOfShop {
 			t.Errorf("%s: %d", format, got.time)
@@ -214,7 +219,7 @@ func TestTotalsAreEqualInEveryFormat(t *testing.T) {
 
 func TestSamplesKeepTheirTotalOrAreRefusedATimeline(t *testing.T) {
 	sampled := convertText(t, twoThreads, pipeline.Options{Format: pipeline.Hprof, SampleInterval: 10})
-	for _, format := range pipeline.Formats() {
+	for _, format := range timedFormats() {
 		var out bytes.Buffer
 		_, err := pipeline.Convert(t.Context(), "-", "-",
 			pipeline.Options{Format: format, Stdin: bytes.NewReader(sampled), Stdout: &out})
@@ -232,7 +237,7 @@ func TestSamplesKeepTheirTotalOrAreRefusedATimeline(t *testing.T) {
 func TestHostileNamesStayTextInEveryFormat(t *testing.T) {
 	log, err := os.ReadFile("../testdata/hostile.jsonl")
 	check(t, err)
-	for _, format := range pipeline.Formats() {
+	for _, format := range timedFormats() {
 		got := readers[format](t, convertText(t, string(log), pipeline.Options{Format: format, SampleInterval: 1}))
 		names := slices.Compact(slices.Sorted(slices.Values(got.names)))
 		holds := func(pattern string) bool {

@@ -70,6 +70,9 @@ func (l *Library) addSource(m *event.Method, o *symbols.Object) {
 
 // WarnOfDamagedLines tells the user of the DWARF that was needed and could not be read.
 func (l *Library) WarnOfDamagedLines(table *event.Table) {
+	if l.debug == nil {
+		return // the zero Library has no files
+	}
 	for _, err := range l.debug.unreadable {
 		table.Warn(fmt.Sprintf("could not read debug information, so that file has no source lines: %v", err))
 	}
