@@ -35,23 +35,37 @@ export class BottomUp {
   constructor(model) {
     this.model = model;
     /** @type {Grid<Branch>} */
-    this.grid = new Grid("bottom-up", (branch) => this.rowOf(branch), (branch) => {
-      this.setOpen(branch, !branch.open);
-      model.go({ func: branch.func });
-    });
-    this.grid.setHeadings([["Function, and its callers", ""], ["Exclusive", "number"], ["%", "share"]]);
+    this.grid = new Grid(
+      "bottom-up",
+      (branch) => this.rowOf(branch),
+      (branch) => {
+        this.setOpen(branch, !branch.open);
+        model.go({ func: branch.func });
+      },
+    );
+    this.grid.setHeadings([
+      ["Function, and its callers", ""],
+      ["Exclusive", "number"],
+      ["%", "share"],
+    ]);
     onKeys(this.grid.body, {
       ArrowRight: () => this.setOpen(this.grid.items[this.grid.cursor], true),
       ArrowLeft: () => this.setOpen(this.grid.items[this.grid.cursor], false),
     });
     const key = () => `${model.scope()}/${model.state.query}`;
     this.plant = cached(key, () => this.grid.show(this.roots()));
-    this.mark = cached(() => `${key()}/${model.state.func}`, () => this.grid.show(this.grid.items, this.grid.cursor));
+    this.mark = cached(
+      () => `${key()}/${model.state.func}`,
+      () => this.grid.show(this.grid.items, this.grid.cursor),
+    );
   }
 
   roots() {
     const { model } = this;
-    const roots = branchesOf(model.tree().frames.map((frame) => ({ frame, time: frame.self })), 0);
+    const roots = branchesOf(
+      model.tree().frames.map((frame) => ({ frame, time: frame.self })),
+      0,
+    );
     // The tree may lack the smallest paths, and the functions' own figures do not.
     const exact = new Map(model.figures().map(({ func, self }) => [func, self]));
     for (const root of roots) root.time = exact.get(root.func) ?? root.time;
@@ -70,8 +84,13 @@ export class BottomUp {
     const hasCallers = branch.shares.some(({ frame }) => frame.depth > 1);
     const twist = element("span", "twist", hasCallers ? (branch.open ? "▾" : "▸") : "");
     const about = this.model.isApproximate() ? "~" : "";
-    const row = element("tr", "", nameCell(trace.functions[branch.func], twist),
-      numberCell(about + formatTime(branch.time, trace.unit), branch.time, "number"), shareCell(branch.time, this.model.sums().time));
+    const row = element(
+      "tr",
+      "",
+      nameCell(trace.functions[branch.func], twist),
+      numberCell(about + formatTime(branch.time, trace.unit), branch.time, "number"),
+      shareCell(branch.time, this.model.sums().time),
+    );
     row.style.setProperty("--depth", String(branch.depth));
     row.setAttribute("aria-level", String(branch.depth + 1));
     row.ariaExpanded = hasCallers ? String(branch.open) : null;
@@ -110,6 +129,9 @@ export class BottomUp {
 
   showSelected() {
     const { items } = this.grid;
-    this.grid.show(items, items.findIndex(({ func, depth }) => depth === 0 && func === this.model.state.func));
+    this.grid.show(
+      items,
+      items.findIndex(({ func, depth }) => depth === 0 && func === this.model.state.func),
+    );
   }
 }

@@ -103,9 +103,11 @@ async function unpackTable(table) {
  */
 export async function loadTrace(json) {
   const stored = JSON.parse(json);
-  await Promise.all(["nodes", "costs", "edges", "points", "lines"].map(async (name) => {
-    stored[name] = await unpackTable(stored[name]);
-  }));
+  await Promise.all(
+    ["nodes", "costs", "edges", "points", "lines"].map(async (name) => {
+      stored[name] = await unpackTable(stored[name]);
+    }),
+  );
   /** @type {Trace} */
   const trace = stored;
   trace.parents = parentsOf(trace.nodes.depth);

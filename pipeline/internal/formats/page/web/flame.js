@@ -16,8 +16,14 @@ export class Flame {
     this.surface = new Surface(byId("flame"), model, () => this.draw());
     /** The node of the frame that the keys move from. */
     this.cursor = -1;
-    this.marked = cached(() => `${model.scope()}/${model.state.func}/${model.state.query}`, () =>
-      model.tree().frames.filter((frame) => model.isMarked(frame.func)).sort((a, b) => b.total - a.total));
+    this.marked = cached(
+      () => `${model.scope()}/${model.state.func}/${model.state.query}`,
+      () =>
+        model
+          .tree()
+          .frames.filter((frame) => model.isMarked(frame.func))
+          .sort((a, b) => b.total - a.total),
+    );
     if (model.trace.droppedPaths > 0) {
       byId("flame-merged").textContent =
         `The ${formatCount(model.trace.droppedPaths, "smallest call path")} are merged into their callers.`;
@@ -67,11 +73,13 @@ export class Flame {
     if (model.state.view !== "flame") return;
     const tree = model.tree();
     const top = surface.begin((tree.deepest + 2) * ROW);
-    const isInRows = (/** @type {Frame} */ frame) => (frame.depth + 1) * ROW > top && frame.depth * ROW < top + surface.height;
+    const isInRows = (/** @type {Frame} */ frame) =>
+      (frame.depth + 1) * ROW > top && frame.depth * ROW < top + surface.height;
     const waiting = [...tree.root.children];
     for (let frame = waiting.pop(); frame; frame = waiting.pop()) {
       const [left, right] = this.edgesOf(frame);
-      if (right - left < 0.5 || right < 0.01 || left > surface.width - 0.01 || frame.depth * ROW > top + surface.height) continue;
+      if (right - left < 0.5 || right < 0.01 || left > surface.width - 0.01 || frame.depth * ROW > top + surface.height)
+        continue;
       if (isInRows(frame)) surface.frame(frame.func, left, right, frame.depth * ROW - top);
       for (const child of frame.children) waiting.push(child);
     }
@@ -79,7 +87,13 @@ export class Flame {
     surface.write("ink", `All: ${formatTimeInWords(tree.root.total, model.trace.unit)}`, 3, -top);
     for (const frame of this.marked().filter(isInRows)) {
       const [left, right] = this.edgesOf(frame);
-      if (right - left < 3) surface.outline("mark", Math.min(left, surface.width - 2 + Math.max(left - surface.width, 0) * 2), frame.depth * ROW - top, 2);
+      if (right - left < 3)
+        surface.outline(
+          "mark",
+          Math.min(left, surface.width - 2 + Math.max(left - surface.width, 0) * 2),
+          frame.depth * ROW - top,
+          2,
+        );
     }
     const cursor = tree.byNode[this.cursor];
     if (cursor && model.isMarked(cursor.func)) {
@@ -111,8 +125,10 @@ export class Flame {
     }
     const about = this.model.isApproximate() ? "about " : "";
     const calls = trace.ordered ? `, ${formatCount(frame.calls, "call")}` : "";
-    showStatus(`${about}${formatTimeInWords(frame.total, trace.unit)} (${formatShare(frame.total, this.model.sums().time)})` +
-      `${calls}: ${nameOf(trace.functions[frame.func])}`);
+    showStatus(
+      `${about}${formatTimeInWords(frame.total, trace.unit)} (${formatShare(frame.total, this.model.sums().time)})` +
+        `${calls}: ${nameOf(trace.functions[frame.func])}`,
+    );
   }
 
   /** @param {Frame | undefined} frame */
@@ -167,7 +183,10 @@ export class Flame {
   /** Brings the selected function's largest frame into view. */
   showSelected() {
     const { model } = this;
-    const largest = model.tree().frames.filter((frame) => frame.func === model.state.func).sort((a, b) => b.total - a.total);
+    const largest = model
+      .tree()
+      .frames.filter((frame) => frame.func === model.state.func)
+      .sort((a, b) => b.total - a.total);
     this.moveTo(largest[0]);
   }
 }

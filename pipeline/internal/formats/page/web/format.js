@@ -28,9 +28,19 @@ export function formatShare(part, whole) {
 /** @type {Record<string, number>} */
 const nanosecondsIn = { microseconds: 1000, nanoseconds: 1 };
 /** @type {[string, number][]} */
-const timeUnits = [["s", 1e9], ["ms", 1e6], ["µs", 1e3], ["ns", 1]];
+const timeUnits = [
+  ["s", 1e9],
+  ["ms", 1e6],
+  ["µs", 1e3],
+  ["ns", 1],
+];
 /** @type {[string, number][]} */
-const countUnits = [["G", 1e9], ["M", 1e6], ["k", 1e3], ["", 1]];
+const countUnits = [
+  ["G", 1e9],
+  ["M", 1e6],
+  ["k", 1e3],
+  ["", 1],
+];
 
 /**
  * A length of time for a column. Counted units are left to its heading.

@@ -70,7 +70,8 @@ export class Grid {
     if (!row) return;
     row.tabIndex = 0;
     if (hadFocus) row.focus({ preventScroll: true });
-    const isInView = row.offsetTop >= this.box.scrollTop + row.offsetHeight &&
+    const isInView =
+      row.offsetTop >= this.box.scrollTop + row.offsetHeight &&
       row.offsetTop + row.offsetHeight <= this.box.scrollTop + this.box.clientHeight;
     if (!isInView) this.box.scrollTop = row.offsetTop - this.box.clientHeight / 2;
   }

@@ -9,7 +9,11 @@ import { formatCount, formatMoment, formatNumber, formatShare, formatTimeInWords
 const BARS = 8;
 /** @type {[Category, string][]} */
 const CATEGORIES = [
-  ["app", "App"], ["framework", "Framework"], ["library", "Libraries"], ["kernel", "Kernel"], ["interrupt", "Interrupt handlers"],
+  ["app", "App"],
+  ["framework", "Framework"],
+  ["library", "Libraries"],
+  ["kernel", "Kernel"],
+  ["interrupt", "Interrupt handlers"],
 ];
 
 /** @param {Model} model */
@@ -51,9 +55,11 @@ export function drawHeader(model) {
     byId("range").title = "Clear the range";
   }
   byId("approximate").hidden = !model.isApproximate();
-  byId("approximate").textContent = "The figures for this range are approximate, as " + (model.sums().fromSamples
-    ? "short calls in it were merged. For exact ones, convert again with --from and --to."
-    : "it ends between two events of a thread that ran for only part of that time.");
+  byId("approximate").textContent =
+    "The figures for this range are approximate, as " +
+    (model.sums().fromSamples
+      ? "short calls in it were merged. For exact ones, convert again with --from and --to."
+      : "it ends between two events of a thread that ran for only part of that time.");
   drawSummary(model);
   drawThreadBars(model);
   drawLegend(model);
@@ -75,8 +81,11 @@ function drawSummary(model) {
     ["Threads", formatNumber(sums.threads.length)],
     ["Recorded", trace.date],
   ];
-  byId("summary").replaceChildren(...facts.filter(([, value]) => value).map(([name, value]) =>
-    element("div", "", element("dt", "", name), element("dd", "", value))));
+  byId("summary").replaceChildren(
+    ...facts
+      .filter(([, value]) => value)
+      .map(([name, value]) => element("div", "", element("dt", "", name), element("dd", "", value))),
+  );
 }
 
 /** @param {Model} model */
@@ -114,6 +123,9 @@ function drawLegend(model) {
     const { category } = model.trace.functions[func];
     times.set(category, (times.get(category) ?? 0) + self);
   }
-  byId("legend").replaceChildren(...CATEGORIES.filter(([category]) => times.has(category)).map(([category, name]) =>
-    element("li", `swatch ${category}`, `${name} ${formatShare(times.get(category) ?? 0, model.sums().time)}`)));
+  byId("legend").replaceChildren(
+    ...CATEGORIES.filter(([category]) => times.has(category)).map(([category, name]) =>
+      element("li", `swatch ${category}`, `${name} ${formatShare(times.get(category) ?? 0, model.sums().time)}`),
+    ),
+  );
 }

@@ -30,10 +30,22 @@ function start(model) {
   setUpSearch(model, (step) => views[model.state.view].findNext(step));
 
   const parts = [
-    cached(() => model.state.view, () => showView(tabs, model.state.view)),
-    cached(() => model.scope(), () => drawHeader(model)),
-    cached(() => `${model.scope()}/${model.state.view}/${model.state.query}`, () => drawSearch(model)),
-    cached(() => `${model.scope()}/${model.state.func}`, () => drawSource(model)),
+    cached(
+      () => model.state.view,
+      () => showView(tabs, model.state.view),
+    ),
+    cached(
+      () => model.scope(),
+      () => drawHeader(model),
+    ),
+    cached(
+      () => `${model.scope()}/${model.state.view}/${model.state.query}`,
+      () => drawSearch(model),
+    ),
+    cached(
+      () => `${model.scope()}/${model.state.func}`,
+      () => drawSource(model),
+    ),
   ];
   model.onChange = () => {
     for (const draw of parts) draw();

@@ -34,10 +34,13 @@ export class Model extends Store {
     this.figures = cached(scope, () => functionFigures(trace, this.state, this.sums()));
     const names = trace.functions.map((func) => nameOf(func).toLowerCase());
     /** By function, whether the search finds it; null if there is no search. */
-    this.found = cached(() => this.state.query, () => {
-      const query = this.state.query.trim().toLowerCase();
-      return query === "" ? null : names.map((name) => name.includes(query));
-    });
+    this.found = cached(
+      () => this.state.query,
+      () => {
+        const query = this.state.query.trim().toLowerCase();
+        return query === "" ? null : names.map((name) => name.includes(query));
+      },
+    );
   }
 
   /** A key for what the figures cover. */

@@ -21,7 +21,10 @@ export class Navigation {
     /** @type {Map<number, {x: number, y: number}>} the pointers that are down */
     this.pointers = new Map();
     this.gesture = { x: 0, y: 0, selects: false, moved: false };
-    this.hits = cached(() => `${model.state.threads}/${model.state.query}`, () => this.findCalls());
+    this.hits = cached(
+      () => `${model.state.threads}/${model.state.query}`,
+      () => this.findCalls(),
+    );
     /** @type {number} the point of the last call that the search went to */
     this.lastHit = -1;
     this.listenToPointers();
@@ -40,13 +43,17 @@ export class Navigation {
       const span = timeline.targetAt(event.offsetX, event.offsetY)?.call?.span;
       if (span) this.frame(span, 1.1);
     });
-    canvas.addEventListener("wheel", (event) => {
-      event.preventDefault();
-      const pixels = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : ROW;
-      if (event.shiftKey) box.scrollTop += (event.deltaY || event.deltaX) * pixels;
-      else if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) this.pan(event.deltaX * pixels);
-      else this.zoom(Math.exp(event.deltaY * pixels * (event.ctrlKey ? 0.01 : 0.003)), event.offsetX);
-    }, { passive: false });
+    canvas.addEventListener(
+      "wheel",
+      (event) => {
+        event.preventDefault();
+        const pixels = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : ROW;
+        if (event.shiftKey) box.scrollTop += (event.deltaY || event.deltaX) * pixels;
+        else if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) this.pan(event.deltaX * pixels);
+        else this.zoom(Math.exp(event.deltaY * pixels * (event.ctrlKey ? 0.01 : 0.003)), event.offsetX);
+      },
+      { passive: false },
+    );
   }
 
   listenToKeys() {
@@ -58,12 +65,25 @@ export class Navigation {
     const showAll = () => this.model.go({ visible: null });
     const selectVisible = () => this.selectRange(...this.timeline.visible());
     onKeys(surface.box, {
-      "+": zoomIn, "=": zoomIn, w: zoomIn, "-": zoomOut, s: zoomOut,
-      ArrowLeft: left, a: left, ArrowRight: right, d: right, 0: showAll,
+      "+": zoomIn,
+      "=": zoomIn,
+      w: zoomIn,
+      "-": zoomOut,
+      s: zoomOut,
+      ArrowLeft: left,
+      a: left,
+      ArrowRight: right,
+      d: right,
+      0: showAll,
       Enter: selectVisible,
       Escape: () => (this.model.state.range ? this.model.go({ range: null }) : zoomOut()),
     });
-    for (const [id, action] of Object.entries({ "zoom-in": zoomIn, "zoom-out": zoomOut, fit: showAll, "select-visible": selectVisible })) {
+    for (const [id, action] of Object.entries({
+      "zoom-in": zoomIn,
+      "zoom-out": zoomOut,
+      fit: showAll,
+      "select-visible": selectVisible,
+    })) {
       byId(id).addEventListener("click", action);
     }
   }

@@ -31,5 +31,7 @@ export function drawSearch(model) {
   const input = typedById("search", HTMLInputElement);
   if (input.value !== model.state.query) input.value = model.state.query;
   const found = model.found();
-  byId("matches").textContent = found ? formatCount(model.figures().filter(({ func }) => found[func]).length, "function") : "";
+  byId("matches").textContent = found
+    ? formatCount(model.figures().filter(({ func }) => found[func]).length, "function")
+    : "";
 }

@@ -23,15 +23,24 @@ export function drawSource({ trace, state }) {
   });
   byId("source-view").hidden = files.size === 0;
   const isNarrowed = state.range || state.threads.length > 0 || (state.clock === "wall" && trace.clocks.length > 1);
-  byId("source-note").textContent = "Shares are of the function's own time." +
+  byId("source-note").textContent =
+    "Shares are of the function's own time." +
     (isNarrowed ? " Lines are summed over the whole trace and all threads, in thread time." : "");
-  const head = element("tr", "", element("th", "number", "Exclusive"), element("th", "share", "%"),
-    element("th", "number wide", "Count"), element("th", "number", "Line"), element("th", "", ""));
+  const head = element(
+    "tr",
+    "",
+    element("th", "number", "Exclusive"),
+    element("th", "share", "%"),
+    element("th", "number wide", "Count"),
+    element("th", "number", "Line"),
+    element("th", "", ""),
+  );
   const body = element("tbody", "");
   for (const [file, rows] of files) body.append(...fileRows(trace, trace.sources[file], rows, time));
   byId("source").replaceChildren(element("thead", "", head), body);
   const hottest = body.querySelector(`[data-row="${lines.func.indexOf(state.func)}"]`);
-  if (hottest instanceof HTMLElement) byId("source-box").scrollTop = hottest.offsetTop - byId("source-box").clientHeight / 2;
+  if (hottest instanceof HTMLElement)
+    byId("source-box").scrollTop = hottest.offsetTop - byId("source-box").clientHeight / 2;
 }
 
 /**
@@ -51,14 +60,21 @@ function fileRows(trace, file, rows, time) {
   for (const line of [...shown].sort((a, b) => a - b)) {
     if (made.length > 1 && !shown.has(line - 1)) made.push(wideRow("line", "⋯"));
     const row = rows.get(line);
-    const costs = row === undefined
-      ? [element("td", ""), element("td", ""), element("td", "wide")]
-      : [
-        numberCell(formatTime(trace.lines.time[row], trace.unit), trace.lines.time[row], "number"),
-        shareCell(trace.lines.time[row], time),
-        numberCell(formatNumber(trace.lines.count[row]), trace.lines.count[row], "number wide"),
-      ];
-    const text = element("tr", "", ...costs, element("td", "number line", String(line)), element("td", "text", file.text[line] ?? ""));
+    const costs =
+      row === undefined
+        ? [element("td", ""), element("td", ""), element("td", "wide")]
+        : [
+            numberCell(formatTime(trace.lines.time[row], trace.unit), trace.lines.time[row], "number"),
+            shareCell(trace.lines.time[row], time),
+            numberCell(formatNumber(trace.lines.count[row]), trace.lines.count[row], "number wide"),
+          ];
+    const text = element(
+      "tr",
+      "",
+      ...costs,
+      element("td", "number line", String(line)),
+      element("td", "text", file.text[line] ?? ""),
+    );
     text.dataset.row = String(row);
     made.push(text);
   }

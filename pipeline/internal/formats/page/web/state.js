@@ -73,7 +73,8 @@ export class Store {
     const defaults = new Map(Object.entries(this.defaults()));
     const fields = new URLSearchParams();
     for (const [name, value] of Object.entries(this.state)) {
-      if (String(value) !== String(defaults.get(name))) fields.set(name, Array.isArray(value) ? value.join("_") : String(value));
+      if (String(value) !== String(defaults.get(name)))
+        fields.set(name, Array.isArray(value) ? value.join("_") : String(value));
     }
     return `#${fields}`;
   }

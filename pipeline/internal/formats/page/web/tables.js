@@ -27,13 +27,21 @@ export class Tables {
     /** @type {[string, string][]} */
     const calls = model.trace.ordered ? [["Calls", "number wide"]] : [];
     this.functions.setHeadings([
-      ["Function", ""], ["Exclusive", "number wide"], ["Excl. %", "share"], ["Inclusive", "number wide"], ["Incl. %", "share"], ...calls,
+      ["Function", ""],
+      ["Exclusive", "number wide"],
+      ["Excl. %", "share"],
+      ["Inclusive", "number wide"],
+      ["Incl. %", "share"],
+      ...calls,
     ]);
     this.callers.setHeadings([["Called by", ""], ["Inclusive", "number"], ["%", "share"], ...calls]);
     this.callees.setHeadings([["Calls to", ""], ["Inclusive", "number"], ["%", "share"], ...calls]);
     this.listenToHeadings();
     const key = () => `${model.scope()}/${model.state.func}`;
-    this.drawFunctions = cached(() => `${key()}/${model.state.sort}/${model.state.query}`, () => this.showFunctions());
+    this.drawFunctions = cached(
+      () => `${key()}/${model.state.sort}/${model.state.query}`,
+      () => this.showFunctions(),
+    );
     this.drawDetails = cached(key, () => this.showDetails());
   }
 
@@ -64,8 +72,10 @@ export class Tables {
     const { trace, state } = this.model;
     const { time } = this.model.sums();
     const about = this.model.isApproximate() ? "~" : "";
-    const timeCells = (/** @type {number} */ spent) =>
-      [numberCell(about + formatTime(spent, trace.unit), spent, withSelf ? "number wide" : "number"), shareCell(spent, time)];
+    const timeCells = (/** @type {number} */ spent) => [
+      numberCell(about + formatTime(spent, trace.unit), spent, withSelf ? "number wide" : "number"),
+      shareCell(spent, time),
+    ];
     const row = element("tr", "", nameCell(trace.functions[figure.func]));
     if (withSelf) row.append(...timeCells(figure.self));
     row.append(...timeCells(figure.total));
@@ -85,12 +95,18 @@ export class Tables {
       calls: (a, b) => b.calls - a.calls,
       name: (a, b) => (nameOf(trace.functions[a.func]) < nameOf(trace.functions[b.func]) ? -1 : 1),
     };
-    const figures = model.figures().filter(({ func }) => model.found()?.[func] ?? true).sort(orders[state.sort]);
+    const figures = model
+      .figures()
+      .filter(({ func }) => model.found()?.[func] ?? true)
+      .sort(orders[state.sort]);
     [...this.functions.head.cells].forEach((cell, column) => {
       const direction = state.sort === "name" ? "ascending" : "descending";
       cell.ariaSort = SORTS.indexOf(state.sort) === column ? direction : null;
     });
-    this.functions.show(figures, figures.findIndex(({ func }) => func === state.func));
+    this.functions.show(
+      figures,
+      figures.findIndex(({ func }) => func === state.func),
+    );
   }
 
   showDetails() {
@@ -109,7 +125,8 @@ export class Tables {
         : "Choose a row or a frame to see its callers and callees.";
       return;
     }
-    const spell = (/** @type {number} */ time) => `${formatTimeInWords(time, trace.unit)} (${formatShare(time, model.sums().time)})`;
+    const spell = (/** @type {number} */ time) =>
+      `${formatTimeInWords(time, trace.unit)} (${formatShare(time, model.sums().time)})`;
     const facts = [func.file, `${spell(figure.total)} inclusive`, `${spell(figure.self)} exclusive`];
     if (trace.ordered) facts.push(formatCount(figure.calls, "call"));
     byId("chosen-facts").textContent = facts.filter(Boolean).join(" · ");

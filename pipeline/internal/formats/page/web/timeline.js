@@ -33,13 +33,20 @@ export class Timeline {
     this.surface = new Surface(byId("timeline"), model, () => this.draw());
     /** @type {Span | null} the range that is being dragged out */
     this.draft = null;
-    this.lanes = cached(() => String(model.state.threads), () => this.layOut());
-    this.nodeTraits = cached(() => `${model.state.func}/${model.state.query}`, () => this.findNodeTraits());
+    this.lanes = cached(
+      () => String(model.state.threads),
+      () => this.layOut(),
+    );
+    this.nodeTraits = cached(
+      () => `${model.state.func}/${model.state.query}`,
+      () => this.findNodeTraits(),
+    );
     byId("no-order").hidden = trace.ordered;
     byId("timeline").hidden = !trace.ordered;
     byId("timeline-foot").hidden = !trace.ordered;
     if (trace.mergedBelow > 0) {
-      byId("timeline-merged").textContent = "Under a dotted line, many calls within " +
+      byId("timeline-merged").textContent =
+        "Under a dotted line, many calls within " +
         `${formatTimeInWords(trace.mergedBelow, trace.unit)} are merged, and one sampled stack stands for them.`;
     }
   }
@@ -60,8 +67,9 @@ export class Timeline {
 
   findNodeTraits() {
     const { trace } = this.model;
-    const ofFunction = trace.functions.map((func, id) =>
-      (func.category === "kernel" ? IN_KERNEL : 0) | (this.model.isMarked(id) ? MARKED : 0));
+    const ofFunction = trace.functions.map(
+      (func, id) => (func.category === "kernel" ? IN_KERNEL : 0) | (this.model.isMarked(id) ? MARKED : 0),
+    );
     const traits = new Uint8Array(trace.parents.length);
     trace.parents.forEach((parent, node) => {
       if (parent >= 0) traits[node] = (traits[parent] & MARKED) | ofFunction[trace.nodes.func[node]];
@@ -125,8 +133,12 @@ export class Timeline {
     const first = Math.max(1, Math.floor(-rowsTop / ROW));
     const last = Math.min(lane.rows, Math.ceil((surface.height - rowsTop) / ROW));
     const traits = traceLane(trace, thread, {
-      visible: this.visible(), width: surface.width, depths: [first, last], nodeTraits: this.nodeTraits(),
-      frame: (node, left, right) => surface.frame(trace.nodes.func[node], left, right, rowsTop + (trace.nodes.depth[node] - 1) * ROW),
+      visible: this.visible(),
+      width: surface.width,
+      depths: [first, last],
+      nodeTraits: this.nodeTraits(),
+      frame: (node, left, right) =>
+        surface.frame(trace.nodes.func[node], left, right, rowsTop + (trace.nodes.depth[node] - 1) * ROW),
     });
     // The heading stays in view while its lane does.
     const headingTop = Math.min(Math.max(y, RULER), rowsTop + lane.rows * ROW - HEADING);
@@ -193,7 +205,8 @@ export class Timeline {
     const { trace } = this.model;
     const [start, end] = call.span;
     const length = formatTimeInWords(end - start, trace.unit);
-    const ran = trace.clocks.length > 1 && call.cpu !== end - start ? ` (ran ${formatTimeInWords(call.cpu, trace.unit)})` : "";
+    const ran =
+      trace.clocks.length > 1 && call.cpu !== end - start ? ` (ran ${formatTimeInWords(call.cpu, trace.unit)})` : "";
     const what = call.merged ? `A sample of the calls merged in ${length}` : length + ran;
     const when = formatMoment(start, Math.max((end - start) / 10, 1), trace.unit);
     showStatus(`${what} at ${when}: ${nameOf(trace.functions[trace.nodes.func[call.node]])}`);

@@ -27,7 +27,17 @@ import { eachNode } from "./sums.js";
  */
 export function buildTree(trace, sums) {
   /** @type {Frame} */
-  const root = { func: -1, node: -1, parent: null, children: [], depth: 0, left: 0, self: 0, total: sums.time, calls: 0 };
+  const root = {
+    func: -1,
+    node: -1,
+    parent: null,
+    children: [],
+    depth: 0,
+    left: 0,
+    self: 0,
+    total: sums.time,
+    calls: 0,
+  };
   /** @type {Tree} */
   const tree = { root, frames: [root], byNode: new Array(trace.parents.length), deepest: 0 };
   /** @type {Map<number, Frame>} */
