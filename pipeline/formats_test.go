@@ -1,7 +1,10 @@
 package pipeline_test
 
 import (
+	"bufio"
 	"bytes"
+	"compress/gzip"
+	"encoding/binary"
 	"encoding/json"
 	"os"
 	"regexp"
@@ -101,14 +104,18 @@ func readPprof(t *testing.T, file []byte) (c contents) {
 func readPage(t *testing.T, file []byte) (c contents) {
 	t.Helper()
 	var data struct {
-		Functions [][]string
-		Threads   []struct{ Costs []uint64 }
+		Functions []struct{ Scope, Owner, Own, Rest string }
+		Costs     struct{ Self []byte }
 	}
 	check(t, json.Unmarshal(regexp.MustCompile(`(?is)<script id="data".*?>(.*?)</script`).FindSubmatch(file)[1], &data))
-	for _, thread := range data.Threads {
-		for cost := range slices.Chunk(thread.Costs, 4) {
-			c.time, c.names = c.time+cost[3], append(c.names, data.Functions[cost[0]][0])
-		}
+	for _, f := range data.Functions {
+		c.names = append(c.names, f.Scope+f.Owner+f.Own+f.Rest)
+	}
+	unzipped, err := gzip.NewReader(bytes.NewReader(data.Costs.Self))
+	check(t, err)
+	column := bufio.NewReader(unzipped)
+	for self, err := binary.ReadUvarint(column); err == nil; self, err = binary.ReadUvarint(column) {
+		c.time += self
 	}
 	return c
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"emutrace/pipeline/internal/diag"
 	"emutrace/pipeline/internal/event"
 	"emutrace/symbols"
 )
@@ -29,6 +30,10 @@ func (l *Library) loadProgram(hostPath string) (program, error) {
 		p.image, err = symbols.ReadImage(f)
 		if err == nil {
 			p.Object, err = symbols.ReadELF(f)
+		}
+		// Damage costs only some names, but a file that was named and is past a limit is refused.
+		if err == nil && diag.IsLimit(p.Damage()) {
+			err = p.Damage()
 		}
 		return p, err
 	})
