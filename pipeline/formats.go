@@ -97,8 +97,8 @@ func traceWriter(layout dmtrace.Layout) func(*job.Job, *os.File) job.Writer {
 
 func pageWriter(j *job.Job, _ *os.File) job.Writer {
 	return page.NewWriter(j.Table, page.Options{
-Title: j.Title(), OnWallClock: j.Settings.WallClock, FindSources: j.FindSources,
-})
+		Title: j.Title(), OnWallClock: j.Settings.WallClock, FindSources: j.FindSources,
+	})
 }
 
 func perfettoWriter(j *job.Job, spool *os.File) job.Writer {

@@ -174,6 +174,9 @@ func (j *Job) WarnIfUnsampled(p *profile.Profile) {
 
 // Title is what a reader calls the trace: its file, with its folder if the file's name says little.
 func (j *Job) Title() string {
+	if j.Name == InputName(Stdio) {
+		return "Trace from stdin"
+	}
 	name := filepath.Base(j.Name)
 	stem, _, _ := strings.Cut(name, ".")
 	if folder := filepath.Base(filepath.Dir(j.Name)); (stem == "trace" || stem == "log") && len(folder) > len("..") {

@@ -34,11 +34,12 @@ type data struct {
 	Points    *table       `json:"points"`
 	Lines     *table       `json:"lines"`
 
-	timeline  *timeline.Builder
-	cpu, wall *profile.Profile // one tree, on each clock
-	numbers   []uint64         // by method, one more than its index in Functions
-	kept      []bool           // by node, whether it is among Nodes
-	places    []place          // by node, that of itself or of its nearest caller that is kept
+	timeline   *timeline.Builder
+	categories *categories
+	cpu, wall  *profile.Profile // one tree, on each clock
+	numbers    []uint64         // by method, one more than its index in Functions
+	kept       []bool           // by node, whether it is among Nodes
+	places     []place          // by node, that of itself or of its nearest caller that is kept
 }
 
 // place is a row of the page's nodes.
@@ -66,6 +67,7 @@ func newData(t *timeline.Builder, o Options) *data {
 		Lines:  newTable("func", "file", "line", "time", "count"),
 
 		timeline: t, cpu: &t.Profile, wall: t.WithTimes(t.WallSelf), places: make([]place, len(t.Nodes)),
+		categories: newCategories(&t.Profile),
 	}
 	if table.HasDate() {
 		d.Date = table.Date.UTC().Format(time.DateTime) + " UTC"
@@ -156,7 +158,6 @@ func (d *data) addPoints(points []timeline.Point) {
 	for _, p := range points {
 		if !d.kept[p.Node] && d.cpu.Nodes[p.Node].Method != profile.NoMethod {
 			p.Flags |= timeline.Merged
-			d.MergedBelow = max(d.MergedBelow, 1)
 		}
 		at := d.places[p.Node]
 		d.Points.add(p.Wall-last.Wall, p.CPU-last.CPU, uint64(at.row), uint64(min(p.Floor, at.depth)), uint64(p.Flags))
@@ -167,7 +168,8 @@ func (d *data) addPoints(points []timeline.Point) {
 func (d *data) number(id event.MethodID) uint64 {
 	number := event.At(&d.numbers, id)
 	if *number == 0 {
-		d.Functions = append(d.Functions, functionOf(d.cpu.Method(id)))
+		m := d.cpu.Method(id)
+		d.Functions = append(d.Functions, functionOf(m, d.categories.of(m)))
 		*number = uint64(len(d.Functions))
 	}
 	return *number - 1
