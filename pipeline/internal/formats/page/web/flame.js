@@ -24,6 +24,12 @@ export class Flame {
           .frames.filter((frame) => model.isMarked(frame.func))
           .sort((a, b) => b.total - a.total),
     );
+    this.revealNewZoom = cached(
+      () => String(model.state.zoom),
+      () => {
+        if (model.state.zoom.length > 0) this.surface.reveal(this.zoomed().depth * ROW);
+      },
+    );
     if (model.trace.droppedPaths > 0) {
       byId("flame-merged").textContent =
         `The ${formatCount(model.trace.droppedPaths, "smallest call path")} are merged into their callers.`;
@@ -72,7 +78,9 @@ export class Flame {
     const { surface, model } = this;
     if (model.state.view !== "flame") return;
     const tree = model.tree();
-    const top = surface.begin((tree.deepest + 2) * ROW);
+    surface.begin((tree.deepest + 2) * ROW);
+    this.revealNewZoom();
+    const top = surface.box.scrollTop;
     const isInRows = (/** @type {Frame} */ frame) =>
       (frame.depth + 1) * ROW > top && frame.depth * ROW < top + surface.height;
     const waiting = [...tree.root.children];
@@ -98,7 +106,11 @@ export class Flame {
     const cursor = tree.byNode[this.cursor];
     if (cursor && model.isMarked(cursor.func)) {
       const [left, right] = this.edgesOf(cursor).map((x) => Math.min(Math.max(x, 0), surface.width));
-      if (right > 0 && left < surface.width) surface.outline("ink", left, cursor.depth * ROW - top, right - left);
+      // The outline goes around the frame's mark, which it would hide.
+      const margin = right - left < 5 ? 4 : 2;
+      if (right > 0 && left < surface.width) {
+        surface.outline("ink", left - margin, cursor.depth * ROW - top, right - left + 2 * margin);
+      }
     }
     byId("unzoom").toggleAttribute("disabled", model.state.zoom.length === 0);
   }

@@ -165,7 +165,8 @@ export class Navigation {
     const { draft } = this.timeline;
     this.pointers.delete(event.pointerId);
     this.timeline.draft = null;
-    if (draft) this.selectRange(...draft);
+    if (draft && event.type === "pointerup") this.selectRange(...draft);
+    else if (draft) this.timeline.draw();
   }
 
   /** @param {MouseEvent} event */
@@ -220,17 +221,24 @@ export class Navigation {
     const call = callAt(trace, trace.threads[lane.thread], trace.points.wall[point], row);
     this.frame(call?.span ?? [trace.points.wall[point], trace.points.wall[point]], 4);
     if (call) model.adjust({ func: trace.nodes.func[call.node] });
-    timeline.revealRow(lane, row);
+    timeline.revealRow(lane.thread, row);
     timeline.describe(call);
     return `${index + 1} of ${formatCount(hits.length, "call")}`;
   }
 
-  /** Scrolls to the first lane and row in which the selected function runs in view. */
+  /** Brings a call of the selected function into view: one that is in the visible time, if there is one. */
   showSelected() {
+    const { timeline } = this;
     const { trace, state } = this.model;
-    const [from] = this.timeline.visible();
+    const [from, to] = timeline.visible();
+    const { wall } = trace.points;
     const calls = this.findCalls((func) => func === state.func);
-    const call = calls.find(({ point }) => trace.points.wall[point] >= from) ?? calls.at(-1);
-    if (call) this.timeline.revealRow(call.lane, call.row);
+    const next = calls.find(({ point }) => wall[point] >= from);
+    const isMarkedInView = timeline.lanes().some(({ thread }) => timeline.isMarkedInView(thread));
+    const earlier = calls.findLast(({ point }) => wall[point] < from);
+    const call = next && (wall[next.point] < to || !isMarkedInView) ? next : earlier;
+    if (!call) return;
+    if (!isMarkedInView) timeline.show(wall[call.point] - (to - from) / 4, to - from);
+    timeline.revealRow(call.lane.thread, call.row);
   }
 }

@@ -128,7 +128,8 @@ export class Surface {
    */
   reveal(y) {
     const { box } = this;
-    const isInView = y >= box.scrollTop + 2 * ROW && y + ROW <= box.scrollTop + box.clientHeight;
+    // The timeline's ruler and a lane's heading cover the first rows.
+    const isInView = y >= box.scrollTop + 3 * ROW && y + ROW <= box.scrollTop + box.clientHeight;
     if (!isInView) box.scrollTop = y - box.clientHeight / 2;
   }
 }

@@ -1,6 +1,6 @@
 // The timeline: a ruler, and a lane of calls for each thread.
 
-import { INTERRUPTED, MERGED, nameOf } from "./data.js";
+import { INTERRUPTED, MERGED, nameOf, pointAt } from "./data.js";
 import { byId, showStatus } from "./dom.js";
 import { formatMoment, formatTimeInWords } from "./format.js";
 import { COLUMN, IN_KERNEL, MARKED, RUNNING, callAt, traceLane } from "./lanes.js";
@@ -33,13 +33,19 @@ export class Timeline {
     this.surface = new Surface(byId("timeline"), model, () => this.draw());
     /** @type {Span | null} the range that is being dragged out */
     this.draft = null;
+    /** The thread whose lane was opened to show a deep call; -1 for none. */
+    this.unfolded = -1;
     this.lanes = cached(
-      () => String(model.state.threads),
+      () => `${model.state.threads}/${this.unfolded}`,
       () => this.layOut(),
     );
     this.nodeTraits = cached(
       () => `${model.state.func}/${model.state.query}`,
       () => this.findNodeTraits(),
+    );
+    this.rewindForNewThreads = cached(
+      () => String(model.state.threads),
+      () => this.surface.box.scrollTo(0, 0),
     );
     byId("no-order").hidden = trace.ordered;
     byId("timeline").hidden = !trace.ordered;
@@ -59,7 +65,11 @@ export class Timeline {
     let bottom = RULER;
     return threads.map((thread) => {
       const { deepest } = trace.threads[thread];
-      const lane = { thread, top: bottom, rows: folds ? Math.min(deepest, FOLDED_ROWS) : deepest };
+      const lane = {
+        thread,
+        top: bottom,
+        rows: folds && thread !== this.unfolded ? Math.min(deepest, FOLDED_ROWS) : deepest,
+      };
       bottom += HEADING + lane.rows * ROW + 6;
       return lane;
     });
@@ -110,6 +120,7 @@ export class Timeline {
   draw() {
     const { surface, model } = this;
     if (model.state.view !== "timeline" || !model.trace.ordered) return;
+    this.rewindForNewThreads();
     const lanes = this.lanes();
     const bottomOf = (/** @type {Lane} */ lane) => lane.top + HEADING + lane.rows * ROW;
     const top = surface.begin(bottomOf(lanes[lanes.length - 1]) + ROW);
@@ -212,11 +223,25 @@ export class Timeline {
     showStatus(`${what} at ${when}: ${nameOf(trace.functions[trace.nodes.func[call.node]])}`);
   }
 
+  /** @param {number} index of a thread */
+  isMarkedInView(index) {
+    const { trace } = this.model;
+    const thread = trace.threads[index];
+    const [first, last] = this.visible().map((time) => pointAt(trace, thread, time));
+    const traits = this.nodeTraits();
+    return trace.points.node.subarray(first, last + 1).some((node) => traits[node] & MARKED);
+  }
+
   /**
-   * @param {Lane} lane
+   * Scrolls to a row of a thread's lane, which is unfolded if the row is hidden.
+   * @param {number} thread
    * @param {number} row
    */
-  revealRow(lane, row) {
-    this.surface.reveal(lane.top + HEADING + (Math.min(row, lane.rows) - 1) * ROW);
+  revealRow(thread, row) {
+    if (row > FOLDED_ROWS) this.unfolded = thread;
+    // There is nowhere to scroll to until the picture has its new height.
+    this.draw();
+    const top = this.lanes().find((lane) => lane.thread === thread)?.top ?? 0;
+    this.surface.reveal(top + HEADING + (row - 1) * ROW);
   }
 }
