@@ -18,31 +18,39 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
-	"github.com/chromedp/chromedp/kb"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
-// tab is a page in Chromium, and all that it has complained of or asked for.
-type tab struct {
-	t   *testing.T
-	ctx context.Context
-
-	mu                 sync.Mutex
-	problems, requests []string
-}
-
-func browse(t *testing.T, url string) *tab {
+func startBrowser(t testing.TB) context.Context {
 	t.Helper()
 	need(t, "chromium")
-	ctx, stopTimer := context.WithTimeout(context.WithoutCancel(t.Context()), 2*time.Minute)
+	ctx, stopTimer := context.WithTimeout(context.WithoutCancel(t.Context()), 5*time.Minute)
 	ctx, stopBrowser := chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath("chromium"), chromedp.NoSandbox, chromedp.WindowSize(1400, 1000))...)
 	ctx, closeTab := chromedp.NewContext(ctx)
 	t.Cleanup(func() { closeTab(); stopBrowser(); stopTimer() })
+	must(t, chromedp.Do(ctx, chromedp.Navigate("about:blank")))
+	return ctx
+}
+
+// tab is a page in Chromium, and all that it has complained of or asked for.
+type tab struct {
+	t   testing.TB
+	ctx context.Context
+
+	mu                         sync.Mutex
+	problems, requests, opened []string
+}
+
+func newTab(t testing.TB, browser context.Context) *tab {
+	t.Helper()
+	ctx, closeTab := chromedp.NewContext(browser)
+	t.Cleanup(closeTab)
 	b := &tab{t: t, ctx: ctx}
 	must(t, chromedp.Listen(ctx, func(happened any) {
 		b.mu.Lock()
@@ -58,7 +66,7 @@ func browse(t *testing.T, url string) *tab {
 			b.problems = append(b.problems, e.Entry.Text)
 		}
 	}))
-	b.do(chromedp.Navigate(url))
+	b.do(chromedp.EmulateViewport(1400, 1000))
 	return b
 }
 
@@ -67,88 +75,148 @@ func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	must(b.t, chromedp.Do(b.ctx, steps...))
 }
 
-// shows waits for the texts of the elements that a selector finds, joined by "|", to start so.
-func (b *tab) shows(selector, want string) {
+func evaluate[T string | float64 | []float64](b *tab, script string) T {
 	b.t.Helper()
-	texts := fmt.Sprintf(`[...document.querySelectorAll(%q)].map(e => e.textContent).join("|")`, selector)
-	var got string
-	for range 200 {
-		var err error
-		got, err = chromedp.Run(b.ctx, chromedp.Evaluate[string](texts))
-		if err != nil || strings.HasPrefix(got, want) {
-			must(b.t, err)
-			return
-		}
-		time.Sleep(50 * time.Millisecond)
-	}
-	b.t.Fatalf("%s shows %.300q, want %q; %q", selector, got, want, b.problems)
+	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](script, chromedp.EvalAwaitPromise))
+	must(b.t, err)
+	return value
 }
 
-func (b *tab) checkQuiet(url string) {
+// open loads a page afresh, and gives it the functions of testdata/probes.js.
+func (b *tab) open(url string) {
+	b.t.Helper()
+	file, _, _ := strings.Cut(url, "#")
+	if slices.Contains(b.opened, file) {
+		b.do(chromedp.Navigate("about:blank"))
+	}
+	b.opened = append(b.opened, file)
+	b.do(chromedp.Navigate(url))
+	b.awaitPage()
+}
+
+func (b *tab) awaitPage() {
+	b.t.Helper()
+	b.is(`document.body.dataset.ready`, "true")
+	evaluate[string](b, string(read(b.t, "testdata/probes.js"))+`;""`)
+}
+
+// await waits for an expression's value, as text, to be accepted.
+func (b *tab) await(expression, want string, accepts func(got, want string) bool) {
+	b.t.Helper()
+	var got string
+	for range 150 {
+		got = evaluate[string](b, "String("+expression+")")
+		if accepts(got, want) {
+			return
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
+	b.t.Fatalf("%.200s is %.600q, want %.600q", expression, got, want)
+}
+
+func (b *tab) is(expression, want string) {
+	b.t.Helper()
+	b.await(expression, want, func(got, want string) bool { return got == want })
+}
+
+func (b *tab) holds(condition string) {
+	b.t.Helper()
+	b.is(condition, "true")
+}
+
+// shows waits for the texts of the elements that a selector finds, joined by "|", to contain a text.
+func (b *tab) shows(selector, want string) {
+	b.t.Helper()
+	b.await(fmt.Sprintf(`[...document.querySelectorAll(%q)].map(e => e.textContent).join("|")`, selector),
+		want, strings.Contains)
+}
+
+// draws waits for a text to be written on the canvas that is shown.
+func (b *tab) draws(text string) {
+	b.t.Helper()
+	b.await(`drawn().join("|")`, text, strings.Contains)
+}
+
+func (b *tab) press(keys string) {
+	b.t.Helper()
+	b.do(chromedp.KeyEvent(keys))
+}
+
+func (b *tab) focus(selector string) {
+	b.t.Helper()
+	evaluate[string](b, fmt.Sprintf(`document.querySelector(%q).focus(), ""`, selector))
+}
+
+type spot struct{ x, y float64 }
+
+// at is a place in an element: a fraction of its width across, and some pixels down.
+func (b *tab) at(selector string, across, down float64) spot {
+	b.t.Helper()
+	place := evaluate[[]float64](b, fmt.Sprintf(`place(%q, %g, %g)`, selector, across, down))
+	return spot{place[0], place[1]}
+}
+
+func (b *tab) mouse(at spot, event input.DispatchMouseEventParams) {
+	b.t.Helper()
+	event.X, event.Y = at.x, at.y
+	_, err := chromedp.Call(b.ctx, input.DispatchMouseEvent, event)
+	must(b.t, err)
+}
+
+func (b *tab) clickAt(at spot, times int64) {
+	b.t.Helper()
+	for count := range times {
+		b.mouse(at, input.DispatchMouseEventParams{Type: "mousePressed", Button: "left", ClickCount: count + 1})
+		b.mouse(at, input.DispatchMouseEventParams{Type: "mouseReleased", Button: "left", ClickCount: count + 1})
+	}
+}
+
+func (b *tab) click(selector string) {
+	b.t.Helper()
+	b.clickAt(b.at(selector, 0.5, 8), 1)
+}
+
+func (b *tab) drag(from, to spot) {
+	b.t.Helper()
+	b.mouse(from, input.DispatchMouseEventParams{Type: "mousePressed", Button: "left", ClickCount: 1})
+	b.mouse(to, input.DispatchMouseEventParams{Type: "mouseMoved", Button: "left", Buttons: 1})
+	b.mouse(to, input.DispatchMouseEventParams{Type: "mouseReleased", Button: "left", ClickCount: 1})
+}
+
+func (b *tab) touch(phase input.DispatchTouchEventType, fingers ...spot) {
+	b.t.Helper()
+	points := []*input.TouchPoint{}
+	for i, finger := range fingers {
+		id := float64(i)
+		points = append(points, &input.TouchPoint{X: finger.x, Y: finger.y, ID: &id})
+	}
+	_, err := chromedp.Call(b.ctx, input.DispatchTouchEvent,
+		input.DispatchTouchEventParams{Type: phase, TouchPoints: points})
+	must(b.t, err)
+}
+
+func (b *tab) swipe(from, to []spot) {
+	b.t.Helper()
+	b.touch("touchStart", from...)
+	b.touch("touchMove", to...)
+	b.touch("touchEnd")
+}
+
+func (b *tab) checkQuiet() {
 	b.t.Helper()
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if len(b.problems) > 0 || !slices.Equal(b.requests, []string{url}) {
-		b.t.Errorf("problems: %q\nrequests: %q", b.problems, b.requests)
+	others := slices.DeleteFunc(b.requests, func(url string) bool { return slices.Contains(b.opened, url) })
+	if len(b.problems) > 0 || len(others) > 0 {
+		b.t.Errorf("problems: %q\nrequests: %q", b.problems, others)
 	}
 }
 
-func pageOf(t *testing.T, input string, flags ...string) (url string) {
+func pageOf(t testing.TB, trace string, flags ...string) (url string) {
 	t.Helper()
 	file := filepath.Join(t.TempDir(), "page.html")
-	run(t, "emutrace", append([]string{"convert", input, "-o", file}, flags...)...)
-	if size := len(read(t, file)); size > 5e6 {
-		t.Errorf("the page has %d bytes", size)
-	}
+	run(t, "emutrace", append([]string{"convert", trace, "-o", file}, flags...)...)
 	return "file://" + file
-}
-
-func TestPageZoomsSearchesAndSorts(t *testing.T) {
-	url := pageOf(t, sample("shop"), "--frames", "java")
-	b := browse(t, url)
-	const firstRow, widest = "#functions tbody tr:first-child span", ".frame.outer, .frame.cursor"
-	b.shows(firstRow, "java.lang.Character.<clinit>")
-
-	b.do(chromedp.Click(`//div[@id="frames"]/div[.="demo.shop.Shop.day()V"]`))
-	b.shows(widest, "demo.shop.Shop.main([Ljava/lang/String;)V|dalvikvm (pid 35)|All threads|demo.shop.Shop.day()V")
-	b.shows("#callers span", "demo.shop.Shop.main")
-	b.do(chromedp.KeyEvent(kb.ArrowDown + kb.Enter))
-	b.shows("#chosen", "demo.shop.Shop.fib(I)I")
-	b.do(chromedp.KeyEvent(kb.Escape + kb.ArrowDown + kb.ArrowRight))
-	b.shows("#status", "dalvikvm (pid 35)")
-
-	b.do(chromedp.Click(`//th/button[.="Calls"]`))
-	b.shows("#functions tbody tr:first-child td", "demo.shop.Shop.fib(I)IShop.java|465")
-	b.do(chromedp.Click(`//th/button[.="Function"]`))
-	b.shows(firstRow, "dalvik.")
-
-	b.do(chromedp.KeyEvent("/" + kb.Backspace + "FIB")) // chromedp types a key even if the page has taken it
-	b.shows("#matches", "1 function, ")
-	b.shows(".frame.match", "demo.shop.Shop.fib(I)I|")
-	b.shows(firstRow, "demo.shop.Shop.fib")
-	b.do(chromedp.Focus(`//select`), chromedp.KeyEvent(kb.ArrowDown))
-	b.shows("#status", "clerk-1 (pid 41)")
-	b.shows("#matches", "0 functions, 0.0%")
-	b.checkQuiet(url)
-}
-
-func TestHostileNamesAreTextOnThePage(t *testing.T) {
-	url := pageOf(t, sample("hostile.jsonl"))
-	b := browse(t, url)
-	b.shows(".frame", `All threads|</title><b>"main";\n1 (pid 1)|</script><img src=x>|`+
-		`"it's", a;b|two\nlines\x1b[2J\u009b|=1+1|<!--<script>`)
-	b.checkQuiet(url)
-}
-
-func TestPageOfALargeTraceSaysWhatWasMerged(t *testing.T) {
-	url := pageOf(t, recording(t, "work-large"), symbolsOf(t, "work-large")...)
-	b := browse(t, url)
-	b.shows("#merged", "To keep this page small")
-	b.checkQuiet(url)
-	ready, err := chromedp.Run(b.ctx,
-		chromedp.Evaluate[float64](`performance.getEntriesByType("navigation")[0].loadEventEnd`))
-	must(t, err)
-	t.Logf("interactive after %.0f ms", ready)
 }
 
 func TestSpeedscopeValidatesAndOpensOurs(t *testing.T) {
@@ -159,12 +227,13 @@ func TestSpeedscopeValidatesAndOpensOurs(t *testing.T) {
 	release := filepath.Join(command, "../../dist/release")
 	schema, err := jsonschema.NewCompiler().Compile(filepath.Join(release, "file-format-schema.json"))
 	must(t, err)
-	for input, firstThread := range map[string]string{
+	browser := startBrowser(t)
+	for trace, firstThread := range map[string]string{
 		sample("shop"):          "clerk-1 (pid 41)",
 		sample("hostile.jsonl"): `</title><b>"main";`,
 		convert(t, sample("calls"), "--format", "hprof"): "calls-arm (pid 27)",
 	} {
-		file := read(t, convert(t, input, "--format", "speedscope"))
+		file := read(t, convert(t, trace, "--format", "speedscope"))
 		value, err := jsonschema.UnmarshalJSON(bytes.NewReader(file))
 		must(t, err)
 		must(t, schema.Validate(value))
@@ -172,6 +241,8 @@ func TestSpeedscopeValidatesAndOpensOurs(t *testing.T) {
 		loader := filepath.Join(t.TempDir(), "profile.js")
 		must(t, os.WriteFile(loader, fmt.Appendf(nil, "speedscope.loadFileFromBase64('ours.speedscope.json', %q)",
 			base64.StdEncoding.EncodeToString(file)), 0o666))
-		browse(t, "file://"+release+"/index.html#localProfilePath="+loader).shows("title", firstThread)
+		b := newTab(t, browser)
+		b.do(chromedp.Navigate("file://" + release + "/index.html#localProfilePath=" + loader))
+		b.shows("title", firstThread)
 	}
 }
