@@ -37,9 +37,10 @@ type Site struct {
 	Binds  bool
 	Import string
 
-	named  bool // method is set
-	method event.MethodID
-	code   event.CodeID // of the block here
+	named         bool // method is set
+	isPlainCallee bool // it is no kernel code, and every call to it opens a frame
+	method        event.MethodID
+	code          event.CodeID // of the block here
 }
 
 // NewSite returns the site of an address.

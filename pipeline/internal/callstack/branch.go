@@ -41,6 +41,7 @@ func (t *Thread) follow(from *block, to *Site) {
 		// Bounds without a symbol may hold several functions, as those of a PLT do.
 		if to.Entry || !to.Sized || to.Name == "" || to.Function != from.site.Function {
 			t.push(to, from.Link(), t.m.callerSP(), 0, Called, byCall)
+			to.isPlainCallee = (to.Entry || !to.Sized) && !to.Kernel
 		}
 	case isa.Branch, isa.Jump:
 		t.jump(to, ending == isa.Jump)

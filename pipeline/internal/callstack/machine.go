@@ -46,6 +46,7 @@ type Machine struct {
 	since   uint64 // when the running thread began its turn
 
 	interrupts map[event.MethodID]event.MethodID // the marked twins of methods
+	stepByStep bool                              // no fast path is taken, so that a test can compare the two
 	strayExits int                               // exits of Java methods whose entry was not seen
 
 	hasCode bool // some block has positions, so runs are written

@@ -34,7 +34,11 @@ func (m *Machine) Run(batch *Batch, deadline uint32) (taken int) {
 	from := &m.blocks[t.Pending]
 	for ; ; taken++ {
 		first := taken
-		taken, from = skipQuiet(m.blocks, from, steps, taken, deadline)
+		if t.canRunPlain(batch) {
+			taken, from = t.runPlain(batch, from, taken, deadline)
+		} else {
+			taken, from = skipQuiet(m.blocks, from, steps, taken, deadline)
+		}
 		if m.hasCode && taken > first {
 			t.executeQuiet(batch.Start, steps[first:taken])
 		}
