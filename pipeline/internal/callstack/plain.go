@@ -30,62 +30,65 @@ func (t *Thread) runPlain(batch *Batch, from *block, n int, deadline uint32) (in
 		if batch.SPs != nil {
 			sp = batch.SPs[n]
 		}
-		depth := len(t.stack)
-		top := &t.stack[depth-1]
-		action := event.Enter
-		switch from.Ending {
-		case isa.Call:
-			isOnStack := sp == 0 || top.callerSP+smallFrame-sp <= largestFrame
-			if to.function == 0 || !to.site.isPlainCallee || to.Address == from.End() || !isOnStack || depth == cap(t.stack) || depth == event.MaxDepth {
-				return n, from
-			}
-			if sp != 0 {
-				sp += t.m.CallPushes
-			}
-			shownAt := int32(hidden)
+		wall := batch.Start + uint64(step.Delay)
+		switch {
+		case to.function == 0 || to.Address == from.End():
+			return n, from
+		case from.Ending == isa.Call && t.isPlainCall(to.site, sp):
+			t.pushPlain(from, to, sp)
 			if !t.interpreting {
-				if !to.site.named || len(t.shown) == t.floor || len(t.shown) == event.MaxDepth {
-					return n, from
-				}
-				shownAt = int32(len(t.shown))
 				t.shown = append(t.shown, to.site.method)
+				t.writePlain(wall, event.Enter, byCall)
 			}
-			t.stack = t.stack[:depth+1]
-			t.stack[depth] = Frame{
-				Site: to.site, ReturnTo: from.Link(), callerSP: sp, function: to.function, shownAt: shownAt, Role: Called,
+		case from.Ending == isa.Return && t.isPlainReturn(to, sp):
+			if t.Top().shownAt != hidden {
+				t.writePlain(wall, event.Exit, byReturn)
+				t.shown = t.shown[:len(t.shown)-1]
 			}
-			if t.interpreting {
-				from = to
-				continue
-			}
-		case isa.Return:
-			isExpected := top.ReturnTo == to.Address && top.callerSP == sp && top.tails == 0 && top.Role == Called
-			if !isExpected || depth <= max(2, t.base) || t.stack[depth-2].function != to.function ||
-				to.function == 0 || to.Address == from.End() {
-				return n, from
-			}
-			if top.shownAt == hidden {
-				t.stack = t.stack[:depth-1]
-				from = to
-				continue
-			}
-			if int(top.shownAt) != len(t.shown)-1 || len(t.shown) <= t.floor {
-				return n, from
-			}
-			t.stack = t.stack[:depth-1]
-			action = event.Exit
+			t.stack = t.stack[:len(t.stack)-1]
 		default:
 			return n, from
-		}
-		wall := batch.Start + uint64(step.Delay)
-		e := t.m.out.Add()
-		e.Wall, e.CPU = wall, wall+t.ran-t.m.since
-		e.Method, e.Thread, e.Action, e.Rule = t.shown[len(t.shown)-1], t.ID, action, byCall
-		if action == event.Exit {
-			e.Rule = byReturn
-			t.shown = t.shown[:len(t.shown)-1]
 		}
 		from = to
 	}
 	return n, from
+}
+
+// isPlainCall is true if the frame has room on the same stack, and is hidden or shown as any other.
+func (t *Thread) isPlainCall(to *Site, sp uint64) bool {
+	return to.isPlainCallee && len(t.stack) < min(cap(t.stack), event.MaxDepth/2) &&
+		(sp == 0 || t.Top().callerSP+smallFrame-sp <= largestFrame) &&
+		(t.interpreting || to.named && len(t.shown) > t.floor && len(t.shown) < event.MaxDepth)
+}
+
+func (t *Thread) pushPlain(from, to *block, sp uint64) {
+	f := Frame{Site: to.site, ReturnTo: from.Link(), function: to.function, shownAt: hidden, Role: Called}
+	if sp != 0 {
+		f.callerSP = sp + t.m.CallPushes
+	}
+	if !t.interpreting {
+		f.shownAt = int32(len(t.shown))
+	}
+	t.stack = t.stack[:len(t.stack)+1]
+	t.stack[len(t.stack)-1] = f
+}
+
+// isPlainReturn is true if only the innermost frame ends, and that is hidden or the innermost that is shown.
+func (t *Thread) isPlainReturn(to *block, sp uint64) bool {
+	depth := len(t.stack)
+	top := &t.stack[depth-1]
+	return top.ReturnTo == to.Address && top.callerSP == sp && top.Role == Called &&
+		depth > max(2, t.base) && t.stack[depth-2].function == to.function &&
+		(top.shownAt == hidden || int(top.shownAt) == len(t.shown)-1 && len(t.shown) > t.floor)
+}
+
+// writePlain writes an event for the innermost frame that is shown.
+func (t *Thread) writePlain(wall uint64, action event.Action, rule event.Rule) {
+	e := t.m.out.Add()
+	e.Wall = wall
+	e.CPU = wall + t.ran - t.m.since
+	e.Method = t.shown[len(t.shown)-1]
+	e.Thread = t.ID
+	e.Action = action
+	e.Rule = rule
 }
