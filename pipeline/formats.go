@@ -120,10 +120,17 @@ func lcovWriter(j *job.Job, spool *os.File) job.Writer {
 
 func profileWriter(write func(io.Writer, *profile.Profile) error) func(*job.Job, *os.File) job.Writer {
 	return func(j *job.Job, _ *os.File) job.Writer {
-		builder := profile.NewBuilder(j.Table)
-		return writerOf{builder, func(w io.Writer) error { return write(w, &builder.Profile) }}
+		return summedWriter{profile.NewBuilder(j.Table), write}
 	}
 }
+
+// summedWriter writes a format that needs only the sums.
+type summedWriter struct {
+	*profile.Builder
+	write func(io.Writer, *profile.Profile) error
+}
+
+func (w summedWriter) Finish(out io.Writer) error { return w.write(out, &w.Profile) }
 
 func sampledWriter(write func(io.Writer, *profile.Profile, int) error) func(*job.Job, *os.File) job.Writer {
 	return func(j *job.Job, _ *os.File) job.Writer {

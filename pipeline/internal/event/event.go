@@ -100,7 +100,11 @@ func (e *Emitter) Switch(thread ThreadID, wall, cpu uint64) {
 }
 
 func (e *Emitter) flush() {
-	if e.err == nil && len(e.batch) > 0 {
+	switch p, isPipe := e.sink.(*pipe); {
+	case e.err != nil || len(e.batch) == 0:
+	case isPipe:
+		e.batch, e.err = p.exchange(e.batch)
+	default:
 		e.err = e.sink.Write(e.batch)
 	}
 	e.batch = e.batch[:0]

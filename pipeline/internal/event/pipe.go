@@ -2,6 +2,7 @@ package event
 
 import (
 	"context"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -39,6 +40,17 @@ func (p *pipe) Write(batch []Event) error {
 		return p.ctx.Err()
 	case <-p.ctx.Done():
 		return p.ctx.Err()
+	}
+}
+
+// exchange is Write for a writer that gives up its batch, and takes a used one for it. Nothing is copied.
+func (p *pipe) exchange(batch []Event) ([]Event, error) {
+	select {
+	case recycled := <-p.free:
+		p.full <- batch
+		return slices.Grow(recycled[:0], batchEvents), p.ctx.Err()
+	case <-p.ctx.Done():
+		return batch, p.ctx.Err()
 	}
 }
 

@@ -98,6 +98,12 @@ func (j *Job) Stream(ctx context.Context, sink event.Sink, megahertz float64) er
 	view.megahertz = j.Settings.CPUMHz
 	j.Table.SumsWall = j.Settings.WallClock && !j.bothClocks
 	j.tally = shape.Tally{Next: sink, Table: j.Table}
+	counted := event.Sink(&j.tally)
+	summing, isSummed := sink.(interface{ Summed() *profile.Builder })
+	isSummed = isSummed && !j.Kind.Sampled
+	if isSummed {
+		counted = sink
+	}
 	err := event.Pipe(ctx, func(ctx context.Context, pipe event.Sink) error {
 		if megahertz != 0 {
 			pipe = &shape.Microseconds{Next: pipe, Table: j.Table, Rate: event.MicrosecondsAt(megahertz)}
@@ -115,7 +121,10 @@ func (j *Job) Stream(ctx context.Context, sink event.Sink, megahertz float64) er
 			filtered = shape.NewInline(filtered, j.Table, j.Settings.Lines)
 		}
 		return j.BlameRead(j.Source.Read(ctx, filtered))
-	}, &j.tally)
+	}, counted)
+	if err == nil && isSummed {
+		j.tally.AddProfile(summing.Summed())
+	}
 	if err == nil && view.Inlines {
 		j.warnIfNoInlines()
 	}

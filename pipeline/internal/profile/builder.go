@@ -1,15 +1,23 @@
 package profile
 
 import (
+	"slices"
+
 	"emutrace/pipeline/internal/event"
 )
 
 // Builder is the sink that makes a profile. The profile is complete once it is closed.
 type Builder struct {
 	Profile
+	// Called is the methods that were entered, in the order of their first calls.
+	Called []event.MethodID
+	// Wall is the wall time that threads have spent inside any call.
+	Wall uint64
+
+	after   []NodeID // what Follow returns
 	threads []cursor
 	// recent is a direct-mapped cache in front of nodeOf.
-	recent  [1 << 14]NodeID
+	recent  [1 << 16]NodeID
 	nodeOf  map[call]NodeID
 	merged  []event.MethodID // by method, one more than the id that stands for it
 	firstOf map[event.Identity]event.MethodID
@@ -18,6 +26,7 @@ type Builder struct {
 type cursor struct {
 	at      NodeID
 	cpu     uint64
+	began   uint64       // the wall time at which its outermost call began
 	running uint32       // the index in runs of the code that it is in, or 0
 	last    event.CodeID // that its innermost call ran
 	callers []caller     // for each open call, if there may be runs
@@ -43,13 +52,66 @@ func NewBuilder(table *event.Table) *Builder {
 	}
 }
 
+// Summed returns the Builder itself, so that a job can find it in a sink that embeds it.
+func (b *Builder) Summed() *Builder { return b }
+
 func (b *Builder) Write(batch []event.Event) error {
-	for i := range batch {
-		if e := &batch[i]; e.Action != event.Run || !b.addRunAfterRun(e) {
-			b.Add(e)
+	b.Follow(batch)
+	return nil
+}
+
+// Follow takes some events. For each entry and exit it returns the call that its thread is in afterwards.
+// The result is valid until the next events come.
+func (b *Builder) Follow(batch []event.Event) []NodeID {
+	b.after = slices.Grow(b.after[:0], len(batch))[:len(batch)]
+	for i := 0; i < len(batch); i++ {
+		if !b.Table.WantsRuns {
+			i += b.addKnownCalls(batch[i:], b.after[i:])
+		}
+		if i < len(batch) && (batch[i].Action != event.Run || !b.addRunAfterRun(&batch[i])) {
+			b.Add(&batch[i])
+			b.after[i] = b.threads[batch[i].Thread].at
 		}
 	}
-	return nil
+	return b.after
+}
+
+// addKnownCalls is the short way for the events of one thread, within its outermost call, on paths that were taken lately.
+// It returns how many it has taken.
+func (b *Builder) addKnownCalls(events []event.Event, after []NodeID) (taken int) {
+	thread := events[0].Thread
+	t := event.At(&b.threads, thread)
+	nodes, merged := b.Nodes, b.merged
+	at, cpu := t.at, t.cpu
+	for ; taken < len(events); taken++ {
+		e := &events[taken]
+		n := &nodes[at]
+		if e.Thread != thread || n.Method == NoMethod || e.Action != event.Enter && nodes[n.Parent].Method == NoMethod {
+			break
+		}
+		next := n.Parent
+		if e.Action == event.Enter {
+			if int(e.Method) >= len(merged) {
+				break
+			}
+			method := merged[e.Method] - 1
+			next = *b.recentSlot(call{at, method})
+			if nodes[next].Parent != at || nodes[next].Method != method {
+				break
+			}
+			nodes[next].Calls++
+		}
+		n.Self += e.CPU - cpu
+		at, cpu = next, e.CPU
+		after[taken] = at
+	}
+	t.at, t.cpu = at, cpu
+	return taken
+}
+
+func (b *Builder) recentSlot(c call) *NodeID {
+	const spread = 0x9e3779b1
+	return &b.recent[(uint32(c.from)*spread+uint32(c.method))%uint32(len(b.recent))]
 }
 
 // addRunAfterRun is the short way for the commonest event, where it applies.
@@ -84,19 +146,22 @@ func (b *Builder) Add(e *event.Event) (in NodeID, spent uint64) {
 	}
 	t.cpu = e.CPU
 	if e.Action == event.Enter {
+		if n.Method == NoMethod {
+			t.began = e.Wall
+		}
 		t.at = b.nodeFor(call{t.at, b.merge(e.Method)}, e.Thread)
 		b.Nodes[t.at].Calls++
 	} else if e.Action != event.Run {
 		t.at = n.Parent
+		if b.Nodes[t.at].Method == NoMethod {
+			b.Wall += e.Wall - t.began
+		}
 	}
 	if b.Table.WantsRuns {
 		b.addToCode(t, e, spent)
 	}
 	return in, spent
 }
-
-// At returns the call that a thread is in, once it has had an event.
-func (b *Builder) At(thread event.ThreadID) NodeID { return b.threads[thread].at }
 
 // addToCode keeps the sums by code, once an event has moved its thread's cursor.
 func (b *Builder) addToCode(t *cursor, e *event.Event, spent uint64) {
@@ -135,7 +200,7 @@ func (b *Builder) addNode(n Node) NodeID {
 }
 
 func (b *Builder) nodeFor(c call, thread event.ThreadID) NodeID {
-	slot := &b.recent[(uint32(c.from)*31+uint32(c.method))%uint32(len(b.recent))]
+	slot := b.recentSlot(c)
 	if n := &b.Nodes[*slot]; n.Parent == c.from && n.Method == c.method {
 		return *slot
 	}
@@ -151,6 +216,7 @@ func (b *Builder) nodeFor(c call, thread event.ThreadID) NodeID {
 func (b *Builder) merge(id event.MethodID) event.MethodID {
 	merged := event.At(&b.merged, id)
 	if *merged == 0 {
+		b.Called = append(b.Called, id)
 		key := b.Table.Method(id).Identity()
 		if _, known := b.firstOf[key]; !known {
 			b.firstOf[key] = id

@@ -6,7 +6,6 @@ import "emutrace/pipeline/internal/event"
 // asked once and not for every event.
 type memo[ID event.MethodID | event.ThreadID] struct {
 	answers []answer
-	asked   int
 }
 
 type answer uint8
@@ -25,7 +24,6 @@ func (m *memo[ID]) get(id ID, ask func(ID) bool) bool {
 }
 
 func (m *memo[ID]) learn(id ID, isYes bool) {
-	m.asked++
 	*event.At(&m.answers, id) = no
 	if isYes {
 		m.answers[id] = yes

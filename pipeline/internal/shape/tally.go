@@ -1,6 +1,9 @@
 package shape
 
-import "emutrace/pipeline/internal/event"
+import (
+	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/profile"
+)
 
 // Tally counts what passes through it.
 type Tally struct {
@@ -16,45 +19,91 @@ type Tally struct {
 	Wall          uint64 // as Time, on the wall clock
 
 	threads []tallyThread
-	unnamed memo[event.MethodID]
+	methods []tallyMethod
 	twins   event.Twins
 }
 
 type tallyThread struct {
-	stack     []bool // whether each open call is unnamed
+	stack     []uint8 // for each open call, 1 if it is unnamed
 	cpu, wall uint64
 }
 
+type tallyMethod struct {
+	seen, counted bool
+	unnamed       uint8 // 1 or 0, to multiply time by
+}
+
 func (t *Tally) Write(batch []event.Event) error {
-	for i := range batch {
-		e := &batch[i]
-		if e.Action == event.Run {
-			continue
-		}
-		thread := event.At(&t.threads, e.Thread)
-		depth := len(thread.stack)
-		if depth > 0 {
-			t.Time += e.CPU - thread.cpu
-			t.Wall += e.Wall - thread.wall
-			if thread.stack[depth-1] {
-				t.Unnamed += e.CPU - thread.cpu
-			}
-		} else if thread.stack == nil {
-			t.Threads++
-		}
-		thread.cpu, thread.wall = e.CPU, e.Wall
-		if e.Action != event.Enter {
-			thread.stack = thread.stack[:depth-1]
-			continue
-		}
-		thread.stack = append(thread.stack, t.unnamed.get(t.twins.Join(t.Table, e.Method), t.isUnnamed))
-		t.Calls++
-		t.Deepest = max(t.Deepest, depth+1)
+	for rest := batch; len(rest) > 0; {
+		rest = rest[t.addTurn(rest):]
 	}
-	t.Methods = t.unnamed.asked
 	return t.Next.Write(batch)
 }
 
-func (t *Tally) isUnnamed(id event.MethodID) bool { return t.Table.Method(id).Unnamed }
+// addTurn counts the first events, as long as they are of one thread, and returns how many that is.
+func (t *Tally) addTurn(events []event.Event) (taken int) {
+	id := events[0].Thread
+	thread := event.At(&t.threads, id)
+	stack, cpu, wall := thread.stack, thread.cpu, thread.wall
+	for ; taken < len(events) && events[taken].Thread == id; taken++ {
+		e := &events[taken]
+		if e.Action == event.Run {
+			continue
+		}
+		if len(stack) > 0 {
+			t.Time += e.CPU - cpu
+			t.Wall += e.Wall - wall
+			t.Unnamed += (e.CPU - cpu) * uint64(stack[len(stack)-1])
+		}
+		cpu, wall = e.CPU, e.Wall
+		if e.Action != event.Enter {
+			stack = stack[:len(stack)-1]
+			continue
+		}
+		if int(e.Method) >= len(t.methods) || !t.methods[e.Method].seen {
+			t.see(e.Method)
+		}
+		stack = append(stack, t.methods[e.Method].unnamed)
+		t.Calls++
+		t.Deepest = max(t.Deepest, len(stack))
+	}
+	if thread.stack == nil && stack != nil {
+		t.Threads++
+	}
+	thread.stack, thread.cpu, thread.wall = stack, cpu, wall
+	return taken
+}
+
+// see counts a method at its first call, unless its twin has been counted.
+func (t *Tally) see(id event.MethodID) {
+	if joined := event.At(&t.methods, t.twins.Join(t.Table, id)); !joined.counted {
+		joined.counted = true
+		t.Methods++
+	}
+	m := event.At(&t.methods, id)
+	m.seen = true
+	if t.Table.Method(id).Unnamed {
+		m.unnamed = 1
+	}
+}
+
+// AddProfile counts a stream that was summed without passing through the tally, which saves a pass over its events.
+func (t *Tally) AddProfile(b *profile.Builder) {
+	for _, id := range b.Called {
+		t.see(id)
+	}
+	depths := make([]int32, len(b.Nodes))
+	for id, n := range b.Nodes {
+		if n.Method != profile.NoMethod {
+			depths[id] = depths[n.Parent] + 1
+			t.Deepest = max(t.Deepest, int(depths[id]))
+			t.Calls += n.Calls
+			t.Unnamed += n.Self * uint64(t.methods[n.Method].unnamed)
+		}
+	}
+	t.Threads = len(b.Children(profile.Root))
+	t.Time = b.Time()
+	t.Wall = b.Wall
+}
 
 func (t *Tally) Close() error { return t.Next.Close() }

@@ -50,7 +50,6 @@ type mark struct{ known, isSet bool }
 // lane is one thread's points.
 type lane struct {
 	points []Point
-	wall   uint64 // of its last event
 	depth  uint32
 	// interruptAt is the depth of its outermost interrupt, or 0.
 	interruptAt uint32
@@ -83,21 +82,19 @@ func (b *Builder) Write(batch []event.Event) error {
 	if b.Table.Unit == event.Samples {
 		return b.Builder.Write(batch)
 	}
-	for i := range batch {
-		e := &batch[i]
-		left, _ := b.Add(e)
-		if e.Action == event.Run {
-			continue
+	nodes := b.Follow(batch)
+	b.WallSelf = append(b.WallSelf, make([]uint64, len(b.Nodes)-len(b.WallSelf))...)
+	for i := 0; i < len(batch); i++ {
+		l := event.At(&b.lanes, batch[i].Thread)
+		if l.merged {
+			if taken := b.foldPlain(l, batch[i:], nodes[i:]); taken > 0 {
+				i += taken - 1
+				continue
+			}
 		}
-		l := event.At(&b.lanes, e.Thread)
-		for int(left) >= len(b.WallSelf) {
-			b.WallSelf = append(b.WallSelf, 0)
+		if e := &batch[i]; e.Action != event.Run {
+			b.place(l, b.follow(l, e, nodes[i]))
 		}
-		if l.depth > 0 {
-			b.WallSelf[left] += e.Wall - l.wall
-		}
-		l.wall = e.Wall
-		b.place(l, b.follow(l, e))
 	}
 	for b.points > b.budget && b.slotBits < 63 {
 		b.coarsen()
@@ -106,8 +103,12 @@ func (b *Builder) Write(batch []event.Event) error {
 }
 
 // follow returns the point that an event leads to.
-func (b *Builder) follow(l *lane, e *event.Event) Point {
-	p := Point{Wall: e.Wall, CPU: e.CPU, Node: b.At(e.Thread), Floor: l.depth}
+func (b *Builder) follow(l *lane, e *event.Event, node profile.NodeID) Point {
+	if l.depth > 0 {
+		latest := &l.points[len(l.points)-1]
+		b.WallSelf[latest.Node] += e.Wall - latest.Wall
+	}
+	p := Point{Wall: e.Wall, CPU: e.CPU, Node: node, Floor: l.depth}
 	if e.Action == event.Enter {
 		l.depth++
 		if l.interruptAt == 0 && b.isInterrupt(e.Method) {
@@ -180,6 +181,41 @@ func (b *Builder) fold(l *lane, p Point) {
 	sample.Floor = min(sample.Floor, p.Floor)
 	*latest = p
 	latest.Floor = sample.Floor
+}
+
+// foldPlain is follow and fold in one, for the first events as long as they are of one thread, stay in its merged
+// slot and inside a call, leave the sample as it is, and have nothing to do with interrupts. It returns how many.
+func (b *Builder) foldPlain(l *lane, events []event.Event, nodes []profile.NodeID) (taken int) {
+	sample, latest := &l.points[l.slotStart], &l.points[l.slotStart+1]
+	if l.interruptAt != 0 {
+		return 0
+	}
+	thread := events[0].Thread
+	lastWall := (l.slot+1)<<b.slotBits - 1
+	lastCPU := latest.CPU + l.threshold - l.weight
+	wall, cpu, node := latest.Wall, latest.CPU, latest.Node
+	depth, floor := l.depth, sample.Floor
+	for ; taken < len(events) && depth > 0; taken++ {
+		e := &events[taken]
+		if e.Thread != thread || e.Wall > lastWall || e.CPU > lastCPU || e.Action == event.Run {
+			break
+		}
+		if e.Action != event.Enter {
+			depth--
+			floor = min(floor, depth)
+		} else if int(e.Method) < len(b.interrupts) && b.interrupts[e.Method] == (mark{known: true}) {
+			depth++
+		} else {
+			break
+		}
+		b.WallSelf[node] += e.Wall - wall
+		wall, cpu, node = e.Wall, e.CPU, nodes[taken]
+	}
+	l.weight += cpu - latest.CPU
+	l.depth = depth
+	sample.Floor = floor
+	*latest = Point{Wall: wall, CPU: cpu, Node: node, Floor: floor}
+	return taken
 }
 
 // coarsen doubles the slots, and merges what is there anew.

@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -67,5 +68,64 @@ func TestALongStreamIsSampledFairlyWithinItsBudget(t *testing.T) {
 	endsMain := func(p Point) bool { return p.Floor == 0 }
 	if slices.ContainsFunc(points[2:len(points)-2], endsMain) {
 		t.Error("main's one call is broken up")
+	}
+}
+
+// randomCalls returns a seeded stream of two threads, in which method 3 begins an interrupt.
+func randomCalls(t *testing.T, seed uint64) (*event.Table, []event.Event) {
+	t.Helper()
+	table := new(event.Table)
+	for i, name := range []string{"a", "b", "c", "handler"} {
+		if _, err := table.AddMethod(event.Method{Label: event.Label{Name: name}, Interrupt: i == 3}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	random := rand.New(rand.NewPCG(seed, 0))
+	var events []event.Event
+	var stacks [2][]event.MethodID
+	var e event.Event
+	for range 20_000 {
+		if random.IntN(40) == 0 {
+			e.Thread = 1 - e.Thread
+		}
+		e.CPU += random.Uint64N(4)
+		e.Wall = 2 * e.CPU
+		if stack := &stacks[e.Thread]; len(*stack) > random.IntN(6) {
+			e.Action, e.Method, *stack = event.Exit, (*stack)[len(*stack)-1], (*stack)[:len(*stack)-1]
+		} else {
+			e.Action, e.Method = event.Enter, event.MethodID(random.IntN(31)/10)
+			*stack = append(*stack, e.Method)
+		}
+		events = append(events, e)
+	}
+	return table, events
+}
+
+func TestTheShortWaysEqualTakingEachEvent(t *testing.T) {
+	for seed := range uint64(10) {
+		table, events := randomCalls(t, seed)
+		fast, plain := NewBuilder(table, 500), NewBuilder(table, 500)
+		for batch := range slices.Chunk(events, 1000) {
+			if err := fast.Write(batch); err != nil {
+				t.Fatal(err)
+			}
+			for _, e := range batch {
+				plain.Add(&e)
+				// An event that takes no time and is no call tells where the thread now is.
+				node, _ := plain.Add(&event.Event{CPU: e.CPU, Thread: e.Thread, Action: event.Run})
+				plain.WallSelf = append(plain.WallSelf, make([]uint64, len(plain.Nodes)-len(plain.WallSelf))...)
+				l := event.At(&plain.lanes, e.Thread)
+				plain.place(l, plain.follow(l, &e, node))
+			}
+			for plain.points > plain.budget {
+				plain.coarsen()
+			}
+		}
+		if !slices.Equal(fast.Nodes, plain.Nodes) || !slices.Equal(fast.WallSelf, plain.WallSelf) {
+			t.Fatalf("with seed %d the sums differ", seed)
+		}
+		if !slices.Equal(fast.Points(0), plain.Points(0)) || !slices.Equal(fast.Points(1), plain.Points(1)) {
+			t.Fatalf("with seed %d the points differ", seed)
+		}
 	}
 }
