@@ -98,6 +98,7 @@ func (j *Job) Stream(ctx context.Context, sink event.Sink, megahertz float64) er
 	view.megahertz = j.Settings.CPUMHz
 	j.Table.SumsWall = j.Settings.WallClock && !j.bothClocks
 	j.tally = shape.Tally{Next: sink, Table: j.Table}
+	// A sink that sums the stream has all that the tally needs, but for a sampled one's calls.
 	counted := event.Sink(&j.tally)
 	summing, isSummed := sink.(interface{ Summed() *profile.Builder })
 	isSummed = isSummed && !j.Kind.Sampled

@@ -15,6 +15,7 @@ type Builder struct {
 	Wall uint64
 
 	after   []NodeID // what Follow returns
+	hasRuns bool
 	threads []cursor
 	// recent is a direct-mapped cache in front of nodeOf.
 	recent  [1 << 16]NodeID
@@ -65,7 +66,7 @@ func (b *Builder) Write(batch []event.Event) error {
 func (b *Builder) Follow(batch []event.Event) []NodeID {
 	b.after = slices.Grow(b.after[:0], len(batch))[:len(batch)]
 	for i := 0; i < len(batch); i++ {
-		if !b.Table.WantsRuns {
+		if !b.hasRuns {
 			i += b.addKnownCalls(batch[i:], b.after[i:])
 		}
 		if i < len(batch) && (batch[i].Action != event.Run || !b.addRunAfterRun(&batch[i])) {
@@ -157,10 +158,24 @@ func (b *Builder) Add(e *event.Event) (in NodeID, spent uint64) {
 			b.Wall += e.Wall - t.began
 		}
 	}
-	if b.Table.WantsRuns {
+	if e.Action == event.Run && !b.hasRuns {
+		b.beginRuns()
+	}
+	if b.hasRuns {
 		b.addToCode(t, e, spent)
 	}
 	return in, spent
+}
+
+// beginRuns starts the sums by code, which cost nothing until the first run. The calls that are open have no sites.
+func (b *Builder) beginRuns() {
+	b.hasRuns = true
+	for i := range b.threads {
+		t := &b.threads[i]
+		for at := t.at; b.Nodes[at].Method != NoMethod; at = b.Nodes[at].Parent {
+			t.callers = append(t.callers, caller{})
+		}
+	}
 }
 
 // addToCode keeps the sums by code, once an event has moved its thread's cursor.
