@@ -167,7 +167,7 @@ func (o *Options) settings() job.Settings {
 		Kinds:             kinds,
 		Symbols:           naming.Sources(o.Symbols),
 		Sharing:           naming.Sharing{Read: new(spool.FileSet)},
-		SourceDirs: o.SourceDirs,
+		SourceDirs:        o.SourceDirs,
 		Member:            o.Member,
 		Salvage:           o.Salvage,
 		CountInstructions: o.Ticks == InstructionTicks,
