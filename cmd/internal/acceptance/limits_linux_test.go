@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"debug/elf"
 	"encoding/binary"
 	"fmt"
 	"os"
@@ -199,7 +200,11 @@ var overLimits = map[string]func() files{
 		program, _ := os.ReadFile(sample("qemu/fib"))
 		for header := program[binary.LittleEndian.Uint64(program[0x28:]):]; len(header) >= 64; header = header[64:] {
 			if isSymbolTable := header[4] == 2; isSymbolTable {
-				binary.LittleEndian.PutUint64(header[32:], 1<<31)
+				// It is marked as compressed, and begins with how and with its size once unpacked.
+				binary.LittleEndian.PutUint64(header[8:], uint64(elf.SHF_COMPRESSED))
+				table := program[binary.LittleEndian.Uint64(header[24:]):]
+				binary.LittleEndian.PutUint64(table, uint64(elf.COMPRESS_ZLIB))
+				binary.LittleEndian.PutUint64(table[8:], 1<<31)
 			}
 		}
 		return withFlags("--elf=big", files{"big": program})

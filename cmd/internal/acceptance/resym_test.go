@@ -145,10 +145,19 @@ func TestPublicTracesAreReadAndMadeWhole(t *testing.T) {
 		t.Run(row[0], func(t *testing.T) {
 			file := shared(t, "public/"+row[0])
 			var actions [3]int
-			threads := map[uint16]bool{}
+			threads := map[uint16]int{} // the depth of each
+			begunEarlier := 0           // calls that have only an exit
 			key := readTrace(t, read(t, file), func(r dmtrace.Record) {
 				actions[r.Action]++
-				threads[r.Thread] = true
+				switch {
+				case r.Action == dmtrace.Enter:
+					threads[r.Thread]++
+				case threads[r.Thread] > 0:
+					threads[r.Thread]--
+				default:
+					threads[r.Thread] = 0
+					begunEarlier++
+				}
 			}).Key
 			got := fmt.Sprintf("%d / %d %d %d", len(key.Threads), len(threads), len(key.Methods), actions)
 			if want := fmt.Sprintf("%s %s %s", row[2], row[3], row[6:9]); got != want {
@@ -160,8 +169,8 @@ func TestPublicTracesAreReadAndMadeWhole(t *testing.T) {
 					entries++
 				}
 			})
-			if entries != actions[dmtrace.Enter] {
-				t.Errorf("%d of %d calls are left", entries, actions[dmtrace.Enter])
+			if want := actions[dmtrace.Enter] + begunEarlier; entries != want {
+				t.Errorf("%d of %d calls are left", entries, want)
 			}
 			judge(t, converted, "")
 			run(t, "dmtracedump", converted)
