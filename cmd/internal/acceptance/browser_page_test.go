@@ -277,7 +277,8 @@ func headerDescribesOneThread(b *tab) {
 	clerk := report(b.t, sample("shop"), "-i", "thread:clerk-1")
 	b.is(`all("#summary dd").slice(0, 5).map(e => e.textContent.replace(/\D/g, "")).toSpliced(1, 1)`,
 		fmt.Sprintf("%d,%d,%d,1", clerk.Time, clerk.Calls, len(clerk.Functions)))
-	b.is(`Math.round(all("#legend li").reduce((sum, e) => sum + parseFloat(e.textContent.split(" ").at(-1)), 0))`, "100")
+	b.is(`Math.round(all("#legend li").reduce((sum, e) => sum + parseFloat(e.textContent.split(" ").at(-1)), 0))`,
+		"100")
 	b.shows(firstRow, fmt.Sprintf("%.1f%%", 100*float64(clerk.Functions[0].Exclusive)/float64(clerk.Time)))
 }
 

@@ -4,7 +4,11 @@ const all = (selector) => [...document.querySelectorAll(selector)];
 const one = (selector) => document.querySelector(selector);
 const shownCanvas = () => all("canvas").find((canvas) => canvas.checkVisibility());
 const field = (name) => new URLSearchParams(location.hash.slice(1)).get(name) ?? "";
-const span = (name) => field(name).split("_").filter(Boolean).map((time) => Math.round(time / 10) * 10);
+const span = (name) =>
+  field(name)
+    .split("_")
+    .filter(Boolean)
+    .map((time) => Math.round(time / 10) * 10);
 const nextFrame = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
 
 function place(selector, across, down) {
@@ -52,7 +56,9 @@ function figures(id) {
   const scroller = one(id).parentElement;
   scroller.scrollTop = scroller.scrollHeight;
   const values = (row) => [...row.querySelectorAll("[data-value]")].map((cell) => cell.dataset.value);
-  return all(`${id} tbody tr`).map((row) => [row.cells[0].title.split("\n")[0], ...values(row)].join(" ")).sort();
+  return all(`${id} tbody tr`)
+    .map((row) => [row.cells[0].title.split("\n")[0], ...values(row)].join(" "))
+    .sort();
 }
 
 /** The wanted rows that the table of functions lacks. Times may be off by some slack if the page says so. */
@@ -60,8 +66,12 @@ function missingRows(wanted, slack) {
   const parse = (row) => row.match(/(.*) (\d+) (\d+) (\d+)$/).slice(1);
   const rows = figures("#functions").map(parse);
   const isNear = (a, b) => Math.abs(a - b) <= (one("#approximate").hidden ? 0 : slack);
-  return wanted.map(parse).filter(([name, self, total, calls]) =>
-    !rows.some((row) => row[0] === name && isNear(row[1], self) && isNear(row[2], total) && row[3] === calls));
+  return wanted
+    .map(parse)
+    .filter(
+      ([name, self, total, calls]) =>
+        !rows.some((row) => row[0] === name && isNear(row[1], self) && isNear(row[2], total) && row[3] === calls),
+    );
 }
 
 const largestShare = () => Math.max(...document.body.innerText.match(/[\d.]+%/g).map(parseFloat));
@@ -84,7 +94,8 @@ function backgrounds(element) {
 /** The elements, and the inks and fills of the canvas, whose contrast is under 4.5. */
 function faintTexts() {
   const parse = (text) => text.match(/[\d.]+/g).map(Number);
-  const hasText = (element) => [...element.childNodes].some((node) => node.nodeType === Node.TEXT_NODE && node.data.trim());
+  const hasText = (element) =>
+    [...element.childNodes].some((node) => node.nodeType === Node.TEXT_NODE && node.data.trim());
   const elements = all("body *:not(:disabled)").filter((element) => element.checkVisibility() && hasText(element));
   const isFaint = (element) =>
     backgrounds(element).some((behind) => contrast(parse(getComputedStyle(element).color), parse(behind)) < 4.5);
