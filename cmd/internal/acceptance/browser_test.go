@@ -243,6 +243,6 @@ func TestSpeedscopeValidatesAndOpensOurs(t *testing.T) {
 			base64.StdEncoding.EncodeToString(file)), 0o666))
 		b := newTab(t, browser)
 		b.do(chromedp.Navigate("file://" + release + "/index.html#localProfilePath=" + loader))
-		b.shows("title", firstThread)
+		b.shows("body", firstThread)
 	}
 }
