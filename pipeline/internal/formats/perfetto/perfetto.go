@@ -33,73 +33,95 @@ func sliceTrack(id event.ThreadID) uint64   { return 3*uint64(id) + 1 }
 func clockTrack(id event.ThreadID) uint64   { return 3*uint64(id) + 2 }
 func processTrack(id event.ThreadID) uint64 { return 3*uint64(id) + 3 }
 
-// Writer turns a stream into a Perfetto trace. Slices go to a spool, as the
-// threads' names, which come first, are known last.
+// Writer turns a stream into a Perfetto trace. Events wait on a tape, as the threads' names, which come first,
+// are known last. A tape is far smaller than the packets.
 type Writer struct {
-	table      *event.Table
-	spool      *os.File
-	megahertz  float64
-	threadUsed []bool
-	categories []uint64 // by method; 0 if it is not used
-	used       []event.MethodID
-
-	packets, packet, event message
+	table     *event.Table
+	tape      event.Tape
+	megahertz float64
+	slices    sliceEncoder
+	used      []event.MethodID
 }
 
 // NewWriter returns a Writer. With no clock rate, a cycle is shown as a nanosecond.
 func NewWriter(table *event.Table, spool *os.File, megahertz float64) *Writer {
-	return &Writer{table: table, spool: spool, megahertz: megahertz}
+	tape := event.Tape{NewFile: func() (*os.File, error) { return spool, nil }}
+	return &Writer{table: table, tape: tape, megahertz: megahertz}
 }
 
 func (w *Writer) hasThreadTime() bool { return w.table.Clocks != event.WallOnly }
 
 func (w *Writer) Write(batch []event.Event) error {
 	rate, _ := w.table.Nanoseconds(w.megahertz)
-	w.packets = w.packets[:0]
-	for _, e := range batch {
-		wall, cpu := rate.Ticks(e.Wall), rate.Ticks(e.CPU)
-		if max(wall, cpu) > math.MaxInt64 {
+	for i := range batch {
+		e := &batch[i]
+		if rate.Cycles != rate.Per { // spares the hot loop two calls
+			e.Wall, e.CPU = rate.Ticks(e.Wall), rate.Ticks(e.CPU)
+		}
+		if e.Wall|e.CPU > math.MaxInt64 {
 			return errTooLate
 		}
-		*event.At(&w.threadUsed, e.Thread) = true
-		w.event = w.event[:0].Number(eventTrackUUID, sliceTrack(e.Thread))
-		if e.Action == event.Enter {
-			w.event = w.event.Number(eventType, sliceBegin).Number(eventNameIID, uint64(e.Method)+1).
-				Number(eventCategoryIIDs, w.category(e.Method))
-		} else {
-			w.event = w.event.Number(eventType, sliceEnd)
+		if !w.slices.hasThread(e.Thread) {
+			w.slices.addThread(e.Thread)
 		}
-		if w.hasThreadTime() {
-			w.event = w.event.Number(eventCounterUUIDs, clockTrack(e.Thread)).Number(eventCounterValues, cpu)
+		if !w.slices.hasMethod(e.Method) && e.Action == event.Enter {
+			w.slices.addMethod(e.Method, w.table.Method(e.Method).Kind)
+			w.used = append(w.used, e.Method)
 		}
-		w.packet = w.packet[:0].Number(packetTimestamp, wall).Number(packetSequenceID, sequence).
-			Number(packetSequenceFlags, needsState).Nest(packetTrackEvent, w.event)
-		w.packets = w.packets.Nest(tracePacket, w.packet)
 	}
-	_, err := w.spool.Write(w.packets)
-	return err
-}
-
-func (w *Writer) category(id event.MethodID) uint64 {
-	category := event.At(&w.categories, id)
-	if *category == 0 {
-		*category = uint64(w.table.Method(id).Kind) + 1
-		w.used = append(w.used, id)
-	}
-	return *category
+	return w.tape.Write(batch)
 }
 
 func (w *Writer) Close() error { return nil }
+
+// writeSlices encodes the tape on another goroutine while this one writes.
+func (w *Writer) writeSlices(out io.Writer) (size int64, err error) {
+	const buffers, leastWrite = 4, 256 << 10
+	w.slices.hasThreadTime = w.hasThreadTime()
+	full, free := make(chan []byte, buffers), make(chan []byte, buffers)
+	for range buffers - 1 {
+		free <- nil
+	}
+	var playErr error
+	go func() {
+		defer close(full)
+		var packets []byte
+		playErr = w.tape.Play(func(batch []event.Event) error {
+			packets = w.slices.appendPackets(packets, batch)
+			if len(packets) < leastWrite {
+				return nil
+			}
+			full <- packets
+			var isWanted bool
+			packets, isWanted = <-free
+			if !isWanted {
+				return io.ErrClosedPipe
+			}
+			return nil
+		})
+		full <- packets
+	}()
+	for packets := range full {
+		if err != nil {
+			continue
+		}
+		_, err = out.Write(packets)
+		size += int64(len(packets))
+		if err == nil {
+			free <- packets[:0]
+		} else {
+			close(free)
+		}
+	}
+	return size, cmp.Or(err, playErr)
+}
 
 // Finish writes the file.
 func (w *Writer) Finish(out io.Writer) error {
 	if _, err := out.Write(append(w.names(), w.tracks()...)); err != nil {
 		return err
 	}
-	if _, err := w.spool.Seek(0, io.SeekStart); err != nil {
-		return err
-	}
-	size, err := io.Copy(out, w.spool)
+	size, err := w.writeSlices(out)
 	if size > pageLimit {
 		w.table.Warn(fmt.Sprintf("the file holds %d MiB, which may be too large for Perfetto's web page; "+
 			"drop brief calls with --min-duration, or narrow it with --from and --to", size>>20))
@@ -133,11 +155,11 @@ func (w *Writer) tracks() (packets message) {
 	}
 	threads := w.table.Threads()
 	described := map[event.ThreadID]bool{}
-	for i, leader := range event.Leaders(threads)[:len(w.threadUsed)] {
-		if !w.threadUsed[i] {
+	for i, leader := range event.Leaders(threads) {
+		id := event.ThreadID(i)
+		if !w.slices.hasThread(id) {
 			continue
 		}
-		id := event.ThreadID(i)
 		t := threads[id]
 		track := message{}.Number(trackUUID, sliceTrack(id))
 		if min(t.PID, t.Process) < 1 || max(t.PID, t.Process) > math.MaxInt32 {
