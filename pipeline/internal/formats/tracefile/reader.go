@@ -38,7 +38,12 @@ type Source struct {
 
 // ReadSource reads a file's key, and looks for calls that have only an exit. If a streaming file is corrupt,
 // the error is a [diag.Damage], and the Source has the names that came before.
-func ReadSource(file io.Reader) (Source, error) {
+func ReadSource(file io.Reader) (Source, error) { return readSource(file, true) }
+
+// ReadNames is [ReadSource] for a caller that will not read the calls. It stops after a leading key.
+func ReadNames(file io.Reader) (Source, error) { return readSource(file, false) }
+
+func readSource(file io.Reader, wantsCalls bool) (Source, error) {
 	in := bufio.NewReader(file)
 	head, err := in.Peek(len("*version\n4\n"))
 	switch {
@@ -55,7 +60,7 @@ func ReadSource(file io.Reader) (Source, error) {
 	}
 	s := Source{Header: records.Header}
 	// Files from emutrace have an entry for each exit.
-	if s.Header.Streaming || records.Key.Option(unitKey) == "" {
+	if s.Header.Streaming || wantsCalls && records.Key.Option(unitKey) == "" {
 		err = s.findEarlyCalls(records)
 	}
 	// Where the key comes first, it is whole, and reading the calls meets any damage again.

@@ -44,14 +44,16 @@ func (f traceFile) openAhead(ctx context.Context) (io.ReadCloser, error) {
 	return quiet.OpenUpToCut(ctx)
 }
 
+type keyReader func(io.Reader) (tracefile.Source, error)
+
 // readKey takes a pass of its own, as a streaming file has its key last.
-func (f traceFile) readKey(ctx context.Context) (file tracefile.Source, err error) {
+func (f traceFile) readKey(ctx context.Context, read keyReader) (file tracefile.Source, err error) {
 	r, err := f.openAhead(ctx)
 	if err != nil {
 		return file, err
 	}
 	defer r.Close()
-	file, err = tracefile.ReadSource(r)
+	file, err = read(r)
 	file.Forgive = f.Forgive
 	if err := f.Forgive(err); err != nil {
 		return file, f.blameKey(ctx, err)
@@ -72,7 +74,7 @@ func (f traceFile) blameKey(ctx context.Context, err error) error {
 }
 
 func (f traceFile) Read(ctx context.Context, sink event.Sink) error {
-	file, err := f.readKey(ctx)
+	file, err := f.readKey(ctx, tracefile.ReadSource)
 	if err != nil {
 		return err
 	}
@@ -116,7 +118,7 @@ func (f traceFile) Inspect(ctx context.Context) (details source.Details, err err
 }
 
 func (f traceFile) Rename(ctx context.Context, force bool, named func(string, string, bool)) (source.Renaming, error) {
-	file, err := f.readKey(ctx)
+	file, err := f.readKey(ctx, tracefile.ReadNames)
 	if err != nil {
 		return source.Renaming{}, err
 	}
