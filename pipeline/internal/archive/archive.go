@@ -253,3 +253,6 @@ func (in *Input) keep(content io.Reader, size int64) (*io.SectionReader, error) 
 func IsLitter(base string) bool {
 	return strings.HasPrefix(base, "._") || strings.EqualFold(base, "__MACOSX")
 }
+
+// NewSpool makes a temporary file where the input keeps its own. The caller closes it.
+func (in *Input) NewSpool() (*os.File, error) { return in.config.NewSpool() }

@@ -71,7 +71,7 @@ func TestAllAddressesDecideTheirBase(t *testing.T) {
 			(said == "") != (c.message == "") {
 			t.Errorf("%s: got %v, and %q", name, entered, said)
 		}
-		if err == nil && readings != c.readings+1 { // one more writes the calls
+		if err == nil && readings != c.readings {
 			t.Errorf("%s: read %d times", name, readings)
 		}
 	}

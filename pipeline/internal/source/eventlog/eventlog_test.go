@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"testing"
 
@@ -11,12 +12,14 @@ import (
 
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/event/eventtest"
+	"emutrace/pipeline/internal/spool"
 )
 
 // logOf has the functions f and g, at 0x1000 and 0x1100.
 func logOf(content string) log {
 	return log{
-		open: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(content)), nil },
+		open:     func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(content)), nil },
+		newSpool: func() (*os.File, error) { return spool.New(os.TempDir()) },
 		atAddress: func(address uint64) event.Method {
 			if name := map[uint64]string{0x10: "f", 0x11: "g"}[address>>8]; name != "" {
 				return event.Method{Label: event.Label{Name: name}, Origin: event.Origin{Offset: address &^ 0xff}}

@@ -47,6 +47,8 @@ type opened struct{ *source.Input }
 func (in opened) Read(ctx context.Context, sink event.Sink) error {
 	l := log{
 		open:      func() (io.ReadCloser, error) { return in.Open(ctx) },
+		ctxErr:    ctx.Err,
+		newSpool:  in.Container.NewSpool,
 		atAddress: in.Library.AtAddress,
 		improve:   in.Library.Improve,
 		forgive:   in.Forgive,

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"os"
 	"slices"
 	"strings"
 
@@ -17,6 +18,8 @@ import (
 // log is an event log, and where its names come from.
 type log struct {
 	open      func() (io.ReadCloser, error)
+	ctxErr    func() error // may be nil; ends the second pass
+	newSpool  func() (*os.File, error)
 	atAddress func(uint64) event.Method
 	improve   func(*event.Method) // may be nil
 	forgive   func(error) error   // may be nil; returns nil to keep what came before some damage
@@ -32,10 +35,10 @@ type reader struct {
 	base   int         // of addresses without 0x, once that is known
 	survey *baseSurvey // if not nil, it takes the addresses, and they are not named
 
-	early        event.EarlyCalls
-	isSecondPass bool
-	begun        []bool // by thread
-	hasNames     bool   // a line so far has named its method
+	lines    *event.Emitter // if not nil, it takes what each line says, for the second pass
+	early    event.EarlyCalls
+	begun    []bool // by thread
+	hasNames bool   // a line so far has named its method
 
 	clocks               []uint64 // by thread
 	running, firstThread event.ThreadID
@@ -59,19 +62,60 @@ func (l log) newReader(table *event.Table) *reader {
 	}
 }
 
-// readTwice writes the log's calls to sink. The first pass fills the table, and finds the calls that have only an
-// exit and each thread's last name.
+// readTwice writes the log's calls to sink, and closes it. The first pass parses the log onto a tape, fills the
+// table, and finds the calls that have only an exit and each thread's last name. The second plays the tape.
 func (r *reader) readTwice(sink event.Sink) error {
+	var spool *os.File
+	defer func() { _ = spool.Close() }() // it may be nil
+	tape := event.Tape{NewFile: func() (_ *os.File, err error) {
+		spool, err = r.newSpool()
+		return spool, err
+	}}
+	r.lines = event.NewEmitter(&tape)
 	if err := r.openAndRead(); err != nil {
 		return err
 	}
-	r.isSecondPass = true
+	if err := r.lines.Close(); err != nil {
+		return err
+	}
 	r.out = event.NewBalancer(r.table, sink)
 	r.now = r.table.Start
 	r.running = r.firstThread
-	r.hasNames = false
 	clear(r.clocks)
-	return r.openAndRead()
+	if err := tape.Play(r.replay); err != nil {
+		return err
+	}
+	if open := r.out.OpenCalls(); open > 0 {
+		r.table.Warn(fmt.Sprintf("the log ends with %s still open, so it may be cut short; "+
+			"a call with no exit ends with the log", words.Count(open, "call")))
+	}
+	return r.out.Close(r.now)
+}
+
+// replay is the second pass over some lines.
+func (r *reader) replay(lines []event.Event) error {
+	if r.ctxErr != nil && r.ctxErr() != nil {
+		return r.ctxErr()
+	}
+	for _, e := range lines {
+		if err := r.advance(e.Wall, e.Thread, e.Action == nameThread || e.Thread != r.running); err != nil {
+			return err
+		}
+		if e.Action == nameThread {
+			continue
+		}
+		e.CPU = r.clocks[e.Thread]
+		if begun := event.At(&r.begun, e.Thread); !*begun {
+			*begun = true
+			if err := r.out.Begin(e, r.early.Of(e.Thread)); err != nil {
+				return err
+			}
+		}
+		if err := r.out.Add(e); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *reader) openAndRead() error {
@@ -83,7 +127,7 @@ func (r *reader) openAndRead() error {
 	return r.read(in)
 }
 
-// read writes the log's calls to the sink, and closes it.
+// read is the first pass.
 func (r *reader) read(content io.Reader) error {
 	in := newLines(content)
 	split, line, err := findHeader(in)
@@ -96,22 +140,13 @@ func (r *reader) read(content io.Reader) error {
 			line, err = in.Next()
 		}
 	}
-	if r.out.Err() != nil {
-		return r.out.Err()
+	if r.lines != nil && r.lines.Err() != nil {
+		return r.lines.Err()
 	}
 	if err != io.EOF { //nolint:errorlint // a wrapped EOF is no proper end
-		if err := r.salvage(in.locate(err)); err != nil {
-			return err
-		}
+		return r.salvage(in.locate(err))
 	}
-	if !r.isSecondPass {
-		return nil
-	}
-	if open := r.out.OpenCalls(); open > 0 {
-		r.table.Warn(fmt.Sprintf("the log ends with %s still open, so it may be cut short; "+
-			"a call with no exit ends with the log", words.Count(open, "call")))
-	}
-	return r.out.Close(r.now)
+	return nil
 }
 
 // salvage returns nil if the events before a fault are to be kept.
@@ -190,29 +225,29 @@ func (r *reader) readEvent(wall uint64, c *columns, cells *row) error {
 	if err != nil {
 		return err
 	}
-	if action == nameThread {
-		if !r.isSecondPass && len(cells[nameRole]) > 0 {
-			r.table.RenameThread(thread, unguarded(cells[nameRole]))
-		}
-		return r.advance(wall, thread, true)
+	e := event.Event{Wall: wall, CPU: wall, Thread: thread, Action: action}
+	if action != nameThread {
+		e.Method, err = r.method(thread, action, cells)
+	} else if len(cells[nameRole]) > 0 {
+		r.table.RenameThread(thread, unguarded(cells[nameRole]))
 	}
-	method, err := r.method(thread, action, cells)
 	if err != nil {
 		return err
 	}
-	if err := r.advance(wall, thread, thread != r.running); err != nil {
+	if err := r.advance(wall, thread, false); err != nil {
 		return err
 	}
-	e := event.Event{Wall: wall, CPU: r.clocks[thread], Method: method, Thread: thread, Action: action}
-	if !r.isSecondPass {
-		r.early.Add(thread, method, action)
-	} else if begun := event.At(&r.begun, thread); !*begun {
-		*begun = true
-		if err := r.out.Begin(e, r.early.Of(thread)); err != nil {
+	if action != nameThread {
+		r.early.Add(thread, e.Method, action)
+		if err := r.out.Add(e); err != nil {
 			return err
 		}
 	}
-	return r.out.Add(e)
+	if r.lines == nil {
+		return nil
+	}
+	*r.lines.Add() = e
+	return r.lines.Err()
 }
 
 // advance charges the time up to wall to the running thread, and then runs the next.
