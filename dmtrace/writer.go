@@ -51,8 +51,16 @@ func (w *Writer) UseOneClock() { w.recordSize = oneClockRecord }
 func (w *Writer) Write(records []Record) error {
 	size := len(records) * w.recordSize
 	w.buffer = slices.Grow(w.buffer[:0], size)[:size]
-	for i := range records {
-		putRecord(w.buffer[i*w.recordSize:][:w.recordSize], &records[i])
+	// With a constant size, putRecord needs no checks of bounds.
+	buffer := w.buffer
+	if w.recordSize == twoClockRecord {
+		for i := range records {
+			putRecord(buffer[i*twoClockRecord:][:twoClockRecord:twoClockRecord], &records[i])
+		}
+	} else {
+		for i := range records {
+			putRecord(buffer[i*oneClockRecord:][:oneClockRecord:oneClockRecord], &records[i])
+		}
 	}
 	n, err := w.spool.WriteAt(w.buffer, w.spooled)
 	w.spooled += int64(n)

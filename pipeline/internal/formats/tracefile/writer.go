@@ -67,10 +67,22 @@ func (w *Writer) Write(batch []event.Event) error {
 	if w.ids == nil {
 		w.begin()
 	}
+	w.records = slices.Grow(w.records[:0], len(batch))[:len(batch)]
+	isRecorded := w.timesAreTicks() && w.recordKnown(batch)
+	if !isRecorded {
+		if err := w.record(batch); err != nil {
+			return err
+		}
+	}
+	w.written += uint64(len(batch))
+	return w.file.Write(w.records)
+}
+
+// record makes a batch's records, and gives out the ids and lengthens the tick as they need.
+func (w *Writer) record(batch []event.Event) error {
 	if err := w.makeRoomFor(w.latest(batch)); err != nil {
 		return err
 	}
-	w.records = slices.Grow(w.records[:0], len(batch))[:len(batch)]
 	for i := range batch {
 		e := &batch[i]
 		if int(e.Method) >= len(w.methodIDs) || w.methodIDs[e.Method] == 0 {
@@ -98,8 +110,7 @@ func (w *Writer) Write(batch []event.Event) error {
 			r.Time = uint32(w.tick.count(e.Wall - w.wallOrigin))
 		}
 	}
-	w.written += uint64(len(batch))
-	return w.file.Write(w.records)
+	return nil
 }
 
 // methodID returns a method's id in the file. Version 2 cannot mark an interrupt, so twins share an id there.
