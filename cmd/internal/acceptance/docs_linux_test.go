@@ -6,13 +6,17 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 )
 
 var (
-	shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
+	// A console block right after a shell block shows what that prints.
+	shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```(?:\n\n```console\n(.*?)```)?")
 	program    = regexp.MustCompile(`(?m)(?:^|\| )([a-z][\w+-]*) `)
+	systemQEMU = regexp.MustCompile(`qemu-system-\w+`)
+	figure     = regexp.MustCompile(`\d[\d,.]*`)
 	link       = regexp.MustCompile(`\]\(([^)#:]+)(?:#([^)]+))?\)`)
 )
 
@@ -33,22 +37,64 @@ func TestCommandsInTheDocsRun(t *testing.T) {
 			t.Parallel()
 			dir := t.TempDir()
 			must(t, os.CopyFS(filepath.Join(dir, "testdata"), os.DirFS(sample("."))))
+			compiled := false
 			for _, block := range shellBlock.FindAllStringSubmatch(string(read(t, page)), -1) {
-				for _, name := range program.FindAllStringSubmatch(block[1], -1) {
-					if name[1] != "source" {
-						need(t, "bash", name[1])
-					}
-				}
-				if strings.Contains(block[1], "emutrace record") {
-					need(t, "qemu-aarch64")
-				}
-				cmd := exec.Command("bash", "-euo", "pipefail", "-c", goStandIn+block[1])
+				needToolsOf(t, block[1])
+				cmd := exec.Command("bash", "-euo", "pipefail", "-c", "exec 2>&1\n"+goStandIn+block[1])
 				cmd.Dir = dir
-				if r := outcome(t, cmd); r.code != 0 {
-					t.Fatalf("%s\nexit %d: %s", block[1], r.code, r.stderr)
+				r := outcome(t, cmd)
+				if r.code != 0 {
+					t.Fatalf("%s\nexit %d: %s", block[1], r.code, r.stdout)
 				}
+				// What a compiler builds differs with its version, and so do the figures after it.
+				compiled = compiled || strings.Contains(block[1], "-gcc ") || strings.Contains(block[1], "build.sh")
+				checkShown(t, block[2], r.stdout, compiled)
 			}
 		})
+	}
+}
+
+// needToolsOf skips the test unless the programs that a script runs, also through emutrace, are there.
+func needToolsOf(t *testing.T, script string) {
+	t.Helper()
+	need(t, "bash")
+	for _, name := range program.FindAllStringSubmatch(script, -1) {
+		if name[1] != "source" && name[1] != "export" {
+			need(t, name[1])
+		}
+	}
+	if strings.Contains(script, "build.sh") {
+		need(t, "arm-none-eabi-gcc", "riscv64-unknown-elf-gcc", "aarch64-linux-gnu-gcc")
+	}
+	need(t, systemQEMU.FindAllString(script, -1)...)
+	if strings.Contains(script, " -- ") {
+		need(t, "qemu-aarch64", "cc")
+	}
+}
+
+// checkShown wants the lines that a page shows to be printed in that order. A line "..." stands for others.
+func checkShown(t *testing.T, shown, printed string, anyFigures bool) {
+	t.Helper()
+	plain := func(text string) []string {
+		if anyFigures {
+			text = figure.ReplaceAllString(text, "0")
+		}
+		var lines []string
+		for line := range strings.Lines(text) {
+			lines = append(lines, strings.Join(strings.Fields(line), " "))
+		}
+		return lines
+	}
+	rest := plain(printed)
+	for _, line := range plain(shown) {
+		if line == "..." {
+			continue
+		}
+		at := slices.Index(rest, line)
+		if at < 0 {
+			t.Fatalf("the page shows %q, but the commands print:\n%s", line, printed)
+		}
+		rest = rest[at+1:]
 	}
 }
 
