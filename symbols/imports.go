@@ -6,8 +6,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-
-	"emutrace/symbols/text"
 )
 
 // Imports is what the dynamic loader puts in the slots of a file's global offset table, and which of the
@@ -54,8 +52,7 @@ func (im *Imports) read(r io.ReaderAt, file *elf.File) error {
 		return s.Size > maxTableBytes && s.Type != elf.SHT_PROGBITS && s.Type != elf.SHT_NOBITS
 	}
 	if slices.ContainsFunc(file.Sections, isHuge) {
-		return text.OverLimit("its symbol table is too large", maxTableBytes, "bytes",
-			"drop its local symbols with 'strip -x'")
+		return errTableTooLarge
 	}
 	table, err := file.DynamicSymbols()
 	if errors.Is(err, elf.ErrNoSymbols) {
@@ -90,10 +87,7 @@ func (im *Imports) read(r io.ReaderAt, file *elf.File) error {
 }
 
 func (im *Imports) placeOfCode(file *elf.File, address uint64) uint64 {
-	if file.Machine == elf.EM_ARM {
-		address &^= 1 // the Thumb bit
-	}
-	place, _ := im.layout.Place(address)
+	place, _ := im.layout.Place(codeAddress(file, address))
 	return place
 }
 

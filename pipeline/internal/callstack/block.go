@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"emutrace/pipeline/internal/diag"
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/isa"
 )
@@ -13,6 +14,12 @@ type BlockID = uint32
 
 // NoBlock is the pending block of a thread that has no branch to follow.
 const NoBlock BlockID = 0
+
+// MaxBlocks is the limit on the blocks of one machine. Guests and sources refuse a trace that has more.
+const MaxBlocks = 1 << 22
+
+// ErrTooManyBlocks is that refusal.
+var ErrTooManyBlocks = diag.OverLimit("too many blocks", MaxBlocks, "", "trace a shorter run")
 
 // block is laid out so that most steps take one comparison: a step is quiet, and
 // cannot change the stack, if its block's function is the previous block's quietIn.

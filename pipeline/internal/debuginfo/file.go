@@ -39,7 +39,7 @@ type File struct {
 // Open reads which units a file has. It has no further need of r.
 func Open(r io.ReaderAt) (*File, error) {
 	f := &File{sections: map[string][]byte{}, paths: map[string]string{}, unmap: func() {}}
-	if err := guarded(func() error { return f.readSections(r) }); err != nil {
+	if err := WithELF(r, func(file *elf.File) error { return f.readSections(r, file) }); err != nil {
 		f.Close()
 		return nil, err
 	}
@@ -66,6 +66,17 @@ func guarded(read func() error) (err error) {
 	return read()
 }
 
+// WithELF parses an ELF file and passes it to use. If damage makes either panic, that is returned as an error.
+func WithELF(r io.ReaderAt, use func(*elf.File) error) error {
+	return guarded(func() error {
+		file, err := elf.NewFile(r)
+		if err != nil {
+			return err
+		}
+		return use(file)
+	})
+}
+
 // try notes the failure of read as damage, and reports success.
 func (f *File) try(what string, read func() error) bool {
 	err := guarded(read)
@@ -79,11 +90,7 @@ var usedSections = []string{
 	"info", "abbrev", "aranges", "line", "ranges", "str", "addr", "line_str", "str_offsets", "rnglists",
 }
 
-func (f *File) readSections(r io.ReaderAt) error {
-	file, err := elf.NewFile(r)
-	if err != nil {
-		return err
-	}
+func (f *File) readSections(r io.ReaderAt, file *elf.File) error {
 	f.order = file.ByteOrder
 	var mapped []byte
 	mapped, f.unmap = mapFile(r)
@@ -95,9 +102,11 @@ func (f *File) readSections(r io.ReaderAt) error {
 		if prefix != "." && prefix != ".z" || !slices.Contains(usedSections, name) || s.Type == elf.SHT_NOBITS {
 			continue
 		}
-		if f.sections[name], err = content(s, mapped); err != nil {
+		data, err := content(s, mapped)
+		if err != nil {
 			return fmt.Errorf("%s: %w", s.Name, err)
 		}
+		f.sections[name] = data
 	}
 	if f.isCode(0) {
 		f.zero = readAddressZero(file)

@@ -124,7 +124,8 @@ func (u *unit) walk() error {
 			t.scopes[i].end = e.Offset
 		}
 		if e.Tag == dwarf.TagSubprogram || e.Tag == dwarf.TagInlinedSubroutine {
-			if inner.copy, err = u.addCopy(e, inner.copy); err != nil {
+			inner.copy, err = u.addCopy(e, inner.copy)
+			if err != nil {
 				return err
 			}
 		}
@@ -184,7 +185,8 @@ func (u *unit) resolve() (err error) {
 	var kept []span[*Copy]
 	t := u.tree
 	for _, c := range t.pending {
-		if c.Function, err = u.functionOf(c.entry); err != nil {
+		c.Function, err = u.functionOf(c.entry)
+		if err != nil {
 			return err
 		}
 		switch end := c.Ranges[0].End; {
@@ -232,11 +234,13 @@ func (u *unit) functionOf(e *dwarf.Entry) (*Function, error) {
 			}
 			return f, nil
 		}
-		if u = u.file.unitOf(uint64(next)); u == nil {
+		u = u.file.unitOf(uint64(next))
+		if u == nil {
 			break
 		}
 		var err error
-		if e, err = u.entry(next); err != nil {
+		e, err = u.entry(next)
+		if err != nil {
 			return nil, err
 		}
 	}

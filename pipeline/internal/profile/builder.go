@@ -77,8 +77,8 @@ func (b *Builder) Follow(batch []event.Event) []NodeID {
 	return b.after
 }
 
-// addKnownCalls is the short way for the events of one thread, within its outermost call, on paths that were taken lately.
-// It returns how many it has taken.
+// addKnownCalls is the short way for the events of one thread, within its outermost call, on paths that were taken
+// lately. It returns how many it has taken.
 func (b *Builder) addKnownCalls(events []event.Event, after []NodeID) (taken int) {
 	thread := events[0].Thread
 	t := event.At(&b.threads, thread)

@@ -9,8 +9,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// lendConsole shields us and our shell from QEMU's console. That makes its input and output non-blocking, for all
-// who share them, and changes the terminal. It undoes neither if it is killed or aborts. Call restore once it has ended.
+// lendConsole shields this process and its shell from QEMU's console. QEMU makes its input and output non-blocking,
+// for all who share them, and changes the terminal's settings. It undoes neither if it is killed or aborts.
+// Call restore once QEMU has ended.
 func lendConsole(cmd *exec.Cmd) (restore func()) {
 	var undo []func()
 	own := func(file *os.File, mode int) (*os.File, bool) {

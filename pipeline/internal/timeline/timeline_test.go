@@ -9,7 +9,8 @@ import (
 	"emutrace/pipeline/internal/event"
 )
 
-// loop builds the timeline of a main that calls a for 3 ticks and b for 1, over and over, with a tick of its own between.
+// loop builds the timeline of a main that calls a for 3 ticks and b for 1, over and over,
+// with a tick of its own between.
 func loop(t *testing.T, laps uint64, budget int) *Builder {
 	t.Helper()
 	table := new(event.Table)

@@ -1,4 +1,4 @@
-// Package words formats what people read: numbers, lists, tables and suggestions.
+// Package words formats what people read: numbers, lists, tables and suggestions. It also reads hexadecimal.
 // Tables and JSON escape control characters, so they are safe to fill from a trace.
 package words
 

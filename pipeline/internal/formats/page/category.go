@@ -31,9 +31,13 @@ var (
 		"com.sun.jna.",
 	}
 	nativeRuntimes  = []string{"runtime.", "runtime/", "internal/", "syscall."}
-	nativeLibraries = []string{"std::", "core::", "alloc::", "<std::", "<core::", "<alloc::", "__", "_IO_", "_dl_", "_int_"}
+	nativeLibraries = []string{
+		"std::", "core::", "alloc::", "<std::", "<core::", "<alloc::", "__", "_IO_", "_dl_", "_int_",
+	}
 	// Android's framework is in these files, as far as it is native.
-	frameworkFiles = []string{"/system/lib", "/system/bin/linker", "/system/bin/app_process", "/system/bin/dalvikvm", "/apex/"}
+	frameworkFiles = []string{
+		"/system/lib", "/system/bin/linker", "/system/bin/app_process", "/system/bin/dalvikvm", "/apex/",
+	}
 )
 
 // librarySources are parts of the paths of toolchains and package caches.

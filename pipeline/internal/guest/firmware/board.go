@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"emutrace/pipeline/internal/callstack"
-	"emutrace/pipeline/internal/diag"
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/isa"
 	"emutrace/pipeline/internal/naming"
@@ -21,10 +20,6 @@ var (
 	byNewProgram      = event.NewRule("a boot loader gives up its stack and starts a program")
 	byTaskSwitch      = event.NewRule("an interrupt returns to another task")
 )
-
-const maxBlocks = 1 << 22
-
-var errTooManyBlocks = diag.OverLimit("too many blocks", maxBlocks, "", "trace a shorter run")
 
 // Board is a machine whose cores share one address space.
 type Board struct {
@@ -132,8 +127,8 @@ func (b *Board) Define(set isa.Set, address uint64, code []byte) callstack.Block
 }
 
 func (b *Board) add(facts *blockFacts, stack isa.StackEffect) callstack.BlockID {
-	if b.LastBlock() >= maxBlocks {
-		b.Fail(errTooManyBlocks)
+	if b.LastBlock() >= callstack.MaxBlocks {
+		b.Fail(callstack.ErrTooManyBlocks)
 	}
 	id := b.Machine.Define(facts.Block)
 	facts.site = b.Locate(id, b.locate(facts.Address))

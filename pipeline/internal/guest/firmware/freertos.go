@@ -8,6 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"emutrace/pipeline/internal/debuginfo"
 	"emutrace/pipeline/internal/naming"
 )
 
@@ -31,25 +32,23 @@ func FindFreeRTOS(library *naming.Library) *FreeRTOS {
 }
 
 func findFreeRTOS(program naming.Program) (rtos *FreeRTOS) {
-	// debug/elf and debug/dwarf are not hardened against damage, which here costs only the names.
-	defer func() { _ = recover() }()
 	content, err := program.Open()
 	if err != nil {
 		return nil
 	}
 	defer content.Close()
-	file, err := elf.NewFile(content)
-	if err != nil {
-		return nil
-	}
-	table, _ := file.Symbols() // a stripped program has no names to give
-	for _, s := range table {
-		if s.Name == "pxCurrentTCB" || s.Name == "pxCurrentTCBs" {
-			wordSize := 4 * int(file.Class)
-			rtos = &FreeRTOS{Address: s.Value, Size: max(s.Size, uint64(wordSize)), wordSize: wordSize}
-			rtos.nameOffset = offsetOfTaskName(file)
+	// A stripped or damaged file costs only the names, so its error is dropped.
+	_ = debuginfo.WithELF(content, func(file *elf.File) error {
+		table, err := file.Symbols()
+		for _, s := range table {
+			if s.Name == "pxCurrentTCB" || s.Name == "pxCurrentTCBs" {
+				wordSize := 4 * int(file.Class)
+				rtos = &FreeRTOS{Address: s.Value, Size: max(s.Size, uint64(wordSize)), wordSize: wordSize}
+				rtos.nameOffset = offsetOfTaskName(file)
+			}
 		}
-	}
+		return err
+	})
 	return rtos
 }
 

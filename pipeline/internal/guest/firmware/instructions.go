@@ -32,7 +32,8 @@ func (b *Board) DefineInstruction(set isa.Set, address uint64, before, own []byt
 	facts := *b.blocks[id].blockFacts
 	stack := b.blocks[id].stack
 	isUnderCondition := isa.StackEffectOf(set, before).Known && !isa.StackEffectOf(set, both).Known && stack.Known
-	if whole.Ending == facts.Ending && whole.Target == facts.Target && whole.Conditional == facts.Conditional && !isUnderCondition {
+	endsAlike := whole.Ending == facts.Ending && whole.Target == facts.Target && whole.Conditional == facts.Conditional
+	if endsAlike && !isUnderCondition {
 		return id, facts.Code
 	}
 	facts.Ending = whole.Ending

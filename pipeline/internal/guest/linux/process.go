@@ -16,18 +16,11 @@ import (
 	"emutrace/symbols"
 )
 
-// Limits, far above real use.
-const (
-	// MaxMappings is for one process's mappings and generated symbols together.
-	MaxMappings = 1 << 15
-	MaxBlocks   = 1 << 22
-)
+// MaxMappings is the limit on one process's mappings and generated symbols together.
+const MaxMappings = 1 << 15
 
-// The refusals at those limits.
-var (
-	ErrTooManyMappings = diag.OverLimit("too many mappings in one process", MaxMappings, "", "trace a shorter run")
-	ErrTooManyBlocks   = diag.OverLimit("too many blocks", MaxBlocks, "", "trace a shorter run")
-)
+// ErrTooManyMappings is the refusal at that limit.
+var ErrTooManyMappings = diag.OverLimit("too many mappings in one process", MaxMappings, "", "trace a shorter run")
 
 // Process is one program in user mode, or a child of it. They all share one machine.
 type Process struct {
@@ -168,8 +161,8 @@ func (p *Process) SetOf(address uint64, code []byte, firstSize, instructions int
 
 // Define decodes and locates a block.
 func (p *Process) Define(set isa.Set, address uint64, code []byte) Block {
-	if p.LastBlock() >= MaxBlocks {
-		p.Fail(ErrTooManyBlocks)
+	if p.LastBlock() >= callstack.MaxBlocks {
+		p.Fail(callstack.ErrTooManyBlocks)
 	}
 	b := Block{Code: p.decoder.Decode(set, address, code)}
 	// An emulator does not show the code of ARM's kernel helpers. They all return.

@@ -10,9 +10,10 @@ const heading = "Time\tCycle\tPC\tInsn\tDecoded instruction\tRegister and memory
 
 var cases = []simulatortest.Case{
 	{
-		Name:  "banner and output",
-		Trace: "Simulation of Ibex\n" + heading + "3\tapples\n  24\t  8\t00100088\t    2c45\tc.jal\t100338\t  x1=0x0010008a\r\n",
-		Want:  "100088=2c45 at 8",
+		Name: "banner and output",
+		Trace: "Simulation of Ibex\n" + heading +
+			"3\tapples\n  24\t  8\t00100088\t    2c45\tc.jal\t100338\t  x1=0x0010008a\r\n",
+		Want: "100088=2c45 at 8",
 	},
 	{
 		Name: "only writes of x2",
@@ -63,5 +64,6 @@ func TestRecognize(t *testing.T) {
 func FuzzParse(f *testing.F) { simulatortest.Fuzz(f, newParser, cases) }
 
 func BenchmarkParse(b *testing.B) {
-	simulatortest.Benchmark(b, newParser, "%15[1]d\t%10[1]d\t%08[2]x\t%08[3]x\taddi\tx2,x2,-128\t  x2:0x%08[2]x  x2=0x%08[3]x\n")
+	simulatortest.Benchmark(b, newParser,
+		"%15[1]d\t%10[1]d\t%08[2]x\t%08[3]x\taddi\tx2,x2,-128\t  x2:0x%08[2]x  x2=0x%08[3]x\n")
 }

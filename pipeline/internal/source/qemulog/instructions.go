@@ -3,7 +3,7 @@ package qemulog
 import (
 	"bytes"
 
-	"emutrace/pipeline/internal/guest/linux"
+	"emutrace/pipeline/internal/callstack"
 	"emutrace/pipeline/internal/isa"
 	"emutrace/pipeline/internal/source/qemutext"
 )
@@ -20,8 +20,8 @@ func (p *parser) readInstruction(line []byte) error {
 	set := p.run.Architecture.Set
 	switch {
 	case set == isa.ARM && p.block.BytesOnly:
-		if len(p.undecided) == linux.MaxBlocks {
-			return linux.ErrTooManyBlocks
+		if len(p.undecided) == callstack.MaxBlocks {
+			return callstack.ErrTooManyBlocks
 		}
 		p.undecided[p.block.Address] = bytes.Clone(p.block.Code)
 		return nil

@@ -131,8 +131,8 @@ func (r *run) entered(number int, host, address uint64) error {
 			return lacking("in_asm")
 		case to == nil:
 			return diag.Damaged(fmt.Errorf("the block at %#x runs but was never described", address))
-		case len(r.byHost) == linux.MaxBlocks:
-			return linux.ErrTooManyBlocks
+		case len(r.byHost) == callstack.MaxBlocks:
+			return callstack.ErrTooManyBlocks
 		}
 		r.byHost[host] = to
 	}

@@ -13,10 +13,6 @@ import (
 	"emutrace/pipeline/internal/source/qemutext"
 )
 
-const maxTranslations = 1 << 22
-
-var errTooManyTranslations = diag.OverLimit("too many blocks", maxTranslations, "", "trace a shorter run")
-
 // content is what makes two translations the same block.
 type content struct {
 	set     isa.Set
@@ -78,8 +74,8 @@ func (r *run) readInstruction(line []byte) error {
 	switch {
 	case len(r.latest) == 0 && (isTooWide || isTooNarrow):
 		return r.otherProcessor()
-	case len(r.latest) == maxTranslations:
-		return errTooManyTranslations
+	case len(r.latest) == callstack.MaxBlocks:
+		return callstack.ErrTooManyBlocks
 	}
 	r.latest[b.Address] = &description{code: string(b.Code), narrow: b.Narrow, bytesOnly: b.BytesOnly}
 	return nil
@@ -96,8 +92,8 @@ func (r *run) translation(trace qemutext.Trace) (*block, error) {
 	// QEMU uses a host address again after a flush. But a new description may also be another core's.
 	case known != nil && known.address == trace.Address && (latest.hasRun || len(r.cores) > 1):
 		return known, nil
-	case len(r.byHost) == maxTranslations:
-		return nil, errTooManyTranslations
+	case len(r.byHost) == callstack.MaxBlocks:
+		return nil, callstack.ErrTooManyBlocks
 	}
 	latest.hasRun = true
 	b := r.define(content{set: r.setOf(latest, trace), address: trace.Address, code: latest.code})

@@ -6,10 +6,10 @@ import (
 	"bytes"
 	"fmt"
 	"regexp"
-	"strconv"
 
 	"emutrace/pipeline/internal/diag"
 	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/words"
 )
 
 var (
@@ -66,27 +66,11 @@ func ParseStopped(line []byte) (address uint64, ok bool) {
 	return address, true
 }
 
-var hexValues = func() (values [256]byte) {
-	for c := range values {
-		value, err := strconv.ParseUint(string(rune(c)), 16, 8)
-		if err != nil {
-			value = 0xff
-		}
-		values[c] = byte(value)
-	}
-	return values
-}()
-
 // Hex takes the number at the start of a field, if there is one.
 func Hex(field []byte) (value uint64, rest []byte) {
 	field = bytes.TrimPrefix(field, []byte("0x"))
-	for i, c := range field {
-		if hexValues[c] > 0xf {
-			return value, field[i:]
-		}
-		value = value<<4 | uint64(hexValues[c])
-	}
-	return value, nil
+	value, digits := words.Hex(field)
+	return value, field[digits:]
 }
 
 // Garbled is the error for a line that is not as QEMU writes it.

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"emutrace/pipeline/internal/diag"
+	"emutrace/pipeline/internal/words"
 	"emutrace/symbols/text"
 )
 
@@ -68,22 +69,9 @@ func Field(text []byte) (field, rest []byte) {
 	return text[start:end], text[end:]
 }
 
-var hexValues = func() (values [256]byte) {
-	for c := range values {
-		values[c] = 0xff
-	}
-	for value := range byte(16) {
-		values["0123456789abcdef"[value]] = value
-		values["0123456789ABCDEF"[value]] = value
-	}
-	return values
-}()
-
 // Hex takes the digits at the start of a text, and says how many there are. Over 16 count as none.
 func Hex(text []byte) (value uint64, digits int) {
-	for ; digits < len(text) && hexValues[text[digits]] <= 0xf; digits++ {
-		value = value<<4 | uint64(hexValues[text[digits]])
-	}
+	value, digits = words.Hex(text)
 	if digits > 16 {
 		return 0, 0
 	}

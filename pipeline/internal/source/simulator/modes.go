@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"emutrace/pipeline/internal/debuginfo"
 	"emutrace/pipeline/internal/isa"
 )
 
@@ -16,14 +17,17 @@ type modeMark struct {
 	set     isa.Set
 }
 
-// readModeMarks returns a program's mapping symbols and functions, by address. A damaged file has none.
+// readModeMarks returns a program's mapping symbols and functions, by address.
+// A stripped or damaged file has none.
 func readModeMarks(content io.ReaderAt) (marks []modeMark) {
-	defer func() { _ = recover() }() // debug/elf is not hardened against damage
-	file, err := elf.NewFile(content)
+	var table []elf.Symbol
+	err := debuginfo.WithELF(content, func(file *elf.File) (err error) {
+		table, err = file.Symbols()
+		return err
+	})
 	if err != nil {
 		return nil
 	}
-	table, _ := file.Symbols() // a stripped program has no marks
 	for _, s := range table {
 		name, _, _ := strings.Cut(s.Name, ".")
 		isFunction := elf.ST_TYPE(s.Info) == elf.STT_FUNC
