@@ -33,7 +33,8 @@ const (
 // Write adds a batch to the tape.
 func (t *Tape) Write(batch []Event) error {
 	start := len(t.buffer)
-	b := append(t.buffer, make([]byte, tapeHeader)...)
+	t.buffer = append(t.buffer, make([]byte, tapeHeader)...)
+	b := t.buffer
 	var thread ThreadID
 	var wall, lag uint64
 	for i := range batch {
