@@ -12,14 +12,14 @@ import (
 // dexFiles returns the methods of every guest file in the listing or under the roots.
 func (l *Library) dexFiles() map[string]symbols.Dex {
 	files := map[string]symbols.Dex{}
-	for _, hostPath := range slices.Sorted(maps.Keys(l.listing)) {
+	for _, hostPath := range slices.Sorted(maps.Keys(l.wholeListing())) {
 		guestPath := path.Clean("/" + hostPath)
 		// A build's directory comes before the guest's own top directories.
 		start := max(strings.LastIndex(guestPath, "/system/"), strings.LastIndex(guestPath, "/data/"))
 		if start >= 0 && files[guestPath[start:]] == nil {
 			guestPath = guestPath[start:]
 		}
-		files[guestPath] = l.listing[hostPath]
+		files[guestPath] = l.wholeListing()[hostPath]
 	}
 	for _, file := range l.catalog().dexes {
 		isOdexOfAnother := func(extension string) bool {

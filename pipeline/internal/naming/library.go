@@ -13,6 +13,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"sync"
 
 	"emutrace/pipeline/internal/debuginfo"
 	"emutrace/pipeline/internal/event"
@@ -66,6 +67,8 @@ type Library struct {
 	symbolMap    *symbols.Object
 	listing      symbols.Listing
 	mapping      *proguard.Mapping
+	// traceListing, if not nil, stands for listing.
+	traceListing func() (symbols.Listing, error)
 	// mappingFile stays open, as its classes are read when needed.
 	mappingFile File
 	objects     map[string]*symbols.Object
@@ -157,24 +160,40 @@ func (l *Library) consult(path string) {
 	}
 }
 
-// UseListingIn reads the listing that came with a trace, unless one was named.
-// After an error, the lines before it are in use.
-func (l *Library) UseListingIn(dir fs.FS, name string) error {
+// UseListingIn starts to read the listing that came with a trace, unless one was named. The library waits for it
+// when it needs a Java name. The caller must wait too, for the error; after one, the lines before it are in use.
+func (l *Library) UseListingIn(dir fs.FS, name string) (wait func() error) {
 	if l.sources.Dexlist != "" {
-		return nil
+		return func() error { return nil }
 	}
-	file, err := dir.Open(name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err == nil {
+	read := sync.OnceValues(func() (symbols.Listing, error) {
+		file, err := dir.Open(name)
+		if errors.Is(err, fs.ErrNotExist) {
+			return symbols.Listing{}, nil
+		}
+		if err != nil {
+			return nil, err
+		}
 		defer file.Close()
-		l.listing, err = symbols.ReadListing(file)
+		return symbols.ReadListing(file)
+	})
+	l.traceListing = read
+	go func() { _, _ = read() }()
+	return func() error {
+		if _, err := read(); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		return nil
 	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
+}
+
+// wholeListing returns the listing in use, once it has been read.
+func (l *Library) wholeListing() symbols.Listing {
+	if l.traceListing == nil {
+		return l.listing
 	}
-	return nil
+	listing, _ := l.traceListing() // the caller of UseListingIn reports the error
+	return listing
 }
 
 // object returns the functions of a guest file, or nil if there are none to be had.
@@ -217,7 +236,7 @@ type dexKey struct {
 func (l *Library) listed(file string) symbols.Dex {
 	dex, known := l.dexes[dexKey{file, false}]
 	if !known {
-		dex = l.listing.Find(file)
+		dex = l.wholeListing().Find(file)
 		l.dexes[dexKey{file, false}] = dex
 	}
 	return dex

@@ -39,16 +39,33 @@ func (f folder) Read(ctx context.Context, sink event.Sink) error {
 		rec.Native = false
 		f.Table.Warn("there is no qtrace.bb, so only Java frames are shown")
 	}
-	if rec.Java {
-		err := f.Library.UseListingIn(f.Streams, string(qtrace.DexlistStream))
-		if err != nil && !f.Salvage {
-			return fmt.Errorf("%w; --dexlist reads another listing instead", err)
-		}
-		if err != nil {
-			f.Table.Warn(fmt.Sprintf("%v; the lines before that are used", err))
-		}
+	if !rec.Java {
+		return rec.Rebuild(ctx, f.Table, sink)
+	}
+	waitForListing := f.Library.UseListingIn(f.Streams, string(qtrace.DexlistStream))
+	if !f.Salvage {
+		return f.rebuildBeside(ctx, rec, sink, waitForListing)
+	}
+	if err := waitForListing(); err != nil {
+		f.Table.Warn(fmt.Sprintf("%v; the lines before that are used", err))
 	}
 	return rec.Rebuild(ctx, f.Table, sink)
+}
+
+// rebuildBeside rebuilds while the listing is being read. A fault in the listing ends that, and is the error.
+func (f folder) rebuildBeside(ctx context.Context, rec Recording, sink event.Sink, waitForListing func() error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		if waitForListing() != nil {
+			cancel()
+		}
+	}()
+	rebuildErr := rec.Rebuild(ctx, f.Table, sink)
+	if err := waitForListing(); err != nil {
+		return fmt.Errorf("%w; --dexlist reads another listing instead", err)
+	}
+	return rebuildErr
 }
 
 // openTrace does without the header when salvaging, as Java frames need only its date.

@@ -225,7 +225,7 @@ func (s *script) recording(t testing.TB, files fstest.MapFS) Recording {
 		naming.Sources{Roots: []string{root}, Kernel: filepath.Join(root, "map")}, naming.Sharing{})
 	trace, traceErr := qtrace.Open(files)
 	if err = cmp.Or(err, libraryErr, traceErr); err == nil {
-		err = library.UseListingIn(files, "qtrace.dexlist")
+		err = library.UseListingIn(files, "qtrace.dexlist")()
 	}
 	if err != nil {
 		t.Fatal(err)
