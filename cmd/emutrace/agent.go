@@ -14,6 +14,7 @@ var agentCommand = command{
 	arguments: "--connect HOST:PORT INPUT",
 	summary:   "Play a trace to an hprof front end, in the place of a VM",
 	example:   "emutrace hprof-agent --connect localhost:9000 run7 -r symbols",
+	mostUsed:  []string{"connect", "speed", "root"},
 	define: func(flags *pflag.FlagSet, say *terminal.Terminal) action {
 		var o pipeline.AgentOptions
 		address := flags.String("connect", "", "dial the front end that listens at `HOST:PORT`")

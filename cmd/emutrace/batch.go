@@ -24,6 +24,7 @@ var batchCommand = command{
 	arguments: "INPUT... -o DIR",
 	summary:   "Convert every trace in directories and archives",
 	example:   "emutrace batch shelf -r '{dir}/symbols' -k '{dir}/vmlinux' -o converted",
+	mostUsed:  []string{"output", "format", "root", "kernel", "jobs", "dry-run"},
 	define: func(flags *pflag.FlagSet, say *terminal.Terminal) action {
 		o := pipeline.BatchOptions{Options: pipeline.Options{Progress: say.Progress}}
 		dir := flags.StringP("output", "o", "", "write under `DIR`, mirroring the inputs' paths")

@@ -21,6 +21,7 @@ type command struct {
 	name, arguments  string
 	summary, example string
 	choices          []string // its arguments, if they are few
+	mostUsed         []string // the flags that its help shows first
 	// define adds the command's flags, and returns what runs once they are parsed.
 	define func(*pflag.FlagSet, *terminal.Terminal) action
 }
@@ -83,9 +84,7 @@ func (c command) run(ctx context.Context, say *terminal.Terminal, args []string)
 	flags, act := c.flags(say)
 	err := flags.Parse(args)
 	if errors.Is(err, pflag.ErrHelp) {
-		const width = 100
-		_, err = fmt.Printf("%s.\n\nUsage:\n  emutrace %s [flags] %s\n\nExample:\n  %s\n\nFlags:\n%s",
-			c.summary, c.name, c.arguments, c.example, flags.FlagUsagesWrapped(width))
+		_, err = fmt.Print(c.help(flags))
 		return err
 	}
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && len(unknown.GetSpecifiedName()) > 1 {
@@ -97,27 +96,6 @@ func (c command) run(ctx context.Context, say *terminal.Terminal, args []string)
 		return wrongUsage(fmt.Sprintf("%v; see 'emutrace %s --help'", err, c.name))
 	}
 	return act(ctx, flags.Args())
-}
-
-const overviewText = `emutrace turns emulator traces into call stacks.
-
-Usage:
-  emutrace COMMAND [flags] INPUT
-
-Commands:
-%s
-Example:
-  %s
-
-'emutrace COMMAND --help' lists a command's flags; 'emutrace --version' gives the version.
-`
-
-func overview() string {
-	var list strings.Builder
-	for _, c := range commands() {
-		fmt.Fprintf(&list, "  %-12s %s\n", c.name, c.summary)
-	}
-	return fmt.Sprintf(overviewText, list.String(), convertCommand.example)
 }
 
 // withOneInput adds the flags of a command that reads the calls of one trace,

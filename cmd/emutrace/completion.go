@@ -4,6 +4,7 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -33,7 +34,7 @@ func completionCommand() command {
 				if shell := strings.Join(args, " "); !slices.Contains(shells, shell) {
 					return wrongUsage(fmt.Sprintf("unknown shell %q; %s", shell, pipeline.Suggest(shell, shells)))
 				}
-				return writeCompletion(args[0])
+				return writeCompletion(os.Stdout, args[0])
 			}
 		},
 	}
@@ -54,7 +55,7 @@ func (f completedFlag) TakesFile() bool {
 	return slices.Contains([]string{"FILE", "PATH", "BASE"}, f.Value)
 }
 
-func writeCompletion(shell string) error {
+func writeCompletion(out io.Writer, shell string) error {
 	// The scripts put descriptions in quotes and brackets.
 	plain := strings.NewReplacer("'", "’", "[", "(", "]", ")").Replace
 	var completed []completedCommand
@@ -73,5 +74,5 @@ func writeCompletion(shell string) error {
 	if err != nil {
 		return err
 	}
-	return scripts.ExecuteTemplate(os.Stdout, shell, completed)
+	return scripts.ExecuteTemplate(out, shell, completed)
 }

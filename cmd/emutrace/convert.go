@@ -14,6 +14,7 @@ var convertCommand = command{
 	arguments: "INPUT",
 	summary:   "Rebuild a trace's calls and write them for a viewer",
 	example:   "emutrace convert run7 -r symbols -k vmlinux -o run7.trace",
+	mostUsed:  []string{"output", "format", "root", "elf", "kernel", "mapping", "focus", "inlines"},
 	define: func(flags *pflag.FlagSet, say *terminal.Terminal) action {
 		var o pipeline.Options
 		output := outputFlag(flags)

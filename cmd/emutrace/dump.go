@@ -14,6 +14,7 @@ var dumpCommand = command{
 	arguments: inputOrCommand,
 	summary:   "Print entries and exits, raw records, or the stacks at one time",
 	example:   "emutrace dump run7 -r symbols --stack-at 1500000",
+	mostUsed:  []string{"root", "elf", "stack-at", "explain"},
 	define: func(flags *pflag.FlagSet, say *terminal.Terminal) action {
 		var o pipeline.DumpOptions
 		output := outputFlag(flags)

@@ -87,7 +87,7 @@ func symbolFlags(flags *pflag.FlagSet, s *pipeline.Symbols) {
 	flags.StringVarP(&s.Kernel, "kernel", "k", "", "the kernel's symbols: a vmlinux, System.map or kallsyms `FILE`")
 	flags.StringVar(&s.Dexlist, "dexlist", "", "Java method names from the listing in `FILE`, not the trace's own")
 	flags.StringVar(&s.Mapping, "mapping", "", "undo obfuscation by the ProGuard or R8 mapping in `FILE`")
-	flags.Var(elfFiles{s}, "elf", "the firmware, or the program of a log or of its addresses, is `FILE` (repeatable)")
+	flags.Var(elfFiles{s}, "elf", "the program or firmware that ran is the ELF `FILE` (repeatable)")
 	flags.StringVar(&s.SymbolMap, "symbol-map", "", "name an event log's addresses by the output of nm in `FILE`")
 	flags.BoolVarP(&s.NoDemangle, "no-demangle", "m", false, "leave C++ names mangled")
 }

@@ -14,6 +14,7 @@ var infoCommand = command{
 	arguments: inputOrCommand,
 	summary:   "Describe a trace: its streams, threads and files",
 	example:   "emutrace info run7 -r symbols -k vmlinux",
+	mostUsed:  []string{"root", "elf", "kernel", "json"},
 	define: func(flags *pflag.FlagSet, say *terminal.Terminal) action {
 		var o pipeline.InfoOptions
 		output := outputFlag(flags)

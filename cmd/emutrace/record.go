@@ -16,6 +16,7 @@ var recordCommand = command{
 	arguments: "-o FILE -- [qemu-ARCH [OPTION...]] PROGRAM [ARG...] | -- qemu-system-ARCH OPTION...",
 	summary:   "Run a Linux program or firmware under QEMU, and write its calls",
 	example:   "emutrace record -o run.html -- ./program args",
+	mostUsed:  []string{"output", "format", "focus", "inlines", "stop-after", "sysroot"},
 	define: func(flags *pflag.FlagSet, say *terminal.Terminal) action {
 		var o pipeline.RecordOptions
 		flags.SetInterspersed(false) // flags after the program are its own

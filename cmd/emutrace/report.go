@@ -23,6 +23,7 @@ var reportCommand = command{
 	arguments: inputOrCommand,
 	summary:   "Show where the time went, or what has changed",
 	example:   "emutrace report run7 -r symbols --callers memcpy",
+	mostUsed:  []string{"root", "elf", "top", "tree", "callers", "focus", "lines", "interrupts", "diff", "fail-over"},
 	define: func(flags *pflag.FlagSet, say *terminal.Terminal) action {
 		var o pipeline.ReportOptions
 		output := outputFlag(flags)

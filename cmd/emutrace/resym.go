@@ -18,6 +18,7 @@ var resymCommand = command{
 	arguments: "INPUT...",
 	summary:   "Give a .trace or hprof file new names, without its recording",
 	example:   "emutrace resym app.trace -r new-symbols --mapping mapping.txt -o fixed.trace",
+	mostUsed:  []string{"output", "in-place", "dry-run", "root", "kernel", "mapping"},
 	define: func(flags *pflag.FlagSet, say *terminal.Terminal) action {
 		var o pipeline.ResymOptions
 		output := outputFlag(flags)
