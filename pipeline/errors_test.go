@@ -36,3 +36,13 @@ func TestDamageAndLimitsCanBeToldApart(t *testing.T) {
 		})
 	}
 }
+
+func TestAnEventLogWhoseHeaderComesTooLateIsRefused(t *testing.T) {
+	for comments, isRead := range map[int]bool{1600: true, 1700: false} {
+		o := pipeline.ReportOptions{}
+		o.Stdin = strings.NewReader(strings.Repeat("# licence\n", comments) + "cycle,event,name\n1,enter,f\n2,exit\n")
+		if _, err := pipeline.Report(t.Context(), pipeline.Stdio, "", o); (err == nil) != isRead {
+			t.Errorf("after %d comments: %v", comments, err)
+		}
+	}
+}

@@ -149,6 +149,8 @@ func TestDamageIsNamedWithItsPlace(t *testing.T) {
 		{RunStream, "\x01\x01\x05\x00", "qtrace.bb: corrupt at byte 0 (a block cannot repeat 5 times, 0 cycles apart)"},
 		{StaticStream, string(EncodeStatic(Header{Version: 7}, nil)),
 			"qtrace.static: unknown version at byte 16 (found 7; versions 1 and 2 can be read)"},
+		{StaticStream, string(EncodeStatic(Header{Version: 2}, []Block{{Code: make([]uint32, 513)}})),
+			"qtrace.static: corrupt at byte 88 (a block claims 513 instructions; the limit is 512)"},
 		{ExceptionStream, "", "qtrace.static: missing from the trace"},
 	} {
 		if err := errorOf(c.stream, c.data); err == nil || err.Error() != c.want {

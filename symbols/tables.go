@@ -134,22 +134,30 @@ func linkageTables(file *elf.File) (symbols []symbol) {
 	return symbols
 }
 
+func unpackXZ(packed []byte, largest int64) ([]byte, error) {
+	unpacker, err := xz.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, err
+	}
+	content, err := io.ReadAll(io.LimitReader(unpacker, largest+1))
+	if err != nil {
+		return nil, err
+	}
+	if int64(len(content)) > largest {
+		return nil, text.OverLimit("it unpacks to too much", largest, "bytes", "supply it as a debug file")
+	}
+	return content, nil
+}
+
 // miniDebugSymbols reads .gnu_debugdata, a compressed ELF file with the names that .dynsym lacks.
 func miniDebugSymbols(file *elf.File) ([]symbol, error) {
 	packed, err := sectionData(file.Section(".gnu_debugdata"))
 	if len(packed) == 0 || err != nil {
 		return nil, err
 	}
-	unpacker, err := xz.NewReader(bytes.NewReader(packed))
+	content, err := unpackXZ(packed, maxDebugDataBytes)
 	if err != nil {
 		return nil, err
-	}
-	content, err := io.ReadAll(io.LimitReader(unpacker, maxDebugDataBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(content) > maxDebugDataBytes {
-		return nil, text.OverLimit("it unpacks to too much", maxDebugDataBytes, "bytes", "supply it as a debug file")
 	}
 	inner, err := elf.NewFile(bytes.NewReader(content))
 	if err != nil {

@@ -46,9 +46,7 @@ func (c command) help(flags *pflag.FlagSet) string {
 		members.SortFlags = false
 		for _, name := range group.names {
 			if flag := flags.Lookup(name); flag != nil && !listed[name] {
-				shown := *flag
-				shown.NoOptDefVal = "" // or else each switch is followed by [=true|false]
-				members.AddFlag(&shown)
+				members.AddFlag(flag)
 				listed[name] = true
 			}
 		}
@@ -56,7 +54,9 @@ func (c command) help(flags *pflag.FlagSet) string {
 			text += fmt.Sprintf("\n%s:\n%s", group.title, members.FlagUsagesWrapped(width))
 		}
 	}
-	return text
+	// Package pflag puts this after every switch, where it only distracts.
+	const switchValues = "[=true|false]"
+	return strings.ReplaceAll(text, switchValues, strings.Repeat(" ", len(switchValues)))
 }
 
 const overviewText = `emutrace turns what an emulator or a simulator ran into call stacks.

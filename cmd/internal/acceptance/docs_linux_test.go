@@ -126,14 +126,30 @@ func TestACloneAndAReleaseRunTheMainJob(t *testing.T) {
 	if os.Getenv("CI") != "true" {
 		t.Skip("it builds everything twice more")
 	}
+	need(t, "git", "zip", "qemu-aarch64")
 	t.Chdir(t.TempDir())
-	run(t, "bash", "-euc", `
-		git clone -q "file://$0" clone
-		(cd clone && go run ./cmd/emutrace convert testdata/shop -r testdata/symbols -o ../run.trace)
-		(cd clone && GOBIN=$OLDPWD/bin go install ./cmd/... && .ci/release v9.9.9 "linux/$1" windows/amd64)
-		tar -xf clone/dist/*.tar.gz && mv emutrace-v9.9.9-* release && test -s clone/dist/*.zip && rm -rf clone
-		cd release && ./emutrace --version | grep v9.9.9 && test -x q2dm -a -x ../bin/q2dm
+	// With the release's settings, the clone's packages are compiled once for this host, and found in the cache.
+	t.Setenv("GOFLAGS", os.Getenv("GOFLAGS")+" -trimpath")
+	t.Setenv("CGO_ENABLED", "0")
+	run(t, "bash", "-euo", "pipefail", "-c", `
+		git clone -q --depth 1 "file://$0" clone
+		cd clone
+		go run ./cmd/emutrace convert testdata/shop -r testdata/symbols -o ../run.trace
+		GOBIN=$OLDPWD/bin go install ./cmd/...
+		.ci/release v9.9.9 "linux/$1" windows/amd64
+		test -s dist/*.zip
+		cd ..
+		tar -xf clone/dist/*.tar.gz
+		rm -rf clone
+		cd emutrace-v9.9.9-*
+		./emutrace --version | grep v9.9.9
+		test -x q2dm -a -x ../bin/q2dm
 		for emutrace in ./emutrace ../bin/emutrace; do
 			$emutrace convert testdata/shop -r testdata/symbols | cmp - ../run.trace
+			# An empty cache makes it build its plugin from the source that it carries.
+			XDG_CACHE_HOME=$(mktemp -d "$PWD/cache.XXXX") \
+				$emutrace record --recorder plugin -o fib.trace -- testdata/qemu/fib
+			$emutrace report fib.trace | grep -E '^ +322 .* 25  fib '
+			rm fib.trace
 		done`, repository, runtime.GOARCH)
 }

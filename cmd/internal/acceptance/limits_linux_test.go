@@ -209,6 +209,10 @@ var overLimits = map[string]func() files{
 		}
 		return withFlags("--elf=big", files{"big": program})
 	},
+	"a class is too long": func() files {
+		member := "    int " + strings.Repeat("x", 1<<19) + " -> a\n"
+		return withFlags("--mapping=big", files{"big": []byte("a -> b:\n" + strings.Repeat(member, 1<<7))})
+	},
 	"line 4: it is too long": func() files {
 		return files{"in": append([]byte("TRACE 1:\n\n\n"), make([]byte, 1<<21)...)}
 	},

@@ -46,5 +46,5 @@ func (l *Library) unbundle(f File) (File, error) {
 		return nil, err
 	}
 	defer member.Close()
-	return l.sharing.Unpacker.copyOf(member)
+	return l.sharing.Unpacker.copyOf(member, maxUnpackedBytes)
 }

@@ -83,12 +83,13 @@ func (u *Unpacker) unpack(path string) (*os.File, error) {
 	if bytes.Equal(decoded, r.Head()) && r.Compression == "" && stored.Size > 0 && !spool.IsStream(path) {
 		return os.Open(path)
 	}
-	return u.copyOf(r)
+	return u.copyOf(r, maxUnpackedBytes)
 }
 
+const maxUnpackedBytes = 1 << 32
+
 // copyOf decodes text into a temporary file.
-func (u *Unpacker) copyOf(r io.Reader) (*os.File, error) {
-	const largest int64 = 1 << 32
+func (u *Unpacker) copyOf(r io.Reader, largest int64) (*os.File, error) {
 	plain, err := spool.New(u.spoolDir)
 	if err != nil {
 		return nil, err

@@ -45,6 +45,7 @@ var cases = []simulatortest.Case{
 	},
 	{Name: "garbled pc", Trace: "2\t1\t0010zz72\t0001\tc.nop\t\n", Want: "error: line 1: an instruction is garbled"},
 	{Name: "half an encoding", Trace: "2\t1\t00100072\t0013\taddi\t\n", Want: "error: line 1: an instruction is garbled"},
+	{Name: "6 bytes", Trace: "2\t1\t00100072\t00000000001f\tx\t\n", Want: "error: line 1: an instruction is"},
 	{Name: "half a line", Trace: "     2\t    1\t0010\n", Want: "error: line 1: an instruction is garbled"},
 	{Name: "garbled x2", Trace: "2\t1\t00100072\t1101\tc.addi\t  x2=0x00zz\n", Want: "error: line 1: the stack pointer"},
 }

@@ -43,6 +43,7 @@ var textCases = []simulatortest.Case{
 	{Name: "colours", Trace: "\x1b[31m0x40\x1b[0m\n", Want: "error: line 1: an instruction has a terminal's"},
 	{Name: "lost encoding", Trace: "0x40: 0x4668\n0x42\n", Want: "40=4668, error: line 2: an instruction is garbled"},
 	{Name: "short encoding", Trace: "0x40: 0x466\n", Want: "error: line 1: an instruction is garbled"},
+	{Name: "6 bytes", Trace: "0x40: 0x00000000001f\n", Want: "error: line 1: an instruction is"},
 	{Name: "garbled access", Trace: "MemoryRead with address 0x6z\n", Want: "error: line 1: a memory access"},
 }
 

@@ -52,6 +52,7 @@ var cases = []simulatortest.Case{
 	{Name: "garbled x2", Trace: "core   0: 3 0x80000000 (0x4102) x2  0x80zz\n", Want: "error: line 1: a register's"},
 	{Name: "no epc", Trace: "core   0: exception trap\n", Want: "error: line 1: an exception is"},
 	{Name: "unknown line", Trace: "core   0: 8000\n", Want: "error: line 1: it is none"},
+	{Name: "6 bytes", Trace: "core   0: 3 0x80000000 (0x00000000001f)\n", Want: "error: line 1: an instruction is"},
 	{Name: "too many harts", Trace: "core 1024: 3 0x80000010 (0xa001)\n", Want: "error: line 1: a hart's number"},
 }
 
