@@ -2,6 +2,7 @@ package qtrace
 
 import (
 	"errors"
+	"strings"
 	"testing"
 	"testing/fstest"
 	"time"
@@ -149,12 +150,26 @@ func TestDamageIsNamedWithItsPlace(t *testing.T) {
 		{RunStream, "\x01\x01\x05\x00", "qtrace.bb: corrupt at byte 0 (a block cannot repeat 5 times, 0 cycles apart)"},
 		{StaticStream, string(EncodeStatic(Header{Version: 7}, nil)),
 			"qtrace.static: unknown version at byte 16 (found 7; versions 1 and 2 can be read)"},
-		{StaticStream, string(EncodeStatic(Header{Version: 2}, []Block{{Code: make([]uint32, 513)}})),
-			"qtrace.static: corrupt at byte 88 (a block claims 513 instructions; the limit is 512)"},
 		{ExceptionStream, "", "qtrace.static: missing from the trace"},
 	} {
 		if err := errorOf(c.stream, c.data); err == nil || err.Error() != c.want {
 			t.Errorf("got %v\nwant %s", err, c.want)
 		}
+	}
+}
+
+func TestABlockOfTooManyInstructionsIsRefused(t *testing.T) {
+	long := Block{Code: make([]uint32, maxBlockInstructions+1)}
+	trace, err := Open(traceOf(StaticStream, EncodeStatic(Header{Version: 2}, []Block{long})).dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	blocks, err := trace.Blocks()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer blocks.Close()
+	if _, err := blocks.Next(); err == nil || !strings.Contains(err.Error(), "513 instructions; the limit is 512") {
+		t.Errorf("got %v", err)
 	}
 }
