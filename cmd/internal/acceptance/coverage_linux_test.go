@@ -53,6 +53,7 @@ func TestCoverageAgreesWithGcov(t *testing.T) {
 	if !regexp.MustCompile(`\tmiddle\t\(\)\t.*calls\.c\t\d+\n`).Match(read(t, in("out.trace"))) {
 		t.Error("the trace does not name the source of a function")
 	}
+	//nolint:gocritic // the space tells the flag from a hyphen in a word
 	for want, args := range map[string][]string{
 		" -g":          {"record", "-o", in("none.info"), "--", in("counted")},
 		"instructions": {"convert", in("out.trace"), "-o", in("none.info")},

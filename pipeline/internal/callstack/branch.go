@@ -14,8 +14,7 @@ const (
 // follow applies the branch by which the thread left a block and came to a site.
 func (t *Thread) follow(from *block, to *Site) {
 	ending := from.Ending
-	// A branch to the very next address was not taken, unless a function starts there.
-	if len(t.stack) == 0 || to.Address == from.End() && (!to.Entry || ending >= isa.Return) {
+	if len(t.stack) == 0 || from.fallsThroughTo(to) {
 		ending = isa.FallThrough
 	}
 	if ending == isa.Jump {
@@ -55,6 +54,12 @@ func (t *Thread) follow(from *block, to *Site) {
 			t.m.guest.Resume(t, to)
 		}
 	}
+}
+
+// fallsThroughTo reports whether the block's branch was not taken. That is so if the very next address follows,
+// unless a function starts there that the block may have called or jumped to.
+func (b *block) fallsThroughTo(to *Site) bool {
+	return to.Address == b.End() && (!to.Entry || b.Ending >= isa.Return)
 }
 
 func (t *Thread) jump(to *Site, mayReturn bool) {

@@ -87,9 +87,6 @@ func (b *Balancer) IsOpen(thread ThreadID, m MethodID) bool {
 	return At(&b.threads, thread).Find(m) >= 0
 }
 
-// Err returns the sink's error, if it has had one.
-func (b *Balancer) Err() error { return b.out.Err() }
-
 // OpenCalls returns how many calls have had no exit so far.
 func (b *Balancer) OpenCalls() int {
 	count := 0

@@ -200,13 +200,14 @@ func (b *Builder) foldPlain(l *lane, events []event.Event, nodes []profile.NodeI
 		if e.Thread != thread || e.Wall > lastWall || e.CPU > lastCPU || e.Action == event.Run {
 			break
 		}
-		if e.Action != event.Enter {
-			depth--
-			floor = min(floor, depth)
-		} else if int(e.Method) < len(b.interrupts) && b.interrupts[e.Method] == (mark{known: true}) {
+		if e.Action == event.Enter {
+			if int(e.Method) >= len(b.interrupts) || b.interrupts[e.Method] != (mark{known: true}) {
+				break
+			}
 			depth++
 		} else {
-			break
+			depth--
+			floor = min(floor, depth)
 		}
 		b.WallSelf[node] += e.Wall - wall
 		wall, cpu, node = e.Wall, e.CPU, nodes[taken]
