@@ -136,6 +136,15 @@ func BenchmarkRecord(b *testing.B) {
 		start := time.Now()
 		run(b, emulatorOf(triplets[1]), program, rounds, threads)
 		plain := time.Since(start)
+		// An earlier build in $BENCH_BASELINE may be too slow for more than a fiftieth of the work.
+		if baseline := os.Getenv("BENCH_BASELINE"); baseline != "" {
+			b.Run("baseline/threads="+threads, func(b *testing.B) {
+				for b.Loop() {
+					run(b, baseline, "record", "-o", filepath.Join(b.TempDir(), "out.pprof"), "--", program, "30", threads)
+				}
+				b.ReportMetric(50*b.Elapsed().Seconds()/float64(b.N)/plain.Seconds(), "x-qemu")
+			})
+		}
 		for _, format := range []pipeline.Format{pipeline.Pprof, pipeline.Dmtrace} {
 			b.Run(string(format)+"/threads="+threads, func(b *testing.B) {
 				file := filepath.Join(b.TempDir(), "out")

@@ -40,7 +40,7 @@ func (t *Thread) follow(from *block, to *Site) {
 		// Bounds without a symbol may hold several functions, as those of a PLT do.
 		if to.Entry || !to.Sized || to.Name == "" || to.Function != from.site.Function {
 			t.push(to, from.Link(), t.m.callerSP(), 0, Called, byCall)
-			to.isPlainCallee = (to.Entry || !to.Sized) && !to.Kernel
+			to.notePlainCallee()
 		}
 	case isa.Branch, isa.Jump:
 		t.jump(to, ending == isa.Jump)
@@ -89,6 +89,7 @@ func (t *Thread) jump(to *Site, mayReturn bool) {
 }
 
 func (t *Thread) tailCall(to *Site) {
+	to.notePlainCallee()
 	if t.Top().tails >= longTailChain {
 		// Going back to the caller's first frame in the chain keeps every call's caller.
 		caller := t.CallStart()

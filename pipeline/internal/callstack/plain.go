@@ -5,8 +5,9 @@ import (
 	"emutrace/pipeline/internal/isa"
 )
 
-// This file is the fast path. Nearly every step is quiet, or a call to a function's start, or the return from
-// such a call. It takes those as follow would, and leaves all others to that. A property test shows the two equal.
+// This file is the fast path. Nearly every step is quiet, or a call or a tail call of a function's start,
+// or the return from one. It takes those as follow would, and leaves all others to that.
+// A property test shows the two equal.
 
 // canRunPlain reports whether the running thread is in no state that the fast path does not know.
 func (t *Thread) canRunPlain(batch *Batch) bool {
@@ -37,15 +38,28 @@ func (t *Thread) runPlain(batch *Batch, from *block, n int, deadline uint32) (in
 		case from.Ending == isa.Call && t.isPlainCall(to.site, sp):
 			t.pushPlain(from, to, sp)
 			if !t.interpreting {
-				t.shown = append(t.shown, to.site.method)
-				t.writePlain(wall, event.Enter, byCall)
+				t.showPlain(wall, byCall)
 			}
 		case from.Ending == isa.Return && t.isPlainReturn(to, sp):
-			if t.Top().shownAt != hidden {
+			first := t.CallStart()
+			for len(t.shown) > t.floor && len(t.shown) > int(t.stack[first].shownAt) {
 				t.writePlain(wall, event.Exit, byReturn)
 				t.shown = t.shown[:len(t.shown)-1]
 			}
-			t.stack = t.stack[:len(t.stack)-1]
+			t.stack = t.stack[:first]
+		case from.Ending != isa.Jump || sp != 0 || from.site.Binds || from.site.Import != "":
+			return n, from
+		case to.function == t.Top().function && to.Address != t.Top().ReturnTo:
+			// It is a jump through a table.
+		case t.isPlainTailCall(to.site):
+			top := t.Top()
+			t.stack = append(t.stack, Frame{
+				Site: to.site, ReturnTo: top.ReturnTo, callerSP: top.callerSP,
+				function: to.function, shownAt: hidden, tails: top.tails + 1,
+			})
+			if !t.interpreting {
+				t.showPlain(wall, byTailCall)
+			}
 		default:
 			return n, from
 		}
@@ -53,6 +67,9 @@ func (t *Thread) runPlain(batch *Batch, from *block, n int, deadline uint32) (in
 	}
 	return n, from
 }
+
+// notePlainCallee follows a site's first call, which has done all that only the first needs.
+func (s *Site) notePlainCallee() { s.isPlainCallee = (s.Entry || !s.Sized) && !s.Kernel }
 
 // isPlainCall is true if the frame has room on the same stack, and is hidden or shown as any other.
 func (t *Thread) isPlainCall(to *Site, sp uint64) bool {
@@ -66,20 +83,33 @@ func (t *Thread) pushPlain(from, to *block, sp uint64) {
 	if sp != 0 {
 		f.callerSP = sp + t.m.CallPushes
 	}
-	if !t.interpreting {
-		f.shownAt = int32(len(t.shown))
-	}
 	t.stack = t.stack[:len(t.stack)+1]
 	t.stack[len(t.stack)-1] = f
 }
 
 // isPlainReturn is true if only the innermost frame ends, and that is hidden or the innermost that is shown.
+func (t *Thread) isPlainTailCall(to *Site) bool {
+	top := t.Top()
+	return to.Entry && to.ID != top.function && top.tails < longTailChain &&
+		top.Role <= Called && !top.Site.Stub && t.isPlainCall(to, 0)
+}
+
+// isPlainReturn is true if only the innermost call ends, with its tail calls, and its caller goes on.
+// Either no native frame is shown, or that call is.
 func (t *Thread) isPlainReturn(to *block, sp uint64) bool {
-	depth := len(t.stack)
-	top := &t.stack[depth-1]
-	return top.ReturnTo == to.Address && top.callerSP == sp && top.Role == Called &&
-		depth > max(2, t.base) && t.stack[depth-2].function == to.function &&
-		(top.shownAt == hidden || int(top.shownAt) == len(t.shown)-1 && len(t.shown) > t.floor)
+	first := t.CallStart()
+	call := &t.stack[first]
+	return call.ReturnTo == to.Address && call.callerSP == sp && call.Role == Called &&
+		first >= max(2, t.base) && t.stack[first-1].function == to.function &&
+		(len(t.shown) <= t.floor || int(call.shownAt) >= t.floor)
+}
+
+// showPlain shows the innermost frame.
+func (t *Thread) showPlain(wall uint64, rule event.Rule) {
+	top := t.Top()
+	top.shownAt = int32(len(t.shown))
+	t.shown = append(t.shown, top.Site.method)
+	t.writePlain(wall, event.Enter, rule)
 }
 
 // writePlain writes an event for the innermost frame that is shown.

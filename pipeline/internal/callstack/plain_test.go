@@ -25,6 +25,9 @@ func walk(choices []int, withSPs bool) (steps []testStep) {
 		case kind < 11 && len(open) > 0:
 			at.ending = isa.Return
 			next, open = open[len(open)-1], open[:len(open)-1]
+		case kind == 11:
+			at.ending = isa.Jump
+			next.address += uint64(choice/64%2) * 0x40
 		case kind < 14:
 			at.ending = isa.Branch
 			next.address = at.address&^0xff + 0x40
