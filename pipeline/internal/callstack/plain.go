@@ -11,12 +11,12 @@ import (
 
 // canRunPlain reports whether the running thread is in no state that the fast path does not know.
 func (t *Thread) canRunPlain(batch *Batch) bool {
-	return !t.entering && !t.m.hasCode && len(t.stack) > 1 && t.leftAt <= batch.Start && !t.m.stepByStep
+	return !t.entering && len(t.stack) > 1 && t.leftAt <= batch.Start && !t.m.stepByStep
 }
 
 // runPlain takes plain steps from index n on, and returns the index of the first other with the block before it.
 func (t *Thread) runPlain(batch *Batch, from *block, n int, deadline uint32) (int, *block) {
-	blocks, steps := t.m.blocks, batch.Steps
+	blocks, steps, hasCode := t.m.blocks, batch.Steps, t.m.hasCode
 	for ; uint(n) < uint(len(steps)); n++ {
 		step := steps[n]
 		if step.Delay >= deadline || int(step.Block) >= len(blocks) {
@@ -25,6 +25,9 @@ func (t *Thread) runPlain(batch *Batch, from *block, n int, deadline uint32) (in
 		to := &blocks[step.Block]
 		if to.function == from.quietIn {
 			from = to
+			if hasCode {
+				t.executePlain(to.site, batch.Start+uint64(step.Delay))
+			}
 			continue
 		}
 		var sp uint64
@@ -64,8 +67,18 @@ func (t *Thread) runPlain(batch *Batch, from *block, n int, deadline uint32) (in
 			return n, from
 		}
 		from = to
+		if hasCode {
+			t.executePlain(to.site, wall)
+		}
 	}
 	return n, from
+}
+
+// executePlain is [Thread.Execute] for a plain step.
+func (t *Thread) executePlain(site *Site, wall uint64) {
+	if t.inCode || site.code != event.NoCode {
+		t.run(t.codeAt(site), moment{wall: wall, cpu: wall + t.ran - t.m.since})
+	}
 }
 
 // notePlainCallee follows a site's first call, which has done all that only the first needs.
@@ -87,7 +100,7 @@ func (t *Thread) pushPlain(from, to *block, sp uint64) {
 	t.stack[len(t.stack)-1] = f
 }
 
-// isPlainReturn is true if only the innermost frame ends, and that is hidden or the innermost that is shown.
+// isPlainTailCall is true for a jump to another function's start, from an ordinary frame with few tail calls under it.
 func (t *Thread) isPlainTailCall(to *Site) bool {
 	top := t.Top()
 	return to.Entry && to.ID != top.function && top.tails < longTailChain &&

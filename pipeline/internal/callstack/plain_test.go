@@ -47,11 +47,13 @@ func walk(choices []int, withSPs bool) (steps []testStep) {
 func TestTheFastPathEqualsThePlainRules(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		withSPs := rapid.Bool().Draw(t, "with stack pointers")
+		withLines := rapid.Bool().Draw(t, "with source lines")
 		steps := walk(rapid.SliceOfN(rapid.IntRange(0, 255), 200, 400).Draw(t, "choices"), withSPs)
 		java := rapid.SliceOfN(rapid.IntRange(0, 4), 20, 20).Draw(t, "Java records")
 		run := func(stepByStep bool) *eventtest.Validator {
 			r := newFiberRig()
 			r.stepByStep = stepByStep
+			r.got.Table.WantsRuns = withLines
 			method, _ := r.got.Table.AddMethod(event.Method{})
 			ids := map[testStep]BlockID{}
 			for i, part := range slices.Collect(slices.Chunk(steps, 20)) {
@@ -60,6 +62,10 @@ func TestTheFastPathEqualsThePlainRules(t *testing.T) {
 					key := testStep{address: s.address, ending: s.ending}
 					if ids[key] == NoBlock {
 						ids[key] = r.block(s.address, s.ending)
+						if withLines && s.address >= 0x100 {
+							r.blocks[ids[key]].site.code = r.got.Table.AddCode(event.Code{Instructions: make([]event.Instruction, 1)})
+							r.hasCode = true
+						}
 					}
 					batch.Steps = append(batch.Steps, Step{ids[key], uint32(delay)})
 					batch.SPs = append(batch.SPs, s.sp)

@@ -33,14 +33,14 @@ func (m *Machine) Run(batch *Batch, deadline uint32) (taken int) {
 	steps := batch.Steps
 	from := &m.blocks[t.Pending]
 	for ; ; taken++ {
-		first := taken
 		if t.canRunPlain(batch) {
 			taken, from = t.runPlain(batch, from, taken, deadline)
 		} else {
+			first := taken
 			taken, from = skipQuiet(m.blocks, from, steps, taken, deadline)
-		}
-		if m.hasCode && taken > first {
-			t.executeQuiet(batch.Start, steps[first:taken])
+			if m.hasCode {
+				t.executeQuiet(batch.Start, steps[first:taken])
+			}
 		}
 		if taken == len(steps) || steps[taken].Delay >= deadline || int(steps[taken].Block) >= len(m.blocks) {
 			break

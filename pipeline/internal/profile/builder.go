@@ -66,10 +66,12 @@ func (b *Builder) Write(batch []event.Event) error {
 func (b *Builder) Follow(batch []event.Event) []NodeID {
 	b.after = slices.Grow(b.after[:0], len(batch))[:len(batch)]
 	for i := 0; i < len(batch); i++ {
-		if !b.hasRuns {
+		if b.hasRuns {
+			i += b.addInnerEvents(batch[i:], b.after[i:])
+		} else {
 			i += b.addKnownCalls(batch[i:], b.after[i:])
 		}
-		if i < len(batch) && (batch[i].Action != event.Run || !b.addRunAfterRun(&batch[i])) {
+		if i < len(batch) {
 			b.Add(&batch[i])
 			b.after[i] = b.threads[batch[i].Thread].at
 		}
@@ -78,7 +80,7 @@ func (b *Builder) Follow(batch []event.Event) []NodeID {
 }
 
 // addKnownCalls is the short way for the events of one thread, within its outermost call, on paths that were taken
-// lately. It returns how many it has taken.
+// lately. It stops at the first run, and returns how many events it has taken.
 func (b *Builder) addKnownCalls(events []event.Event, after []NodeID) (taken int) {
 	thread := events[0].Thread
 	t := event.At(&b.threads, thread)
@@ -87,7 +89,10 @@ func (b *Builder) addKnownCalls(events []event.Event, after []NodeID) (taken int
 	for ; taken < len(events); taken++ {
 		e := &events[taken]
 		n := &nodes[at]
-		if e.Thread != thread || n.Method == NoMethod || e.Action != event.Enter && nodes[n.Parent].Method == NoMethod {
+		if e.Thread != thread || e.Action == event.Run || n.Method == NoMethod {
+			break
+		}
+		if e.Action != event.Enter && nodes[n.Parent].Method == NoMethod {
 			break
 		}
 		next := n.Parent
@@ -115,21 +120,27 @@ func (b *Builder) recentSlot(c call) *NodeID {
 	return &b.recent[(uint32(c.from)*spread+uint32(c.method))%uint32(len(b.recent))]
 }
 
-// addRunAfterRun is the short way for the commonest event, where it applies.
-func (b *Builder) addRunAfterRun(e *event.Event) bool {
-	if int(e.Thread) >= len(b.threads) || b.threads[e.Thread].running == 0 || e.Code() == event.NoCode {
-		return false
+// addInnerEvents is the short way, once there are runs, for the events of one thread below its outermost call.
+// It returns how many it has taken.
+func (b *Builder) addInnerEvents(events []event.Event, after []NodeID) (taken int) {
+	thread := events[0].Thread
+	t := event.At(&b.threads, thread)
+	for ; taken < len(events) && events[taken].Thread == thread && len(t.callers) > 1; taken++ {
+		e := &events[taken]
+		n := &b.Nodes[t.at]
+		spent := e.CPU - t.cpu
+		n.Self += spent
+		t.cpu = e.CPU
+		if e.Action == event.Enter {
+			t.at = b.nodeFor(call{t.at, b.merge(e.Method)}, thread)
+			b.Nodes[t.at].Calls++
+		} else if e.Action != event.Run {
+			t.at = n.Parent
+		}
+		b.addToCode(t, e, spent)
+		after[taken] = t.at
 	}
-	t := &b.threads[e.Thread]
-	b.Nodes[t.at].Self += e.CPU - t.cpu
-	b.runs.all[t.running].time += e.CPU - t.cpu
-	t.cpu = e.CPU
-	if t.last != e.Code() {
-		t.last = e.Code()
-		t.running = b.runs.find(placed{t.at, t.last})
-	}
-	b.runs.all[t.running].count++
-	return true
+	return taken
 }
 
 // Add takes one event. It returns the call that its thread was in until then, and
