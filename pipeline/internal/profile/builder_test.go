@@ -58,7 +58,7 @@ func TestTheShortWaysEqualAddingEventsOneByOne(t *testing.T) {
 				}
 			}
 		}
-		if !reflect.DeepEqual(short.Profile, plain.Profile) || short.Wall != plain.Wall {
+		if !reflect.DeepEqual(&short.Profile, &plain.Profile) || short.Wall != plain.Wall {
 			t.Fatalf("the short ways gave %+v\none by one gave %+v", short.Nodes, plain.Nodes)
 		}
 	})
