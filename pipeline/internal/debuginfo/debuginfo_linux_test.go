@@ -120,7 +120,8 @@ func TestDiscardedFunctionsDoNotShadowCodeAtZero(t *testing.T) {
 		for c := range f.Copies() {
 			names = append(names, c.Function.Name)
 		}
-		if lines = slices.Compact(lines); !slices.Equal(lines, []int{5, 6}) || fmt.Sprint(names) != "[start kept]" {
+		lines = slices.Compact(lines)
+		if !slices.Equal(lines, []int{5, 6}) || fmt.Sprint(names) != "[start kept]" {
 			t.Errorf("%s: the code has the lines %v and the functions %v", options, lines, names)
 		}
 	}

@@ -113,7 +113,8 @@ func TestACutCompactFileIsReadUpToTheCut(t *testing.T) {
 			}
 			counts = append(counts, len(got.Events))
 		}
-		if counts = slices.Compact(counts); !slices.Equal(counts, []int{0, 2, 4}) {
+		counts = slices.Compact(counts)
+		if !slices.Equal(counts, []int{0, 2, 4}) {
 			t.Errorf("the numbers of events grow as %v", counts)
 		}
 	}
