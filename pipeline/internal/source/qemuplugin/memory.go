@@ -107,9 +107,9 @@ func (m memory) ring(index int) ring {
 	if index < largeRings {
 		size = largeRingWords
 	}
-	all := (*[ringWords]uint64)(unsafe.Pointer(&m[ringsOffset]))
+	words := unsafe.Slice((*uint64)(unsafe.Pointer(&m[ringsOffset+8*start])), size)
 	next := m.slot(index).read.Load()
-	return ring{slot: m.slot(index), words: all[start : start+size], next: next, end: next}
+	return ring{slot: m.slot(index), words: words, next: next, end: next}
 }
 
 // peek returns a word that is yet to be read.
