@@ -105,6 +105,10 @@ func BenchmarkStage(b *testing.B) {
 		return cmp.Or(err, feed(sink))
 	})
 	for _, format := range outputFormats {
+		// Coverage needs source lines, which the sample's programs do not have.
+		if format.Name == "lcov" {
+			continue
+		}
 		stage("write/"+format.Name, func(*testing.B) error {
 			scratch, err := spool.New(o.SpoolDir)
 			if err != nil {
