@@ -48,7 +48,7 @@ type memberLine struct {
 
 // parseClass takes lines that [Open] has checked. It returns nil if they are those of another class.
 func parseClass(content []byte, obfuscated string) *class {
-	lines := text.NewUTF8Reader(bytes.NewReader(content))
+	lines := text.NewReader(bytes.NewReader(content))
 	header, _ := lines.Next()
 	name, newName, _ := strings.Cut(string(bytes.TrimSpace(header)), arrow)
 	if strings.TrimSpace(strings.TrimSuffix(newName, ":")) != obfuscated {
@@ -131,27 +131,6 @@ func (m *member) join(other member) {
 	m.outline = m.outline || other.outline
 	m.mayBeInlined = m.mayBeInlined && other.mayBeInlined
 	m.inlined = append(m.inlined, other.inlined...)
-}
-
-// originals returns what a method may stand for. Like R8's retrace, it passes over a synthesized
-// method for what was inlined into it. An outline is a piece of many methods, and so stays itself.
-func (c *class) originals(m *member) []original {
-	if !m.synthesized && !m.outline {
-		return []original{m.original}
-	}
-	shown := []original{m.original}
-	if len(m.inlined) > 0 && !m.outline {
-		shown = slices.Clone(m.inlined)
-	}
-	// R8 can spell the class with its new package and its old simple name, or by a name of its own.
-	newPackage := c.obfuscated[:strings.LastIndexByte(c.obfuscated, '.')+1]
-	hybrid := newPackage + c.name[strings.LastIndexByte(c.name, '.')+1:]
-	for i, o := range shown {
-		if o.owner == c.name || o.owner == hybrid || strings.Contains(o.owner, "$$InternalSynthetic") {
-			shown[i].owner = ""
-		}
-	}
-	return shown
 }
 
 func parseMember(line string) (m memberLine, ok bool) {

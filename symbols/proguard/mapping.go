@@ -57,7 +57,7 @@ func Open(file io.ReaderAt) (*Mapping, error) {
 			break
 		}
 		if err == nil {
-			err = m.indexLine(bytes.TrimSpace(line), start, lines.Offset())
+			err = m.indexLine(bytes.TrimSpace(text.Plain(line)), start, lines.Offset())
 		}
 		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", lines.Number(), err)
@@ -79,6 +79,8 @@ func (m *Mapping) indexLine(line []byte, start, end int64) error {
 		case !isMapping || !isClass && len(m.index) == 0:
 			return fmt.Errorf("not a ProGuard or R8 mapping: "+
 				`want "original -> obfuscated:" and then its members, got %.60q`, line)
+		case bytes.Contains(obfuscated, []byte(arrow)):
+			return text.ErrGlued
 		case isClass && len(m.index) == maxClasses:
 			return text.OverLimit("too many classes", maxClasses, "", "leave out the packages that did not run")
 		case isClass:

@@ -32,6 +32,31 @@ shop.Cache -> q.h:
     void h(int,long) -> g
     void one(int,long) -> f
     void two(int,char) -> f
+    java.util.List copy(java.util.Collection) -> i
+    void listen(java.lang.Object,shop.Listener) -> j
+    void print(java.lang.String) -> k
+    void fill(q.Cache,int) -> l
+      # {"id":"com.android.tools.r8.synthesized"}
+    1:3:void shop.Sync$1.<init>():0:0 -> m
+    1:3:void q.Cache.pull():0 -> m
+      # {"id":"com.android.tools.r8.synthesized"}
+    4:5:void shop.Log.note():7:8 -> m
+    4:5:void q.Cache.pull():0 -> m
+    6:9:void shop.Sync.pull():20:23 -> m
+    6:9:void q.Cache.pull():0 -> m
+    1:3:void shop.Sync$1.<init>():0:0 -> n
+    1:3:void q.Cache.push():0 -> n
+      # {"id":"com.android.tools.r8.synthesized"}
+    1:1:void shop.Log.note():7:7 -> o
+    1:1:void q.Cache.size$shop$Base():0 -> o
+      # {"id":"com.android.tools.r8.synthesized"}
+    2:2:void shop.Base.size():9:9 -> o
+    2:2:void q.Cache.size$shop$Base():0 -> o
+    1:1:void shop.Left.draw():7:7 -> p
+    1:1:void q.Cache.draw():0 -> p
+      # {"id":"com.android.tools.r8.synthesized"}
+    2:2:void shop.Right.draw():9:9 -> p
+    2:2:void q.Cache.draw():0 -> p
 `
 
 func openText(t *testing.T, text string) *Mapping {
@@ -55,6 +80,15 @@ func TestWhatR8MadeOfMethods(t *testing.T) {
 		"a string is no enum":           {"q.h.b(II)I", "shop.Cache.b(II)I"},
 		"overloads numbered from 1":     {"q.h.d(I)V", "shop.Cache.put(I)V"},
 		"a class of another part":       {"q.h.e(Lz/z;)V", "shop.Cache.keep(Lshop/Elsewhere;)V"},
+		"narrowed types": {"q.h.i(Ljava/util/Set;)Ljava/util/ArrayList;",
+			"shop.Cache.copy(Ljava/util/Collection;)Ljava/util/List;"},
+		"narrowed and swapped":             {"q.h.j(Lk/a;[I)V", "shop.Cache.listen(Ljava/lang/Object;Lshop/Listener;)V"},
+		"a string has no subtype":          {"q.h.k(Ljava/util/Set;)V", "shop.Cache.k(Ljava/util/Set;)V"},
+		"a repackaged argument":            {"q.h.l(Lq/h;I)V", "shop.Cache.fill(Lshop/Cache;I)V"},
+		"a method behind a bridge":         {"q.h.m()V", "shop.Sync.pull()V"},
+		"a bridge with only a constructor": {"q.h.n()V", "shop.Cache.push()V"},
+		"a class merged into its subclass": {"q.h.o()V", "shop.Base.size()V"},
+		"sibling classes that were merged": {"q.h.p()V", "shop.Cache.draw()V"},
 	} {
 		if got := m.Method(symbols.SplitName(c[0])); got.Name != symbols.SplitName(c[1]) {
 			t.Errorf("%s: got %+v, want %s", situation, got, c[1])
@@ -62,6 +96,7 @@ func TestWhatR8MadeOfMethods(t *testing.T) {
 	}
 	for name, want := range map[string][]string{
 		"k.a.a()V": {"shop.Ui.left", "shop.Net.right"}, "q.h.f(I)V": {"one", "two"},
+		"q.h.p()V": {"shop.Left.draw", "shop.Right.draw"},
 	} {
 		if got := m.Method(symbols.SplitName(name)).Candidates; !slices.Equal(got, want) {
 			t.Errorf("%s: got %v, want %v", name, got, want)

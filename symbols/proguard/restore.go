@@ -47,7 +47,7 @@ type Method struct {
 	symbols.Name
 	Source string // its file, if the mapping says
 	// Candidates holds its possible names if the mapping allows several. Name.Method
-	// is then left obfuscated.
+	// is then left obfuscated, unless they differ only in their class.
 	Candidates []string
 	// Listed means that the mapping has the method itself, and not just its class.
 	Listed bool
@@ -67,9 +67,11 @@ func (m *Mapping) Method(obfuscated symbols.Name) Method {
 	restored.Source = c.source
 	var found original
 	var candidates []string
-	seen := map[string]bool{}
+	seen, names := map[string]bool{}, map[string]bool{}
 	for _, method := range m.matches(c, obfuscated) {
 		for _, o := range c.originals(method) {
+			o.descriptor = cmp.Or(o.descriptor, restored.Signature)
+			names[o.name] = true
 			if name := strings.TrimPrefix(o.owner+"."+o.name, "."); !seen[name] {
 				seen[name] = true
 				found = o
@@ -83,6 +85,9 @@ func (m *Mapping) Method(obfuscated symbols.Name) Method {
 	switch {
 	case len(candidates) > 1:
 		restored.Candidates = candidates
+		if len(names) == 1 {
+			restored.Method = found.name // merged classes share the method, and only its class is open
+		}
 	case restored.Listed:
 		restored.Method = found.name
 		restored.Class = spellLike(obfuscated.Class, cmp.Or(found.owner, c.name))
