@@ -1,8 +1,3 @@
-// Package dmtrace reads and writes Android's method trace files, the ".trace"
-// files of traceview and dmtracedump. docs/formats.md describes them.
-//
-// A file is a key, which is text that names threads and methods, and then
-// binary records of entries and exits.
 package dmtrace
 
 import "encoding/binary"

@@ -21,9 +21,9 @@ const (
 func checkKeySize(lines int, size int64) error {
 	switch {
 	case lines > maxKeyLines:
-		return text.OverLimit("the key is too long", maxKeyLines, "lines", "trace fewer methods")
+		return text.OverLimit("the key is too long", maxKeyLines, "lines", "trace fewer functions")
 	case size > maxKeyBytes:
-		return text.OverLimit("the key is too long", maxKeyBytes, "bytes", "trace fewer methods")
+		return text.OverLimit("the key is too long", maxKeyBytes, "bytes", "trace fewer functions")
 	}
 	return nil
 }
@@ -112,7 +112,7 @@ func parseMethod(line string) (Method, error) {
 	fields := strings.SplitN(line, "\t", 6)
 	id, err := strconv.ParseUint(fields[0], 0, 32)
 	if err != nil || len(fields) < 2 {
-		return Method{}, fmt.Errorf("want a method's id, a tab and its name, got %.40q", line)
+		return Method{}, fmt.Errorf("want a function's id, a tab and its name, got %.40q", line)
 	}
 	count := len(fields)
 	fields = append(fields, "", "", "", "")

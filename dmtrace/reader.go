@@ -36,6 +36,7 @@ type Reader struct {
 	Key Key
 
 	in                *bufio.Reader
+	ready             []byte // whole records that have been taken from in, and are yet to be read
 	offset            int64
 	keyBytes          int64
 	recordSize        int
@@ -131,6 +132,27 @@ func (r *Reader) readHeader() error {
 
 // Read returns the next record, or io.EOF after the last.
 func (r *Reader) Read() (Record, error) {
+	if len(r.ready) == 0 && !r.Header.Streaming && r.Header.Version > 1 {
+		r.ready, _ = r.take(r.in.Buffered() / r.recordSize * r.recordSize) // they are there
+	}
+	if len(r.ready) == 0 {
+		return r.readSlowly()
+	}
+	record := parseRecord(r.ready[:r.recordSize])
+	r.ready = r.ready[r.recordSize:]
+	if record.Action > Unwind {
+		return Record{}, r.errAction()
+	}
+	return record, nil
+}
+
+// errAction is for the record that has just been read.
+func (r *Reader) errAction() error {
+	start := r.offset - int64(len(r.ready)+r.recordSize)
+	return CorruptError(fmt.Sprintf("the record at byte %d has action 3, which no VM writes", start))
+}
+
+func (r *Reader) readSlowly() (Record, error) {
 	for {
 		next, err := r.next()
 		if err != nil {
@@ -145,8 +167,7 @@ func (r *Reader) Read() (Record, error) {
 		}
 		record := parseRecord(b)
 		if record.Action > Unwind {
-			start := r.offset - int64(r.recordSize)
-			return Record{}, CorruptError(fmt.Sprintf("the record at byte %d has action 3, which no VM writes", start))
+			return Record{}, r.errAction()
 		}
 		return record, nil
 	}

@@ -95,7 +95,7 @@ func rekeyStream(file io.Writer, in *bufio.Reader, key Key) error {
 func writeMethodItem(out io.Writer, m Method) error {
 	line := m.appendLine(nil)
 	if len(line) > math.MaxUint16 {
-		what := fmt.Sprintf("the name of method %#x is too long for a streaming file", m.ID)
+		what := fmt.Sprintf("the name of function %#x is too long for a streaming file", m.ID)
 		return text.OverLimit(what, math.MaxUint16, "bytes", "convert the file first")
 	}
 	_, err := out.Write(append(le.AppendUint16([]byte{0, 0, methodItem}, uint16(len(line))), line...))
