@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"emutrace/pipeline/internal/batch"
-	"emutrace/pipeline/internal/formats/hprof"
+	"emutrace/pipeline/internal/format/hprof"
 )
 
 // BatchOptions are the settings of a batch. In its symbols' paths, "{dir}"
@@ -51,7 +51,9 @@ func Batch(ctx context.Context, inputs []string, dir string, o BatchOptions) ([]
 		return nil, err
 	}
 	return batch.Run(ctx, inputs, dir, batch.Config{
-		Settings: o.settings(), Format: formatOf(o.Format, ""), Extension: o.extension(), Fingerprint: o.fingerprint(),
+		Settings: settingsOf(
+			o.Options,
+		), Format: formatOf(o.Format, ""), Extension: o.extension(), Fingerprint: o.fingerprint(),
 		Jobs: cmp.Or(o.Jobs, runtime.GOMAXPROCS(0)), Force: o.Force, DryRun: o.DryRun,
 		Shard: o.Shard, Shards: o.Shards, Report: o.Report,
 	})
@@ -73,7 +75,7 @@ func (o *BatchOptions) check(inputs []string, dir string) error {
 	case o.Member != "":
 		problem = "a batch converts every member, so --member does not apply"
 	default:
-		return cmp.Or(o.Options.check(), checkChoice("--compress", o.Compress, "gz", "zst"))
+		return cmp.Or(checkOptions(o.Options), checkChoice("--compress", o.Compress, "gz", "zst"))
 	}
 	return &UsageError{Problem: problem}
 }
@@ -97,6 +99,12 @@ func (o *BatchOptions) fingerprint() string {
 	}
 	add("focus", fmt.Sprintf("%q", o.Focus), "[]")
 	add("source-dir", fmt.Sprintf("%q", o.SourceDirs), "[]")
+	add("include-source", fmt.Sprintf("%q", o.IncludeSources), "[]")
+	add("exclude-source", fmt.Sprintf("%q", o.ExcludeSources), "[]")
+	// Both values are spelled for a page, so that one which quotes source without having been asked is written anew.
+	if o.WithSource || o.Format == HTML {
+		add("with-source", fmt.Sprint(o.WithSource), "")
+	}
 	add("kernel", o.Kernel, "")
 	add("dexlist", o.Dexlist, "")
 	add("mapping", o.Mapping, "")
@@ -118,8 +126,8 @@ func (o *BatchOptions) fingerprint() string {
 	add("min-duration", fmt.Sprint(o.MinDuration), "0")
 	add("format", string(o.Format), string(Dmtrace))
 	add("cpu-mhz", fmt.Sprint(o.CPUMHz), "0")
-	add("sample-interval", fmt.Sprint(o.settings().SampleInterval), fmt.Sprint(DefaultSampleInterval))
-	add("depth", fmt.Sprint(o.settings().Depth), fmt.Sprint(hprof.MaxDepth))
+	add("sample-interval", fmt.Sprint(settingsOf(o.Options).SampleInterval), fmt.Sprint(DefaultSampleInterval))
+	add("depth", fmt.Sprint(settingsOf(o.Options).Depth), fmt.Sprint(hprof.MaxDepth))
 	slices.Sort(set)
 	return strings.Join(set, " ") + " " + o.extension()
 }

@@ -68,7 +68,7 @@ func BenchmarkStage(b *testing.B) {
 	input, o := benchInput()
 	o.SpoolDir = b.TempDir()
 	open := func(b *testing.B) *job.Job {
-		src, err := job.Open(b.Context(), input, o.settings())
+		src, err := job.Open(b.Context(), input, settingsOf(o))
 		if err != nil {
 			b.Fatal(err)
 		}
@@ -77,7 +77,7 @@ func BenchmarkStage(b *testing.B) {
 	}
 	src := open(b)
 	kept := &eventtest.Validator{Table: src.Table}
-	if err := src.Stream(b.Context(), kept, 0); err != nil {
+	if err := src.Stream(b.Context(), kept); err != nil {
 		b.Fatal(err)
 	}
 	stage := func(name string, once func(b *testing.B) error) {
@@ -100,7 +100,9 @@ func BenchmarkStage(b *testing.B) {
 	}
 	stage("rebuild", func(b *testing.B) error { return open(b).Source.Read(b.Context(), event.Discard{}) })
 	stage("shape", func(*testing.B) error {
-		view := job.View{Exclude: []string{"*.fib"}, Lump: []string{":libs"}, MinDuration: 100}
+		view := job.Settings{
+			Options: Options{View: View{Exclude: []string{"*.fib"}, Lump: []string{":libs"}, MinDuration: 100}},
+		}
 		sink, err := view.Filters(src.Table, event.Discard{}, false)
 		return cmp.Or(err, feed(sink))
 	})

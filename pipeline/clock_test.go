@@ -124,14 +124,14 @@ func TestBothClocksEqualAnIndependentSum(t *testing.T) {
 				got[f.Name] = methodTotal{got[f.Name].exclusive + f.Exclusive, got[f.Name].inclusive + f.Inclusive}
 			}
 			if len(got) != len(want) {
-				t.Errorf("%s has %d methods, want %d", path, len(got), len(want))
+				t.Errorf("%s has %d functions, want %d", path, len(got), len(want))
 			}
 			for name, total := range want {
 				if got[name] != total {
 					t.Errorf("%s, %s time of %s: got %v, want %v", path, clock, name, got[name], total)
 				}
 			}
-			t.Logf("%s: %d methods on the %s clock", path, len(want), clock)
+			t.Logf("%s: %d functions on the %s clock", path, len(want), clock)
 		}
 	}
 }

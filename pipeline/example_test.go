@@ -18,7 +18,7 @@ func ExampleConvert() {
 		log.Fatal(err)
 	}
 	fmt.Println(summary)
-	// Output: 1,546 calls of 108 methods on 3 threads, over 4,066,865 cycles
+	// Output: 1,546 calls of 108 functions on 3 threads, over 4,066,865 cycles
 }
 
 func ExampleReport() {
@@ -109,7 +109,7 @@ func ExampleReport_realTime() {
 		log.Fatal(err)
 	}
 	fmt.Println(report.Summary)
-	// Output: 12 calls of 2 methods on 1 thread, over 100 us
+	// Output: 12 calls of 2 functions on 1 thread, over 100 us
 }
 
 func ExampleReport_lines() {

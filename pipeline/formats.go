@@ -8,44 +8,34 @@ import (
 	"slices"
 	"strings"
 
+	"emutrace/pipeline/option"
+
 	"emutrace/dmtrace"
 	"emutrace/pipeline/internal/archive"
 	"emutrace/pipeline/internal/event"
-	"emutrace/pipeline/internal/formats/callgrind"
-	"emutrace/pipeline/internal/formats/eventlog"
-	"emutrace/pipeline/internal/formats/folded"
-	"emutrace/pipeline/internal/formats/hprof"
-	"emutrace/pipeline/internal/formats/lcov"
-	"emutrace/pipeline/internal/formats/page"
-	"emutrace/pipeline/internal/formats/perfetto"
-	"emutrace/pipeline/internal/formats/pprof"
-	"emutrace/pipeline/internal/formats/speedscope"
-	"emutrace/pipeline/internal/formats/tracefile"
+	"emutrace/pipeline/internal/format/callgrind"
+	"emutrace/pipeline/internal/format/eventlog"
+	"emutrace/pipeline/internal/format/folded"
+	"emutrace/pipeline/internal/format/hprof"
+	"emutrace/pipeline/internal/format/lcov"
+	"emutrace/pipeline/internal/format/page"
+	"emutrace/pipeline/internal/format/perfetto"
+	"emutrace/pipeline/internal/format/pprof"
+	"emutrace/pipeline/internal/format/speedscope"
+	"emutrace/pipeline/internal/format/tracefile"
 	"emutrace/pipeline/internal/job"
 	"emutrace/pipeline/internal/profile"
 )
 
-// Format is a kind of output.
-type Format string
-
-// The formats.
-const (
-	Dmtrace    Format = "dmtrace"    // Android's .trace, version 3, which every viewer of them opens
-	DmtraceV2  Format = "dmtrace-v2" // the layout of the original q2dm
-	HTML       Format = "html"       // a page with a flame graph, which needs no viewer
-	Perfetto   Format = "perfetto"
-	Speedscope Format = "speedscope"
-	Pprof      Format = "pprof"
-	Folded     Format = "folded"    // the input of most flame graph tools
-	Callgrind  Format = "callgrind" // costs by line, for KCachegrind and callgrind_annotate
-	Hprof      Format = "hprof"     // CPU samples, as Java's hprof agent wrote them
-	HprofText  Format = "hprof-text"
-	Events     Format = "events" // CSV, to be edited or scripted and read back
-	Lcov       Format = "lcov"   // line and function coverage
-)
-
 var (
-	perfettoDepth    = job.DepthLimit{Frames: 512, Consequence: "Perfetto shows only the outer 512"}
+	perfettoDepth = job.DepthLimit{
+		Frames:      perfetto.MaxDepth,
+		Consequence: "Perfetto would end outer calls too early, so give it a .pftrace",
+	}
+	pftraceDepth = job.DepthLimit{
+		Frames:      perfetto.MaxDepth,
+		Consequence: "Perfetto takes only the outer 512, so deeper calls count as their callers' own time",
+	}
 	dmtracedumpDepth = job.DepthLimit{Frames: 10000, Consequence: "dmtracedump quits beyond 10,000"}
 )
 
@@ -53,27 +43,27 @@ var (
 var outputFormats = []job.Format{
 	{
 		Name: string(Dmtrace), Extensions: []string{".trace"}, NewWriter: traceWriter(dmtrace.Version3), Sources: true,
-		Binary: true, Timeline: true, BothClocks: true, OwnClock: true,
+		Binary: true, Timeline: true, BothClocks: true, ThreadLimit: tracefile.ThreadLimit,
 		DepthLimits: []job.DepthLimit{perfettoDepth, dmtracedumpDepth},
 	},
 	{
 		Name: string(DmtraceV2), Extensions: []string{".trace"}, NewWriter: traceWriter(dmtrace.Version2),
-		Binary: true, Timeline: true, BothClocks: true, OwnClock: true,
+		Binary: true, Timeline: true, BothClocks: true, ThreadLimit: tracefile.ThreadLimit,
 		DepthLimits: []job.DepthLimit{dmtracedumpDepth},
 	},
 	{Name: string(HTML), Extensions: []string{".html", ".htm"}, NewWriter: pageWriter, Lines: true, BothClocks: true},
 	{
 		Name: string(Perfetto), Extensions: []string{".pftrace", ".perfetto-trace", ".perfetto"},
 		NewWriter: perfettoWriter,
-		Binary:    true, Timeline: true, BothClocks: true, OwnClock: true, DepthLimits: []job.DepthLimit{perfettoDepth},
+		Binary:    true, Timeline: true, BothClocks: true, DepthLimits: []job.DepthLimit{pftraceDepth},
 	},
 	{
 		Name: string(Speedscope), Extensions: []string{".speedscope.json", ".speedscope", ".json"},
-		NewWriter: speedscopeWriter, OwnClock: true, Sources: true,
+		NewWriter: speedscopeWriter, Sources: true,
 	},
 	{
 		Name: string(Pprof), Extensions: []string{".pprof", ".pb", ".prof"},
-		NewWriter: profileWriter(pprof.Write), Binary: true, Gzipped: true, Lines: true,
+		NewWriter: pprofWriter, Binary: true, Gzipped: true, Lines: true,
 	},
 	{Name: string(Folded), Extensions: []string{".folded", ".collapsed"}, NewWriter: profileWriter(folded.Write)},
 	{
@@ -87,6 +77,7 @@ var outputFormats = []job.Format{
 		Timeline: true, BothClocks: true,
 	},
 	{Name: string(Lcov), Extensions: []string{".info", ".lcov"}, NewWriter: lcovWriter, Lines: true, NeedsLines: true},
+	{Name: string(Emurun), Extensions: []string{".emurun"}, NewWriter: job.NewRunWriter, Binary: true, StoresRun: true},
 }
 
 func traceWriter(layout dmtrace.Layout) func(*job.Job, *os.File) job.Writer {
@@ -96,9 +87,14 @@ func traceWriter(layout dmtrace.Layout) func(*job.Job, *os.File) job.Writer {
 }
 
 func pageWriter(j *job.Job, _ *os.File) job.Writer {
-	return page.NewWriter(j.Table, page.Options{
-		Title: j.Title(), OnWallClock: j.Settings.WallClock, FindSources: j.FindSources,
-	})
+	o := page.Options{Title: j.Title(), OnWallClock: j.Settings.Clock == option.WallClock, Megahertz: j.Settings.CPUMHz}
+	o.ShowsCores = j.Settings.KeepsOccupants()
+	if j.Settings.WithSource {
+		o.FindSources = j.FindSources
+	} else if len(j.Settings.SourceDirs) > 0 {
+		j.Table.Warn("--source-dir is not used, as a page quotes source only if --with-source is given")
+	}
+	return page.NewWriter(j.Table, o)
 }
 
 func perfettoWriter(j *job.Job, spool *os.File) job.Writer {
@@ -112,32 +108,51 @@ func speedscopeWriter(j *job.Job, spool *os.File) job.Writer {
 	return speedscope.NewWriter(j.Table, spool, j.Settings.CPUMHz)
 }
 
-func eventLogWriter(j *job.Job, spool *os.File) job.Writer { return eventlog.NewWriter(j.Table, spool) }
+func eventLogWriter(j *job.Job, spool *os.File) job.Writer {
+	return eventlog.NewWriter(j.Table, spool, j.Settings.CPUMHz)
+}
 
-func lcovWriter(j *job.Job, spool *os.File) job.Writer {
-	return profileWriter(func(w io.Writer, p *profile.Profile) error { return lcov.Write(w, p, j.Library) })(j, spool)
+func pprofWriter(j *job.Job, spool *os.File) job.Writer {
+	return profileWriter(
+		func(w io.Writer, p *profile.Profile) error { return pprof.Write(w, p, j.Library.Address) },
+	)(
+		j,
+		spool,
+	)
+}
+
+func lcovWriter(j *job.Job, _ *os.File) job.Writer {
+	counts := lcov.NewCounts(j.Table)
+	choice := lcov.Choice{Include: j.Settings.IncludeSources, Exclude: j.Settings.ExcludeSources}
+	return writerOf{counts, func(w io.Writer) error { return counts.WriteCoverage(w, j.Library, choice) }}
 }
 
 func profileWriter(write func(io.Writer, *profile.Profile) error) func(*job.Job, *os.File) job.Writer {
 	return func(j *job.Job, _ *os.File) job.Writer {
-		return summedWriter{profile.NewBuilder(j.Table), write}
+		return summedWriter{profile.Lending{Builder: profile.NewPoolingBuilder(j.Table)}, j, write}
 	}
 }
 
 // summedWriter writes a format that needs only the sums.
 type summedWriter struct {
-	*profile.Builder
+	profile.Lending
+	job   *job.Job
 	write func(io.Writer, *profile.Profile) error
 }
 
-func (w summedWriter) Finish(out io.Writer) error { return w.write(out, &w.Profile) }
+func (w summedWriter) Finish(out io.Writer) error {
+	w.Scale(w.job.Scale())
+	return w.job.WriteSums(out, &w.Profile, w.write)
+}
 
 func sampledWriter(write func(io.Writer, *profile.Profile, int) error) func(*job.Job, *os.File) job.Writer {
 	return func(j *job.Job, _ *os.File) job.Writer {
 		builder := profile.NewBuilder(j.Table)
 		return writerOf{j.Sampling(builder), func(w io.Writer) error {
 			j.WarnIfUnsampled(&builder.Profile)
-			return write(w, &builder.Profile, j.Settings.Depth)
+			return j.WriteSums(w, &builder.Profile, func(w io.Writer, p *profile.Profile) error {
+				return write(w, p, j.Settings.Depth)
+			})
 		}}
 	}
 }
@@ -191,4 +206,15 @@ func checkExtension(named Format, output string) error {
 			".html has a flame graph and .csv the events, or give --format", extension)
 	}
 	return nil
+}
+
+// FormatNamed returns the format that has a name or an extension, such as "events", "csv" or ".csv".
+// It returns any other text as it is, for a command to refuse.
+func FormatNamed(text string) Format {
+	f := formatByExtension("." + text)
+	asksForCompression := archive.TrimCompression(text) != text
+	if f == nil || slices.Contains(Formats(), Format(text)) || asksForCompression && !f.Gzipped {
+		return Format(text)
+	}
+	return Format(f.Name)
 }

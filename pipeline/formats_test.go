@@ -196,6 +196,9 @@ func readPerfetto(t *testing.T, file []byte) (c contents) {
 		}
 	}
 	for _, e := range fields(file, 1, 11) {
+		if isInstant := number(e, 9) == 3; isInstant {
+			continue
+		}
 		if clockOf[number(e, 11)] != number(e, 31) {
 			t.Fatal("a slice has another track's clock")
 		}
@@ -209,9 +212,12 @@ func readPerfetto(t *testing.T, file []byte) (c contents) {
 	return c
 }
 
-// timedFormats leaves out coverage, which has neither times nor stacks.
+// timedFormats leaves out coverage and the stored run, which have no stacks.
 func timedFormats() []pipeline.Format {
-	return slices.DeleteFunc(pipeline.Formats(), func(f pipeline.Format) bool { return f == pipeline.Lcov })
+	return slices.DeleteFunc(
+		pipeline.Formats(),
+		func(f pipeline.Format) bool { return f == pipeline.Lcov || f == pipeline.Emurun },
+	)
 }
 
 func TestTotalsAreEqualInEveryFormat(t *testing.T) {
@@ -232,7 +238,7 @@ func TestSamplesKeepTheirTotalOrAreRefusedATimeline(t *testing.T) {
 			pipeline.Options{Format: format, Stdin: bytes.NewReader(sampled), Stdout: &out})
 		if slices.Contains([]pipeline.Format{pipeline.Dmtrace, pipeline.DmtraceV2, pipeline.Perfetto, pipeline.Events},
 			format) {
-			if err == nil || !strings.Contains(err.Error(), "samples, not the timeline") {
+			if err == nil || !strings.Contains(err.Error(), "not the timeline") {
 				t.Errorf("%s: %v", format, err)
 			}
 		} else if check(t, err); readers[format](t, out.Bytes()).time != 10 {

@@ -36,16 +36,17 @@ func TestImportsPointDownThePackageTable(t *testing.T) {
 	}
 }
 
-func TestStackMachineDependsOnlyOnEventAndISA(t *testing.T) {
+func TestParsersAndTheEngineKnowNothingOfEachOther(t *testing.T) {
 	imports := moduleImports(t)
-	if len(imports["callstack"]) == 0 {
-		t.Fatal("found no imports of callstack")
-	}
-	allowed := dependencies(imports, "event", "isa")
-	for _, imported := range imports["callstack"] {
-		if !slices.Contains(allowed, imported) {
-			t.Errorf("callstack imports %s; it may import only %v", imported, allowed)
+	for name := range imports {
+		stage, _, _ := strings.Cut(name, "/")
+		other := map[string]string{"input": "stack", "stack": "input"}[stage]
+		if name != "stack/stacktest" && slices.Contains(dependencies(imports, name), other) {
+			t.Errorf("%s depends on %s", name, other)
 		}
+	}
+	if !slices.Contains(dependencies(imports, "pipeline"), "stack") {
+		t.Error("found no use of the engine")
 	}
 }
 

@@ -4,10 +4,10 @@ import (
 	"context"
 	"io"
 
-	"emutrace/pipeline/internal/info"
+	"emutrace/pipeline/internal/format/hprof"
+	"emutrace/pipeline/internal/input"
 	"emutrace/pipeline/internal/job"
-	"emutrace/pipeline/internal/source"
-	"emutrace/pipeline/internal/source/hprof"
+	"emutrace/pipeline/internal/report"
 	"emutrace/pipeline/internal/words"
 )
 
@@ -22,27 +22,27 @@ type InfoOptions struct {
 // Description is what a trace holds: its Kind, Version and Date, its Start and End in wall time, an
 // embedded [Summary], Streams ([StreamInfo]), Processes ([ProcessInfo]) and Files ([FileInfo]), and Hprof,
 // an [*HprofInfo] that is nil for other kinds. Processes and files come busiest first.
-type Description = info.Description
+type Description = report.Description
 
 // StreamInfo is one file of a trace: its Name, its size in Bytes and Records, and any Damage.
-type StreamInfo = source.StreamInfo
+type StreamInfo = input.StreamInfo
 
 // Share is a part of a trace's thread time, as a Time and as a Percent.
-type Share = info.Share
+type Share = report.Share
 
 // ProcessInfo is a process that made calls: an embedded [ThreadInfo] for the whole, and its Threads.
-type ProcessInfo = info.ProcessInfo
+type ProcessInfo = report.ProcessInfo
 
 // ThreadInfo is a thread that made calls: its PID, Name and embedded [Share]. A reused pid is another
 // thread. Where they are known, StackBytes is the most stack that it used, and StackPath the calls open then.
-type ThreadInfo = info.ThreadInfo
+type ThreadInfo = report.ThreadInfo
 
 // FileInfo is a guest file that was mapped, or whose code ran: its Path and embedded [Share], whether it
 // HasSymbols, its UnnamedPercent, and its Regions ([Region]).
-type FileInfo = info.FileInfo
+type FileInfo = report.FileInfo
 
 // Region is where the process PID mapped a part of a file: from Start to End, at the file's Offset.
-type Region = info.Region
+type Region = report.Region
 
 // HprofInfo is what only an hprof file has: its IDSize, its Records counted by kind, its SampledTraces and
 // DeclaredSamples, and Heap, a [*HeapInfo] that is nil if there is no heap dump.
@@ -58,11 +58,11 @@ type ClassInfo = hprof.ClassInfo
 // Info describes the trace at input. Damage is part of the description and not
 // an error. Unless output is "", it also writes the result there.
 func Info(ctx context.Context, input, output string, o InfoOptions) (*Description, error) {
-	if err := o.check(); err != nil {
+	if err := checkOptions(o.Options); err != nil {
 		return nil, err
 	}
 	o.Salvage = true
-	settings := o.settings()
+	settings := settingsOf(o.Options)
 	out := settings.Output(output)
 	out.Optional = true
 	var d *Description
@@ -74,7 +74,7 @@ func Info(ctx context.Context, input, output string, o InfoOptions) (*Descriptio
 }
 
 func (o *InfoOptions) describe(ctx context.Context, j *job.Job, out job.Output) (*Description, error) {
-	d, err := info.Describe(ctx, j)
+	d, err := report.Describe(ctx, j)
 	if err != nil {
 		return nil, err
 	}
@@ -82,6 +82,6 @@ func (o *InfoOptions) describe(ctx context.Context, j *job.Job, out job.Output) 
 		if o.JSON {
 			return words.WriteJSON(w, d, "  ")
 		}
-		return info.WriteText(w, d)
+		return report.WriteDescription(w, d)
 	})
 }

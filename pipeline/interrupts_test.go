@@ -13,7 +13,7 @@ import (
 	"emutrace/pipeline"
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/event/eventtest"
-	"emutrace/pipeline/internal/formats/tracefile"
+	"emutrace/pipeline/internal/format/tracefile"
 )
 
 // In this run, tick is called once and begins two interrupts, and uart nests in the second. The last never returns.

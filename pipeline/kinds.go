@@ -1,27 +1,25 @@
 package pipeline
 
 import (
+	"emutrace/pipeline/internal/format/eventlog"
+	"emutrace/pipeline/internal/format/hprof"
+	"emutrace/pipeline/internal/format/pprof"
+	"emutrace/pipeline/internal/format/tracefile"
+	"emutrace/pipeline/internal/input"
+	"emutrace/pipeline/internal/input/qemu"
+	"emutrace/pipeline/internal/input/qtrace"
+	"emutrace/pipeline/internal/input/simulator"
 	"emutrace/pipeline/internal/job"
-	"emutrace/pipeline/internal/source"
-	"emutrace/pipeline/internal/source/eventlog"
-	"emutrace/pipeline/internal/source/hprof"
-	"emutrace/pipeline/internal/source/ibex"
-	"emutrace/pipeline/internal/source/qemulog"
-	"emutrace/pipeline/internal/source/qemusystem"
-	"emutrace/pipeline/internal/source/recording"
-	"emutrace/pipeline/internal/source/renode"
-	"emutrace/pipeline/internal/source/spike"
-	"emutrace/pipeline/internal/source/tarmac"
-	"emutrace/pipeline/internal/source/tracefile"
 )
 
 // kinds is every sort of trace that can be read.
 var kinds = job.Kinds{
-	Folder: &recording.Kind,
-	Files: []*source.Kind{
-		&tracefile.Kind, &hprof.Kind, &hprof.TextKind, &qemusystem.Kind, &qemulog.Kind,
-		&ibex.Kind, &spike.Kind, &renode.BinaryKind, &renode.TextKind,
-		&tarmac.Kind,
+	Folder: &qtrace.Kind,
+	Files: []*input.Kind{
+		&tracefile.Kind, &hprof.Kind, &hprof.TextKind, &input.StoredRun, &input.ExecutionText, &pprof.Kind,
+		&qemu.BoardLog, &qemu.UserLog,
+		&simulator.Ibex, &simulator.Spike, &simulator.RenodeBinary, &simulator.RenodeText,
+		&simulator.Tarmac,
 		&eventlog.Kind,
 	},
 }

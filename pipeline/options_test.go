@@ -9,6 +9,7 @@ import (
 // These options leave the bytes of a batch's outputs as they are.
 var leaveOutputsAlone = []string{
 	"Member", "SpoolDir", "Stdin", "Stdout", "Progress", "Jobs", "Force", "DryRun", "Shard", "Shards", "Report",
+	"MoreOutputs", // which a batch refuses
 }
 
 // A new option must either outdate a batch's outputs, or be listed above.

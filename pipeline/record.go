@@ -6,26 +6,15 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"time"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
 
 	"emutrace/pipeline/internal/job"
 	"emutrace/pipeline/internal/record"
+	"emutrace/pipeline/internal/spool"
 )
-
-// Recorder is a way to learn what QEMU executes. If none is chosen, it is the plugin where that works.
-type Recorder string
-
-// The recorders.
-const (
-	PluginRecorder Recorder = record.Plugin // fast; it needs a C compiler once, and a QEMU with plugins
-	LogRecorder    Recorder = record.Log    // slow, and blind to switches of stack; any QEMU will do
-)
-
-// Limit says when a run is stopped, which is a normal end with status 0. A field that is 0 sets no limit.
-type Limit struct {
-	Time         time.Duration // on the host's clock
-	Instructions uint64        // the run ends with the block in which they are reached
-}
 
 // RecordOptions are the settings of [Record]. Stdin and Stdout are the program's.
 // The other fields are as in [Program].
@@ -38,27 +27,12 @@ type RecordOptions struct {
 	Notice   func(line string)
 	Executed func(instructions uint64)
 
-	StopAfter Limit
-	Stoppable func(stop func())
-}
-
-// Program is a program that [Report], [Info] or [Dump] records in place of reading an input, which
-// must then be "". It reads the Stdin of the options. If it fails, its result is still written and
-// returned, with an error that wraps an [*ExitError].
-type Program struct {
-	Command  []string  // a Linux program and its arguments, or a whole line of QEMU's
-	QEMU     string    // the emulator; if empty, qemu-ARCH on the PATH
-	Sysroot  string    // the guest's libraries; if empty, QEMU_LD_PREFIX, the host's or Debian's for cross compilers
-	Stderr   io.Writer // takes both of the program's outputs; os.Stderr if nil
-	Recorder Recorder
-	// Notice, if not nil, is told before the run why the log is used, or how to leave QEMU's console.
-	Notice func(line string)
-	// Executed, if not nil, is told a few times a second how far the run is, from another goroutine.
-	Executed  func(instructions uint64)
-	StopAfter Limit
-	// Stoppable, if not nil, is called once firmware runs. Calling stop, at any time and from any goroutine,
-	// ends the run as StopAfter does. The end of the context abandons it.
-	Stoppable func(stop func())
+	NoTrace       []string
+	TaskPointer   string
+	StartAt       string
+	StopAfter     Limit
+	Stoppable     func(stop func())
+	Interruptible func(pass func(os.Signal) (isTaken bool))
 }
 
 // ExitError says that a recorded [Program] failed.
@@ -70,44 +44,65 @@ func (e *ExitError) Error() string { return fmt.Sprint("the program failed with 
 
 // Record runs a Linux program under user-mode QEMU, and writes its calls to the file output. The
 // command may also be a whole line of QEMU's, which is how firmware is run. It returns the program's
-// exit status as a shell gives it, also with an error if the program has run.
+// exit status as a shell gives it, also with an error if the program has run. A run that meets a limit is written
+// up to there, and the error is then a [*LimitError].
 func Record(ctx context.Context, command []string, output string, o RecordOptions) (Summary, int, error) {
 	p := Program{
 		Command: command, QEMU: o.QEMU, Sysroot: o.Sysroot, Stderr: o.Stderr,
 		Recorder: o.Recorder, Notice: o.Notice, Executed: o.Executed, StopAfter: o.StopAfter, Stoppable: o.Stoppable,
+		Interruptible: o.Interruptible, NoTrace: o.NoTrace, TaskPointer: o.TaskPointer, StartAt: o.StartAt,
 	}
-	if err := p.check(); err != nil {
+	if err := checkProgram(&p); err != nil {
 		return Summary{}, 0, err
 	}
-	if output == Stdio {
+	if output == Stdio || slices.Contains(o.MoreOutputs, Stdio) {
 		return Summary{}, 0, job.Usagef("stdout is the program's own; name a file with -o, before the program")
 	}
-	if err := cmp.Or(checkExtension(o.Format, output), o.check()); err != nil {
+	run := record.Run{Settings: settingsOf(o.Options), Program: p}
+	targets, err := targetsOf(o.Options, run.Settings, output)
+	if err != nil {
 		return Summary{}, 0, err
 	}
-	run := p.run(o.settings())
-	out := run.Output(output)
+	if err := fillIn(targets, run); err != nil {
+		return Summary{}, 0, err
+	}
 	var summary Summary
-	status, err := run.Do(ctx, out, func(j *job.Job) (err error) {
-		summary, err = j.Convert(ctx, formatOf(o.Format, output), out)
+	status, err := run.Do(ctx, outputsOf(targets), func(j *job.Job) (err error) {
+		summary, err = j.Convert(ctx, targets...)
 		return err
 	})
 	return summary, status, err
 }
 
-func (p *Program) check() error {
+// fillIn gives each run of a test runner its own outputs, and makes their folder, which others may be making too.
+func fillIn(targets []job.Target, run record.Run) error {
+	for i := range targets {
+		path := &targets[i].Path
+		if !strings.Contains(*path, "{name}") && !strings.Contains(*path, "{pid}") {
+			continue
+		}
+		name, err := run.ProgramName()
+		if err != nil {
+			return err
+		}
+		*path = strings.NewReplacer("{name}", name, "{pid}", strconv.Itoa(os.Getpid())).Replace(*path)
+		if err := os.MkdirAll(filepath.Dir(*path), 0o777); err != nil {
+			return fmt.Errorf("cannot write %s: %w", *path, spool.Cause(err))
+		}
+	}
+	return nil
+}
+
+func checkProgram(p *Program) error {
 	if len(p.Command) == 0 {
 		return job.Usagef("no program was given")
 	}
-	return checkChoice("--recorder", p.Recorder, PluginRecorder, LogRecorder)
-}
-
-func (p *Program) run(s job.Settings) record.Run {
-	return record.Run{
-		Settings: s, Command: p.Command, QEMU: p.QEMU, Sysroot: p.Sysroot, Recorder: string(p.Recorder),
-		Stderr: cmp.Or(p.Stderr, io.Writer(os.Stderr)), Notice: p.Notice, Executed: p.Executed,
-		StopAfter: record.Limit(p.StopAfter), Stoppable: p.Stoppable,
+	for _, glob := range p.NoTrace {
+		if _, err := filepath.Match(glob, ""); err != nil {
+			return job.Usagef("--no-trace %q is no glob", glob)
+		}
 	}
+	return checkChoice("--recorder", p.Recorder, PluginRecorder, LogRecorder)
 }
 
 // withJob gives work the job of the program if there is one, and else that of the input.
@@ -115,14 +110,14 @@ func withJob(
 	ctx context.Context, input string, p *Program, out job.Output, s job.Settings, work func(*job.Job) error,
 ) error {
 	if p == nil {
-		j, err := job.Begin(ctx, input, out, s)
+		j, err := job.Begin(ctx, input, s, out)
 		if err != nil {
 			return err
 		}
 		defer j.Close()
 		return work(j)
 	}
-	switch err := p.check(); {
+	switch err := checkProgram(p); {
 	case err != nil:
 		return err
 	case input != "":
@@ -130,9 +125,9 @@ func withJob(
 	case s.Member != "":
 		return job.Usagef("a program is not an archive, so --member does not apply")
 	}
-	run := p.run(s)
-	run.Stdout = run.Stderr
-	status, err := run.Do(ctx, out, work)
+	run := record.Run{Settings: s, Program: *p}
+	run.Stdout = cmp.Or(p.Stderr, io.Writer(os.Stderr))
+	status, err := run.Do(ctx, []job.Output{out}, work)
 	switch {
 	case status == 0 || ctx.Err() != nil:
 		return err

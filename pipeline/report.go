@@ -3,12 +3,12 @@ package pipeline
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
+	"path/filepath"
 
 	"emutrace/pipeline/internal/job"
-	"emutrace/pipeline/internal/naming"
 	"emutrace/pipeline/internal/report"
+	"emutrace/pipeline/internal/symbolize"
 	"emutrace/pipeline/internal/words"
 )
 
@@ -23,8 +23,8 @@ const (
 	ByName      Order = report.ByName
 )
 
-// ReportOptions are the settings of [Report]. Tree, Callers, Diff, Interrupts, Lines and Annotate
-// exclude each other.
+// ReportOptions are the settings of [Report]. Tree, Callers, Interrupts, Lines and Annotate exclude each other.
+// Diff goes with Tree or Callers.
 type ReportOptions struct {
 	Options
 
@@ -35,7 +35,10 @@ type ReportOptions struct {
 	Diff    string // give only what has changed since the trace at this path
 	// FailOver, if not nil, is the percentage by which Time may have grown since Diff.
 	FailOver *float64
+	Each     bool // judge each function that Focus matches by itself
 	JSON     bool // write JSON, not text
+	Markdown bool // write a summary of Diff for a review
+	HTML     bool // write the page of Diff
 
 	Interrupts bool // give each interrupt handler's count and lengths
 
@@ -47,13 +50,21 @@ type ReportOptions struct {
 
 // Profile is where a trace's time went: an embedded [Summary], and its Functions or its Tree, each a list
 // of [Function]. Omitted counts the rows that Top left out. Base is the summary of the trace that it was
-// compared with, or nil. If they were asked for, it has Interrupts ([Interrupt]) and InterruptCallees
-// ([InterruptCallee]) instead, or Lines ([Line]) and the time WithoutLine.
+// compared with, or nil. Beside that it has Causes ([Cause]), and with Each, Benchmarks ([Benchmark]). If they were
+// asked for, it has Interrupts ([Interrupt]) and InterruptCallees ([InterruptCallee]) instead, or Lines ([Line]) and
+// the time WithoutLine.
 type Profile = report.Profile
 
 // Function is the Name, Class, Kind and embedded [Cost] of one function, with its Depth in a tree, any
 // Callers, Callees and Source ([Line]), and Base, its cost in the trace that it was compared with.
 type Function = report.Function
+
+// Cause is a Path of calls, the part of the whole Change that arises there, and Why in words.
+type Cause = report.Cause
+
+// Benchmark is the Name, Time and Calls of a function in focus, its BaseTime and BaseCalls, its ChangePercent and its
+// Verdict.
+type Benchmark = report.Benchmark
 
 // Line is the File, Line and Text of some source, the Exclusive time that a Function spent on it, also as
 // ExclusivePercent, and the Count of its most executed instruction. In a function's Source, Callees is the
@@ -75,26 +86,27 @@ type InterruptCallee = report.InterruptCallee
 // is still written and returned.
 var ErrSlower = report.ErrSlower
 
-// ErrPartial is wrapped instead if either trace is partial, as a run that died early looks faster.
+// ErrPartial is wrapped instead if either run is not whole, as one that ended early looks faster.
 var ErrPartial = report.ErrPartial
 
 // Report sums the calls in the trace at input. Unless output is "", it also
 // writes the result there.
 func Report(ctx context.Context, input, output string, o ReportOptions) (*Profile, error) {
-	if err := cmp.Or(o.check(input), o.checkLines(), o.Options.check()); err != nil {
+	if err := cmp.Or(o.check(), o.checkDiff(input), o.checkLines(), checkOptions(o.Options)); err != nil {
 		return nil, err
 	}
-	settings := o.settings()
+	settings := settingsOf(o.Options)
 	out := settings.Output(output)
 	out.Optional = true
 	settings.Sharing.Read.Add(job.InputFiles(o.Diff)...)
 	// Both traces may need symbols that come through a pipe.
-	settings.Sharing.Unpacker = naming.NewUnpacker(ctx, cmp.Or(o.SpoolDir, out.SpoolDir()))
+	settings.Sharing.Unpacker = symbolize.NewUnpacker(ctx, cmp.Or(o.SpoolDir, out.SpoolDir()))
 	defer settings.Sharing.Unpacker.Close()
 	query := report.Query{
 		Top: o.Top, Sort: o.Sort, Tree: o.Tree, Callers: o.Callers, Interrupts: o.Interrupts,
-		Lines: o.Lines, Annotate: o.Annotate,
+		Lines: o.Lines, Annotate: o.Annotate, Compares: o.Diff != "", Each: o.Each,
 	}
+	settings.FocusMayMiss = o.Each
 	settings.Lines = query.WantsLines()
 	// The base comes first, so that a mistake in it does not cost a run of the program.
 	var base, result *Profile
@@ -117,51 +129,66 @@ func (o *ReportOptions) report(
 ) (*Profile, error) {
 	result, err := query.Sum(ctx, j)
 	if err == nil && base != nil {
-		err = report.Compare(result, base, o.Diff)
+		err = query.Compare(result, base, o.Diff, j.Settings)
 	}
 	if err != nil {
 		return nil, err
 	}
 	query.Rank(result)
+	var verdict error
+	if o.FailOver != nil {
+		verdict = report.Judge(result, *o.FailOver)
+	}
+	numbers := report.InNumbers(result, o.CPUMHz)
 	err = out.Write(ctx, func(w io.Writer) error {
-		if o.JSON {
-			return words.WriteJSON(w, result, "  ")
+		switch {
+		case o.JSON:
+			return words.WriteJSON(w, numbers, "  ")
+		case o.Markdown:
+			return report.WriteMarkdown(w, report.InText(result, o.CPUMHz), o.FailOver != nil, verdict)
+		case o.HTML:
+			return report.WritePage(w, result, j.Title()+" against "+filepath.Base(job.InputName(o.Diff)), o.CPUMHz)
 		}
-		return query.WriteText(w, result)
+		return query.WriteText(w, report.InText(result, o.CPUMHz))
 	})
 	if err != nil {
 		return nil, err
 	}
-	if o.FailOver != nil {
-		err = report.Judge(result, *o.FailOver)
-	}
-	return result, err
+	return numbers, verdict
 }
 
-func (o *ReportOptions) check(input string) error {
-	problem := ""
+func (o *ReportOptions) check() error {
 	switch {
 	case o.Top < 0:
-		problem = fmt.Sprintf("--top %d is negative", o.Top)
-	case o.Tree && o.Callers+o.Diff != "" || o.Callers != "" && o.Diff != "":
-		problem = "--tree, --callers and --diff exclude each other"
+		return job.Usagef("--top %d is negative", o.Top)
+	case o.Tree && o.Callers != "":
+		return job.Usagef("--tree and --callers exclude each other")
 	case o.Interrupts && (o.Tree || o.Callers+o.Diff != ""):
-		problem = "--interrupts excludes --tree, --callers and --diff"
+		return job.Usagef("--interrupts excludes --tree, --callers and --diff")
 	case o.Tree && cmp.Or(o.Sort, ByInclusive) != ByInclusive:
-		problem = "a tree is always sorted by inclusive time"
-	case o.FailOver != nil && o.Diff == "":
-		problem = "--fail-over needs a trace to compare with: --diff BASE"
-	case o.FailOver != nil && !(*o.FailOver >= 0):
-		problem = fmt.Sprintf("--fail-over %v is not a percentage from 0 up", *o.FailOver)
-	case o.Diff == Stdio && input == Stdio:
-		problem = "stdin cannot be both of the traces"
-	case o.Diff == Stdio && o.Program != nil:
-		problem = "stdin is the program's own, so it cannot be the base"
-	}
-	if problem != "" {
-		return &UsageError{Problem: problem}
+		return job.Usagef("a tree is always sorted by inclusive time")
 	}
 	return checkChoice("--sort", o.Sort, ByExclusive, ByInclusive, ByCalls, ByName)
+}
+
+func (o *ReportOptions) checkDiff(input string) error {
+	switch {
+	case o.FailOver != nil && o.Diff == "":
+		return job.Usagef("--fail-over needs a trace to compare with: --diff BASE")
+	case (o.Each || o.Markdown || o.HTML) && o.Diff == "":
+		return job.Usagef("--each and --markdown need a trace to compare with: --diff BASE")
+	case o.Each && len(o.Focus) == 0:
+		return job.Usagef("--each judges the functions of --focus; name them, as in --focus 'bench_*'")
+	case o.Markdown && (o.JSON || o.HTML || o.Tree || o.Callers != ""):
+		return job.Usagef("--markdown excludes --json, --tree and --callers")
+	case o.FailOver != nil && !(*o.FailOver >= 0):
+		return job.Usagef("--fail-over %v is not a percentage from 0 up", *o.FailOver)
+	case o.Diff == Stdio && input == Stdio:
+		return job.Usagef("stdin cannot be both of the traces")
+	case o.Diff == Stdio && o.Program != nil:
+		return job.Usagef("stdin is the program's own, so it cannot be the base")
+	}
+	return nil
 }
 
 func (o *ReportOptions) checkLines() error {

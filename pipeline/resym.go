@@ -28,13 +28,13 @@ type ResymSummary = resym.ResymSummary
 // Change is one name, Old and New.
 type Change = resym.Change
 
-// ResymResult is the fate of the file at Path, which was renamed in place, with an embedded [ResymSummary].
-// If Err is not nil, the file is as it was. PassedOver marks a symbolic link that was not followed.
+// ResymResult is the fate of the file at Path, with an embedded [ResymSummary]. Output is where its copy went.
+// If Err is not nil, nothing was written. PassedOver marks a symbolic link or an archive that was left as it is.
 type ResymResult = resym.ResymResult
 
 func (o ResymOptions) run() resym.Run {
 	options := Options{Symbols: o.Symbols, Member: o.Member, SpoolDir: o.SpoolDir, Stdin: o.Stdin, Stdout: o.Stdout}
-	return resym.Run{Settings: options.settings(), Force: o.Force, DryRun: o.DryRun}
+	return resym.Run{Settings: settingsOf(options), Force: o.Force, DryRun: o.DryRun}
 }
 
 // Resym copies a .trace or hprof file to output with the names that the symbols
@@ -55,8 +55,16 @@ func Resym(ctx context.Context, input, output string, o ResymOptions) (ResymSumm
 
 // ResymInPlace is [Resym] for files, and for the .trace and hprof files under
 // directories. Each is replaced atomically, and only if something in it changes.
-// In the symbols' paths, "{dir}" and "{name}" are as in [BatchOptions].
 // A file that fails is a result and not an error.
 func ResymInPlace(ctx context.Context, paths []string, o ResymOptions) ([]ResymResult, error) {
 	return o.run().InPlace(ctx, paths)
+}
+
+// ResymInto is [Resym] for the .trace and hprof files at and under the inputs, also those in archives.
+// The copies go into dir, under the paths that [Batch] would give them. A file that fails is a result and not an error.
+func ResymInto(ctx context.Context, inputs []string, dir string, o ResymOptions) ([]ResymResult, error) {
+	if o.Member != "" {
+		return nil, job.Usagef("every member is renamed into a directory, so --member does not apply")
+	}
+	return o.run().Into(ctx, inputs, dir)
 }

@@ -15,7 +15,10 @@ func TestFileThatChangesDuringResymIsLeftAlone(t *testing.T) {
 	// Symbols are looked up after the key is read, and before the file is replaced.
 	run := ResymOptions{Symbols: Symbols{Roots: []string{"../testdata/symbols"}}}.run()
 	run.Sharing.Consulted = func(string) { writeFiles(t, dir, map[string][]byte{"a.trace": newer}) }
-	_, err := run.Replace(t.Context(), filepath.Join(dir, "a.trace"))
+	results, err := run.InPlace(t.Context(), []string{dir})
+	if err == nil {
+		err = results[0].Err
+	}
 	content, _ := os.ReadFile(filepath.Join(dir, "a.trace"))
 	if err == nil || !strings.Contains(err.Error(), "changed while") || len(content) != len(newer) {
 		t.Errorf("got %v, and %d bytes of %d", err, len(content), len(newer))

@@ -17,14 +17,14 @@ const gained = "../testdata/stored/2/"
 func TestStoredReportsKeepWhatTheFormatsGained(t *testing.T) {
 	const partial = `partial: line 6: the cycle "broken" is not a 64-bit whole number, in decimal`
 	for file, wanted := range map[string][]string{
-		"tasks.trace":        {"16 calls of 13 methods on 2 threads, over 8,001 instructions"},
+		"tasks.trace":        {"16 calls of 13 functions on 2 threads, over 8,001 instructions"},
 		"cores.trace":        {"on 2 threads"},
-		"nanoseconds.trace":  {"2 calls of 2 methods on 1 thread, over 30 ns"},
-		"thread-clock.trace": {"1 call of 1 method on 1 thread, over 5 cycles"},
-		"partial.trace":      {"3 calls of 2 methods on 1 thread, over 9,000 cycles", partial},
-		"partial.csv":        {"3 calls of 2 methods on 1 thread, over 9,000 cycles", partial},
-		"partial.hprof":      {"9 samples of 2 methods", partial},
-		"program.trace": {"7 calls of 7 methods", "helper [program:a.c]", "helper [program:b.c]",
+		"nanoseconds.trace":  {"2 calls of 2 functions on 1 thread, over 30 ns"},
+		"thread-clock.trace": {"1 call of 1 function on 1 thread, over 5 cycles"},
+		"partial.trace":      {"3 calls of 2 functions on 1 thread, over 9,000 cycles", partial},
+		"partial.csv":        {"3 calls of 2 functions on 1 thread, over 9,000 cycles", partial},
+		"partial.hprof":      {"9 samples of 2 functions", partial},
+		"program.trace": {"7 calls of 7 functions", "helper [program:a.c]", "helper [program:b.c]",
 			"twice [program] (inlined)", "strlen [libc.so.6]"},
 	} {
 		var text strings.Builder
@@ -91,5 +91,41 @@ func TestStoredBatchStateKnowsItsMovedInput(t *testing.T) {
 	check(t, err)
 	if len(results) != 1 || results[0].Status != pipeline.UpToDate || results[0].Time != 5 {
 		t.Errorf("got %+v", results)
+	}
+}
+
+func TestStoredRunsOpenWithoutTheirFiles(t *testing.T) {
+	for file, want := range map[string]struct {
+		calls, time uint64
+		function    string
+	}{
+		"program":   {2, 73, "add_squares"},
+		"simulator": {11_538, 78_995, "work"},
+		"recording": {11_602, 4_066_865, "java.lang.Character.<clinit>()V"},
+	} {
+		report, err := pipeline.Report(t.Context(), "../testdata/stored/3/"+file+".emurun", "", pipeline.ReportOptions{})
+		check(t, err)
+		if report.Calls != want.calls || report.Time != want.time || report.Functions[0].Name != want.function {
+			t.Errorf("%s: got %v and %+v", file, report.Summary, report.Functions[0])
+		}
+	}
+}
+
+func TestStoredEndingsAndProfilesOpenWhole(t *testing.T) {
+	open := func(file string) *pipeline.Profile {
+		report, err := pipeline.Report(t.Context(), "../testdata/stored/3/"+file, "", pipeline.ReportOptions{})
+		check(t, err)
+		return report
+	}
+	for _, file := range []string{"died.trace", "died.pprof", "died.csv", "died.hprof"} {
+		if got := open(file); got.Time != 2 || got.Ending.Signal != "SIGSEGV" ||
+			!strings.Contains(got.Ending.Reason, "in main") {
+			t.Errorf("%s: got %v and %+v", file, got.Summary, got.Ending)
+		}
+	}
+	for _, file := range []string{"tasks.trace.gz", "tasks.pprof"} {
+		if got := open(file); got.Calls != 8201 || got.Time != 238_074 || len(got.Ending.Open) != 3 {
+			t.Errorf("%s: got %v and %+v", file, got.Summary, got.Ending)
+		}
 	}
 }

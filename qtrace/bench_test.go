@@ -21,7 +21,7 @@ func BenchmarkTimeline(b *testing.B) {
 		timeline, err := benchTrace().Timeline()
 		for err == nil {
 			err = timeline.Next(&s)
-			blocks += s.Laps * uint64(len(s.Executions))
+			blocks += s.Laps * uint64(len(s.Blocks))
 		}
 		if !errors.Is(err, io.EOF) || timeline.Close() != nil {
 			b.Fatal(err)

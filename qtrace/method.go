@@ -57,7 +57,7 @@ func decodeMethod(d *decoder, m *MethodRecord) {
 	step := d.signed()
 	if delay == 0 {
 		if step != 0 {
-			d.fail(ErrCorrupt, "two methods are reported at the same time")
+			d.fail(ErrCorrupt, "two Java calls are reported at the same time")
 		}
 		d.end()
 		return

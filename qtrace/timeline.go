@@ -18,31 +18,32 @@ const (
 	never       = math.MaxUint64
 )
 
-// Execution is one run of a block, which lasts until the next execution starts.
-type Execution struct {
-	Block uint32
-	Delay uint32 // in cycles, after the start of its lap
-}
-
 // Stretch is consecutive executions in order of time. They happen Laps times
 // over, lap n starting at Start + n×Period; outside long loops, Laps is 1.
 type Stretch struct {
 	Start, Laps, Period uint64
-	Executions          []Execution
+	// Each execution is a run of a block until the next starts. Its delay is in cycles after the start of its lap.
+	Blocks, Delays []uint32
+	// Unfamiliar has, in order, the delays of the executions whose blocks were not among the timeline's Familiar.
+	Unfamiliar []uint32
 }
 
 // Timeline merges the interleaved repeats of qtrace.bb into the true sequence
 // of executions. Rather than sorting, it scatters each window of time into an
 // array indexed by cycle and walks a bitmap of the slots in use.
 type Timeline struct {
-	d        *decoder
-	next     Run   // the first run that has not begun; after the last, its Start is the constant never
-	open     []Run // what is left of the runs that have begun
-	earliest uint64
-	claimed  uint64 // executions in all runs that have begun
-	placed   int    // executions in the window
-	slots    [windowCycles]uint32
-	used     [windowCycles / 64]uint64
+	// Familiar, if it is not nil, says by number which blocks need no place in a stretch's Unfamiliar.
+	Familiar []bool
+
+	unfamiliar []uint64 // their times
+	d          *decoder
+	next       Run   // the first run that has not begun; after the last, its Start is the constant never
+	open       []Run // what is left of the runs that have begun
+	earliest   uint64
+	claimed    uint64 // executions in all runs that have begun
+	placed     int    // executions in the window
+	slots      [windowCycles]uint32
+	used       [windowCycles / 64]uint64
 }
 
 // Timeline reads qtrace.bb as executions.
@@ -65,24 +66,33 @@ func (t *Timeline) Offset() int64 { return t.d.bufferOffset + int64(t.d.next) }
 // Next fills s, reusing its memory, or returns io.EOF at the stream's proper
 // end. What it gives before an error is complete up to its last execution.
 func (t *Timeline) Next(s *Stretch) error {
-	*s = Stretch{Start: t.now(), Laps: 1, Executions: s.Executions[:0]}
-	for len(s.Executions) < stretchExecutions && !t.damaged() {
+	*s = Stretch{Start: t.now(), Laps: 1, Blocks: s.Blocks[:0], Delays: s.Delays[:0], Unfamiliar: s.Unfamiliar[:0]}
+	t.unfamiliar = t.unfamiliar[:0]
+	for len(s.Blocks) < stretchExecutions && !t.damaged() {
 		now := t.now()
 		if now == never || now-s.Start > math.MaxInt32 {
 			break
 		}
 		if period, laps := t.findLoop(now); laps > 0 {
-			if len(s.Executions) == 0 {
+			if len(s.Blocks) == 0 {
 				t.takeLoop(s, period, laps)
 			}
 			break
 		}
 		t.takeWindow(s, now)
 	}
-	if len(s.Executions) == 0 {
+	if len(s.Blocks) == 0 {
 		return t.d.err
 	}
+	for _, time := range t.unfamiliar {
+		s.Unfamiliar = append(s.Unfamiliar, uint32(time-s.Start))
+	}
+	slices.Sort(s.Unfamiliar)
 	return nil
+}
+
+func (t *Timeline) isUnfamiliar(block uint32) bool {
+	return t.Familiar != nil && (int(block) >= len(t.Familiar) || !t.Familiar[block])
 }
 
 func (t *Timeline) now() uint64 { return min(t.earliest, t.next.Start) }
@@ -104,7 +114,11 @@ func (t *Timeline) readRun() {
 
 // place marks a run's executions within the window, and keeps the rest open.
 func (t *Timeline) place(r Run, window uint64) {
+	isUnfamiliar := t.isUnfamiliar(r.Block)
 	for slot := r.Start - window; slot < windowCycles; slot += r.Stride {
+		if isUnfamiliar {
+			t.unfamiliar = append(t.unfamiliar, window+slot)
+		}
 		t.mark(slot, r.Block)
 		t.placed++
 		if r.Repeats == 0 {
@@ -142,7 +156,7 @@ func (t *Timeline) placeShortRuns(window uint64) {
 			size = 4
 		}
 		start := slot + uint64(delay)
-		if delay-1 >= 0x7f || start >= windowCycles {
+		if delay-1 >= 0x7f || start >= windowCycles || t.isUnfamiliar(block+uint32(step)) {
 			break
 		}
 		if repeats == 0 {
@@ -211,39 +225,38 @@ func (t *Timeline) takeWindow(s *Stretch, window uint64) {
 	if t.damaged() {
 		return
 	}
-	before := len(s.Executions)
-	executions := slices.Grow(s.Executions, t.placed+lanes)
-	if t.collect(executions[before:cap(executions)], uint32(window-s.Start)) < t.placed {
+	before := len(s.Blocks)
+	first := uint32(window - s.Start)
+	delays := slices.Grow(s.Delays, t.placed+lanes)[:before+t.placed+lanes]
+	if t.collect(delays[before:], first) < t.placed {
 		t.corrupt(sameTime)
 		return
 	}
-	s.Executions = executions[:before+t.placed]
+	s.Delays = delays[:before+t.placed]
+	s.Blocks = slices.Grow(s.Blocks, t.placed)[:before+t.placed]
+	blocks := s.Blocks[before:]
+	for i, delay := range s.Delays[before:][:len(blocks)] {
+		blocks[i] = t.slots[(delay-first)%windowCycles]
+	}
 }
 
-// lanes is how many executions collect writes at once.
-const lanes = 4
+// lanes is how many delays collect writes at once.
+const lanes = 8
 
-// collect empties the window into out, in order, and returns how many executions
-// there were. It writes a few past the last: that is cheaper than a branch for
-// each, which no CPU could predict.
-func (t *Timeline) collect(out []Execution, delay uint32) (n int) {
+// collect empties the window, writes the delay of each slot that was in use, and returns how many those were.
+// It writes a few past the last: that is cheaper than a branch for each, which no CPU could predict.
+func (t *Timeline) collect(delays []uint32, delay uint32) (n int) {
 	for i := range t.used {
 		word := t.used[i]
-		slots := (*[64]uint32)(t.slots[i*64:])
-		lowest := func(word uint64) Execution {
+		takeLowest := func() uint32 {
 			bit := uint32(bits.TrailingZeros64(word | 1<<63))
-			return Execution{slots[bit%64], delay + bit}
+			word &= word - 1
+			return delay + bit
 		}
 		for next := n; word != 0; next += lanes {
-			group := (*[lanes]Execution)(out[next:])
-			group[0] = lowest(word)
-			word &= word - 1
-			group[1] = lowest(word)
-			word &= word - 1
-			group[2] = lowest(word)
-			word &= word - 1
-			group[3] = lowest(word)
-			word &= word - 1
+			group := (*[lanes]uint32)(delays[next:])
+			group[0], group[1], group[2], group[3] = takeLowest(), takeLowest(), takeLowest(), takeLowest()
+			group[4], group[5], group[6], group[7] = takeLowest(), takeLowest(), takeLowest(), takeLowest()
 		}
 		n += bits.OnesCount64(t.used[i])
 		t.used[i] = 0
@@ -290,9 +303,15 @@ func (r *Run) inLoop(start, period uint64) bool { return r.Stride == period && r
 func (t *Timeline) takeLoop(s *Stretch, period, laps uint64) {
 	s.Period = period
 	s.Laps = laps
-	for _, r := range t.takeOpenRuns() {
+	runs := t.takeOpenRuns()
+	slices.SortFunc(runs, func(a, b Run) int { return cmp.Compare(a.Start, b.Start) })
+	for _, r := range runs {
 		if r.inLoop(s.Start, period) {
-			s.Executions = append(s.Executions, Execution{r.Block, uint32(r.Start - s.Start)})
+			s.Blocks = append(s.Blocks, r.Block)
+			s.Delays = append(s.Delays, uint32(r.Start-s.Start))
+			if t.isUnfamiliar(r.Block) {
+				t.unfamiliar = append(t.unfamiliar, r.Start)
+			}
 			if r.Repeats < laps {
 				continue
 			}
@@ -302,11 +321,10 @@ func (t *Timeline) takeLoop(s *Stretch, period, laps uint64) {
 		t.open = append(t.open, r)
 		t.earliest = min(t.earliest, r.Start)
 	}
-	slices.SortFunc(s.Executions, func(a, b Execution) int { return cmp.Compare(a.Delay, b.Delay) })
-	for i := 1; i < len(s.Executions); i++ {
-		if s.Executions[i].Delay == s.Executions[i-1].Delay {
+	for i := 1; i < len(s.Delays); i++ {
+		if s.Delays[i] == s.Delays[i-1] {
 			t.corrupt(sameTime)
-			s.Executions = nil
+			s.Blocks, s.Delays = nil, nil
 		}
 	}
 }

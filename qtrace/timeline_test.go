@@ -17,8 +17,8 @@ func expand(data []byte) (executions []Run, stretches int, err error) {
 	for ; err == nil; stretches++ {
 		err = timeline.Next(&s)
 		for lap := range s.Laps {
-			for _, e := range s.Executions {
-				executions = append(executions, Run{Block: e.Block, Start: s.Start + lap*s.Period + uint64(e.Delay)})
+			for i, block := range s.Blocks {
+				executions = append(executions, Run{Block: block, Start: s.Start + lap*s.Period + uint64(s.Delays[i])})
 			}
 		}
 	}

@@ -1,9 +1,3 @@
-// Package qtrace reads and writes the trace directory of the ARM Android
-// emulator, versions 1 and 2. It knows the wire format and nothing of symbols
-// or call stacks. docs/formats.md describes the streams.
-//
-// Every reader streams, never writes to the trace, and reports damage as a
-// [*StreamError].
 package qtrace
 
 import (

@@ -24,7 +24,11 @@ type symbol struct {
 	binding    binding
 	outdated   bool // its version is not the default, so only old programs can ask for it
 	resolver   bool // it is an ifunc's
+	untyped    bool
+	routine    *symbol // that it is a label in
 }
+
+func (s *symbol) isLabel() bool { return s.untyped && s.binding == local && !s.sized }
 
 // cutVersion drops "@VERSION" or "@@VERSION" from a name.
 func cutVersion(name string) (plain string, outdated bool) {

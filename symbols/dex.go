@@ -268,7 +268,7 @@ func (p *dexParser) readClass(offset uint64, source string) {
 				Name: Name{class, p.text(p.word(id + 4)), p.signature(p.word(id) >> 16)},
 			})
 			if len(p.methods)-p.earlier > maxDexMethods {
-				p.fail(text.OverLimit("too many methods", maxDexMethods, "", "give a listing of it instead"))
+				p.fail(text.OverLimit("too many functions", maxDexMethods, "", "give a listing of it instead"))
 			}
 		}
 	}

@@ -17,6 +17,10 @@ type Function struct {
 	// Unless it is also Sized, more functions may follow in it.
 	Bounded bool
 	Cold    bool // it is Bounded, and is a part of another function, which jumps to it
+	// IsLabel is true of a local symbol with neither type nor size, which follows a routine that has no size.
+	// It may be a function of its own, or only a place in the one that starts at Routine.
+	IsLabel bool
+	Routine uint64
 }
 
 // PLT is the Name of a file's procedure linkage table, which counts as one function.
@@ -71,11 +75,16 @@ func newFunctionTable(symbols []symbol) functionTable {
 	table := make(functionTable, 0, len(symbols))
 	var open []symbol // those that hold position, innermost last
 	var position uint64
+	var routine *symbol // the latest that has no size, while only labels have followed it
 	coverUpTo := func(limit uint64) {
 		for len(open) > 0 {
 			s := open[len(open)-1]
 			if end := min(s.end, limit); position < end {
 				f := Function{Name: s.name, Start: s.start, Sized: s.sized, Stub: isStub(s.name)}
+				if s.routine != nil {
+					f.IsLabel = true
+					f.Routine = s.routine.start
+				}
 				table = append(table, span{position, end, f})
 				position = end
 			}
@@ -89,9 +98,23 @@ func newFunctionTable(symbols []symbol) functionTable {
 	for len(symbols) > 0 {
 		aliases := leadingAliases(symbols)
 		s := mergeAliases(symbols[:aliases])
+		isUnsizedRoutine := slices.ContainsFunc(symbols[:aliases], func(a symbol) bool { return !a.sized && !a.isLabel() })
 		symbols = symbols[aliases:]
+		// A linker keeps the size of a weak symbol that a routine with none has replaced.
+		if isUnsizedRoutine && s.sized && len(symbols) > 0 && symbols[0].isLabel() && symbols[0].start > s.end {
+			s.sized = false
+			s.end = symbols[0].end
+		}
 		if !s.sized && slices.ContainsFunc(open, func(o symbol) bool { return o.sized && o.end > s.start }) {
 			continue // a label does not split the function around it
+		}
+		switch {
+		case s.sized:
+			routine = nil
+		case isUnsizedRoutine:
+			routine = &symbol{start: s.start, end: s.end}
+		case routine != nil && s.start < routine.end:
+			s.routine = routine
 		}
 		coverUpTo(s.start)
 		open = append(open, s)

@@ -39,7 +39,7 @@ func TestADexMayReachTheLimitOfMethodsButNotPassIt(t *testing.T) {
 		t.Errorf("got %d methods and %v", len(dex), err)
 	}
 	_, err := parseDex(dexWithMethods(maxDexMethods + 1))
-	checkRefusal(t, err, "too many methods")
+	checkRefusal(t, err, "too many functions")
 }
 
 func TestADexWhoseClassesShareTheirMembersIsRefused(t *testing.T) {

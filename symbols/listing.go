@@ -95,7 +95,7 @@ func ReadListing(r io.Reader) (Listing, error) {
 				"want offset, size, class, name, signature, file and line, got %.60q", line)
 		}
 		if file == "" {
-			return errors.New("a method comes before the #PATH line that names its jar")
+			return errors.New("a function comes before the #PATH line that names its jar")
 		}
 		listing[file] = append(listing[file], method)
 		return nil

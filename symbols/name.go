@@ -5,6 +5,7 @@ package symbols
 
 import (
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/ianlancetaylor/demangle"
@@ -62,5 +63,34 @@ func SplitFunction(name string) (function, signature string) {
 func Demangle(symbol string) string {
 	// A short symbol can stand for an exponentially long name.
 	const longestNameBits = 14
-	return demangle.Filter(symbol, demangle.MaxLength(longestNameBits))
+	name, err := demangle.ToString(keepUnderscores(symbol), demangle.MaxLength(longestNameBits))
+	if err != nil {
+		return symbol
+	}
+	return name
+}
+
+var legacyRust = regexp.MustCompile(`^_ZN(.*17h[0-9a-f]{16})(E.*)$`)
+
+// keepUnderscores doubles the underscore that a part of a Rust symbol begins with, as the demangler drops one.
+func keepUnderscores(symbol string) string {
+	match := legacyRust.FindStringSubmatch(symbol)
+	if match == nil {
+		return symbol
+	}
+	doubled := "_ZN"
+	for parts := match[1]; parts != ""; {
+		rest := strings.TrimLeft(parts, "0123456789")
+		length, err := strconv.Atoi(parts[:len(parts)-len(rest)])
+		if err != nil || length > len(rest) {
+			return symbol
+		}
+		part := rest[:length]
+		if strings.HasPrefix(part, "_") {
+			part = "_" + part
+		}
+		doubled += strconv.Itoa(len(part)) + part
+		parts = rest[length:]
+	}
+	return doubled + match[2]
 }

@@ -49,3 +49,14 @@ func TestSplitDemangledFunction(t *testing.T) {
 		}
 	}
 }
+
+func TestARustNameKeepsItsUnderscore(t *testing.T) {
+	for symbol, want := range map[string]string{
+		"_ZN3std2io5stdio6_print17h0123456789abcdefE": "std::io::stdio::_print",
+		"_ZN13_$LT$impl$GT$3fmt17h0123456789abcdefE":  "<impl>::fmt",
+	} {
+		if got := Demangle(symbol); got != want {
+			t.Errorf("%s is %q, want %q", symbol, got, want)
+		}
+	}
+}

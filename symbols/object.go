@@ -104,3 +104,12 @@ func (o *Object) Len() int {
 	}
 	return len(o.functions)
 }
+
+// Lookup returns the place of the first function that has a name.
+func (o *Object) Lookup(name string) (place uint64, ok bool) {
+	i := slices.IndexFunc(o.symbols, func(s symbol) bool { return s.name == name })
+	if i < 0 {
+		return 0, false
+	}
+	return o.symbols[i].start, true
+}

@@ -73,7 +73,12 @@ func codeSymbols(file *elf.File, table []elf.Symbol) []symbol {
 		if !mayBeCode || !isCodeName(s.Name) {
 			continue
 		}
-		code := symbol{start: codeAddress(file, s.Value), end: endOfCode(file, s), sized: s.Size > 0}
+		code := symbol{
+			start:   codeAddress(file, s.Value),
+			end:     endOfCode(file, s),
+			sized:   s.Size > 0,
+			untyped: kind == elf.STT_NOTYPE,
+		}
 		if code.end != 0 && code.sized {
 			code.end = code.start + s.Size
 		}

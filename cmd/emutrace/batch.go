@@ -27,7 +27,7 @@ var batchCommand = command{
 	mostUsed:  []string{"output", "format", "root", "kernel", "jobs", "dry-run"},
 	define: func(flags *pflag.FlagSet, say *terminal.Terminal) action {
 		o := pipeline.BatchOptions{Options: pipeline.Options{Progress: say.Progress}}
-		dir := flags.StringP("output", "o", "", "write under `DIR`, mirroring the inputs' paths")
+		dir := oneOutputFlag(flags, "", "write under `DIR`, mirroring the inputs' paths")
 		flags.IntVarP(&o.Jobs, "jobs", "j", 0, "convert `N` traces at once (default: one for each core)")
 		flags.BoolVar(&o.Force, "force", false,
 			"convert also what is up to date, and replace files in the way (never an input)")
@@ -42,6 +42,7 @@ var batchCommand = command{
 			if err != nil {
 				return err
 			}
+			defer say.Work()()
 			results, err := pipeline.Batch(ctx, inputs, *dir, o)
 			if err != nil {
 				return err
@@ -51,7 +52,7 @@ var batchCommand = command{
 			if showsTable {
 				err = printResults(os.Stdout, results)
 			}
-			return cmp.Or(sayTotals(say, results, !showsTable), err)
+			return cmp.Or(sayTotals(say, results, !showsTable, o.Report), err)
 		}
 	},
 }
@@ -93,7 +94,7 @@ func printResults(out io.Writer, results []pipeline.BatchResult) error {
 }
 
 // sayTotals returns the totals as an error if any trace failed.
-func sayTotals(say *terminal.Terminal, results []pipeline.BatchResult, namingFailures bool) error {
+func sayTotals(say *terminal.Terminal, results []pipeline.BatchResult, namingFailures bool, report string) error {
 	count := map[pipeline.Status]int{}
 	warned := 0
 	for _, r := range results {
@@ -105,11 +106,18 @@ func sayTotals(say *terminal.Terminal, results []pipeline.BatchResult, namingFai
 		}
 	}
 	if warned > 0 {
-		say.Warn(fmt.Sprintf("%d of the converted traces had warnings; --report FILE has them", warned))
+		say.Warn(
+			fmt.Sprintf("%d of the converted traces had warnings; %s has them", warned,
+				outputName(cmp.Or(report, "--report FILE"))),
+		)
 	}
 	for _, r := range results {
-		if r.Summary != nil && r.Partial != "" {
+		switch {
+		case r.Summary == nil:
+		case r.Partial != "":
 			say.Warn(r.Output + " is partial: " + r.Partial)
+		case r.Ending.Reason != "":
+			say.Warn(r.Output + ": " + r.Ending.Reason)
 		}
 	}
 	done := pipeline.Converted

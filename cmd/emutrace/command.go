@@ -32,7 +32,7 @@ type inputJob func(ctx context.Context, input string) error
 
 func commands() []command {
 	return []command{convertCommand, infoCommand, reportCommand, dumpCommand, batchCommand, resymCommand,
-		recordCommand, agentCommand, completionCommand()}
+		recordCommand, agentCommand, completionCommand(), manCommand()}
 }
 
 // version is set by the release script.
@@ -110,6 +110,7 @@ func withOneInput(flags *pflag.FlagSet, say *terminal.Terminal, o *pipeline.Opti
 		case 0:
 			return wrongUsage("no input was given")
 		case 1:
+			defer say.Work()()
 			return job(ctx, args[0])
 		}
 		return wrongUsage(fmt.Sprintf("want one input, not %d (%s); 'emutrace batch' converts many",

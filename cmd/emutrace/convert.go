@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -17,21 +19,37 @@ var convertCommand = command{
 	mostUsed:  []string{"output", "format", "root", "elf", "kernel", "mapping", "focus", "inlines"},
 	define: func(flags *pflag.FlagSet, say *terminal.Terminal) action {
 		var o pipeline.Options
-		output := outputFlag(flags)
+		output := outputsFlag(flags, &o, pipeline.Stdio, "write to `FILE`; - is stdout")
 		formatFlags(flags, &o)
-		return withOneInput(flags, say, &o, func(ctx context.Context, input string) error {
-			summary, err := pipeline.Convert(ctx, input, *output, o)
-			if err == nil {
-				sayWritten(say, *output, summary)
+		base := flags.String("diff", "", "write the page of what has changed since the trace `BASE`")
+		return withOneInput(flags, say, &o, func(ctx context.Context, input string) (err error) {
+			var summary pipeline.Summary
+			if *base != "" {
+				summary, err = pipeline.ConvertChange(ctx, input, *base, *output, o)
+			} else {
+				summary, err = pipeline.Convert(ctx, input, *output, o)
 			}
+			sayWritten(say, summary)
 			return err
 		})
 	},
 }
 
-func sayWritten(say *terminal.Terminal, output string, summary pipeline.Summary) {
+// sayWritten tells of the outputs that were written, if any were.
+func sayWritten(say *terminal.Terminal, summary pipeline.Summary) {
+	if len(summary.Outputs) == 0 {
+		return
+	}
 	say.Warn(summary.Warnings...)
-	say.Say("wrote " + outputName(output) + ": " + summary.String())
+	var names []string
+	for _, output := range summary.Outputs {
+		names = append(names, outputName(output))
+	}
+	line := "wrote " + strings.Join(names, ", ") + ": " + summary.String()
+	if headline := summary.Ending.Headline(); headline != "" && !slices.Contains(summary.Warnings, headline) {
+		line += "; " + headline
+	}
+	say.Say(line)
 }
 
 func outputName(output string) string {

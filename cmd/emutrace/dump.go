@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/pflag"
 
@@ -21,14 +22,19 @@ var dumpCommand = command{
 		flags.BoolVar(&o.Explain, "explain", false, "give the rule that opened or closed each frame")
 		choiceFlag(flags, &o.Stream, "stream", "print the records of one `STREAM` of a recording",
 			pipeline.DumpStreams()...)
-		var at uint64
-		timeFlag(flags, &at, "stack-at", "print every thread's stack at `TIME`")
-		job := func(ctx context.Context, input string) error {
-			if flags.Changed("stack-at") {
-				o.StackAt = &at
+		flags.Func("stack-at", "print every thread's stack at `TIME`, or its last one for 'end'", func(text string) error {
+			at, err := parseNumber(text)
+			if text == "end" {
+				at = pipeline.AtEnd
+			} else if err != nil {
+				return errors.New("want 'end', or a whole number in the trace's unit, which 'emutrace info' gives")
 			}
+			o.StackAt = &at
+			return nil
+		})
+		job := func(ctx context.Context, input string) error {
 			summary, err := pipeline.Dump(ctx, input, *output, o)
-			if err == nil || isProgramFailure(err) {
+			if err == nil || o.Program != nil {
 				say.Warn(summary.Warnings...)
 			}
 			return err

@@ -26,18 +26,19 @@ func choiceFlag[T ~string](flags *pflag.FlagSet, value *string, name, usage stri
 	flags.Lookup(name).Annotations = map[string][]string{choicesAnnotation: names}
 }
 
-func timeFlag(flags *pflag.FlagSet, ticks *uint64, name, usage string) {
-	flags.Func(name, usage, func(text string) (err error) {
-		*ticks, err = parseNumber(text)
-		if err != nil {
-			return errors.New("want a whole number in the trace's unit, which 'emutrace info' gives")
-		}
-		return nil
-	})
+// formatValue takes a format's extension as well as its name.
+type formatValue pipeline.Format
+
+func (v *formatValue) String() string { return string(*v) }
+func (*formatValue) Type() string     { return "string" }
+
+func (v *formatValue) Set(text string) error {
+	*v = formatValue(pipeline.FormatNamed(text))
+	return nil
 }
 
-// realTimeFlag is a timeFlag that also takes a time with a unit.
-func realTimeFlag(flags *pflag.FlagSet, ticks *uint64, length *time.Duration, name, usage string) {
+// timeFlag takes a number in the trace's unit, or a time with a unit of its own.
+func timeFlag(flags *pflag.FlagSet, ticks *uint64, length *time.Duration, name, usage string) {
 	flags.Func(name, usage, func(text string) error {
 		if number, err := parseNumber(text); err == nil {
 			*ticks, *length = number, 0
@@ -85,7 +86,7 @@ func (e elfFiles) Set(file string) error {
 func symbolFlags(flags *pflag.FlagSet, s *pipeline.Symbols) {
 	flags.StringArrayVarP(&s.Roots, "root", "r", nil, "look for the guest's files under `DIR` (repeatable)")
 	flags.StringVarP(&s.Kernel, "kernel", "k", "", "the kernel's symbols: a vmlinux, System.map or kallsyms `FILE`")
-	flags.StringVar(&s.Dexlist, "dexlist", "", "Java method names from the listing in `FILE`, not the trace's own")
+	flags.StringVar(&s.Dexlist, "dexlist", "", "Java names from the listing in `FILE`, not the trace's own")
 	flags.StringVar(&s.Mapping, "mapping", "", "undo obfuscation by the ProGuard or R8 mapping in `FILE`")
 	flags.Var(elfFiles{s}, "elf", "the program or firmware that ran is the ELF `FILE` (repeatable)")
 	flags.StringVar(&s.SymbolMap, "symbol-map", "", "name an event log's addresses by the output of nm in `FILE`")
@@ -104,10 +105,10 @@ func viewFlags(flags *pflag.FlagSet, v *pipeline.View) {
 		"keep only `WHAT`: a pid, thread:NAME, :kernel, :libs, or a function's name or glob (repeatable)")
 	flags.StringArrayVarP(&v.Exclude, "exclude", "e", nil, "remove `WHAT`, as for --include (repeatable)")
 	flags.StringArrayVarP(&v.Lump, "lump", "l", nil, "show a `GROUP` as one function: :kernel or :libs (repeatable)")
-	realTimeFlag(flags, &v.From, &v.FromTime, "from",
+	timeFlag(flags, &v.From, &v.FromTime, "from",
 		"start at `TIME`: 1.5s, 200ms, 50us, or a number in the trace's unit")
-	realTimeFlag(flags, &v.To, &v.ToTime, "to", "stop at `TIME`")
-	realTimeFlag(flags, &v.MinDuration, &v.MinTime, "min-duration",
+	timeFlag(flags, &v.To, &v.ToTime, "to", "stop at `TIME`")
+	timeFlag(flags, &v.MinDuration, &v.MinTime, "min-duration",
 		"drop calls that last less than `TIME`; it goes to their callers")
 }
 
@@ -135,9 +136,13 @@ func sourceDirFlag(flags *pflag.FlagSet, o *pipeline.Options) {
 }
 
 func formatFlags(flags *pflag.FlagSet, o *pipeline.Options) {
+	flags.BoolVar(&o.WithSource, "with-source", false, "let a page quote the source files that the program names")
 	sourceDirFlag(flags, o)
+	flags.StringArrayVar(&o.IncludeSources, "include-source", nil, "cover only the sources that match `PATH` (repeatable)")
+	flags.StringArrayVar(&o.ExcludeSources, "exclude-source", nil, "cover no sources that match `PATH` (repeatable)")
 	choiceFlag(flags, (*string)(&o.Format), "format",
 		"the output's `FORMAT` (default: by its extension, else the first)", pipeline.Formats()...)
+	flags.Lookup("format").Value = (*formatValue)(&o.Format)
 	clockFlags(flags, o)
 	samplingFlags(flags, o)
 }
@@ -170,6 +175,50 @@ func jsonFlag(flags *pflag.FlagSet, asJSON *bool) {
 	flags.BoolVar(asJSON, "json", false, "write JSON, not text")
 }
 
+// oneOutput is the value of -o in a command that has one output. It refuses a second rather than drop the first.
+type oneOutput struct {
+	path  string
+	isSet bool
+}
+
+func (o *oneOutput) String() string { return o.path }
+
+func (*oneOutput) Type() string { return "string" }
+
+func (o *oneOutput) Set(path string) error {
+	if o.isSet {
+		return errors.New("this command has one output; convert and record take several")
+	}
+	*o = oneOutput{path, true}
+	return nil
+}
+
+func oneOutputFlag(flags *pflag.FlagSet, unset, usage string) *string {
+	output := &oneOutput{path: unset}
+	flags.VarP(output, "output", "o", usage)
+	return &output.path
+}
+
 func outputFlag(flags *pflag.FlagSet) *string {
-	return flags.StringP("output", "o", pipeline.Stdio, "write to `FILE`; - is stdout")
+	return oneOutputFlag(flags, pipeline.Stdio, "write to `FILE`; - is stdout")
+}
+
+// outputs is the value of -o in a command that converts. All but the first go to the options.
+type outputs struct {
+	oneOutput
+	*pipeline.Options
+}
+
+func (o *outputs) Set(path string) error {
+	if o.isSet {
+		o.MoreOutputs = append(o.MoreOutputs, path)
+		return nil
+	}
+	return o.oneOutput.Set(path)
+}
+
+func outputsFlag(flags *pflag.FlagSet, o *pipeline.Options, unset, usage string) (first *string) {
+	all := &outputs{oneOutput{path: unset}, o}
+	flags.VarP(all, "output", "o", usage+" (repeatable: all come from one pass)")
+	return &all.path
 }

@@ -20,8 +20,8 @@ var sharedGroups = []flagGroup{
 	{"Names", []string{"root", "elf", "kernel", "dexlist", "mapping", "symbol-map", "no-demangle", "source-dir"}},
 	{"View", []string{"focus", "include", "exclude", "lump", "inlines", "frames", "kernel-frames", "from", "to",
 		"min-duration"}},
-	{"Output", []string{"output", "format", "json", "clock", "cpu-mhz", "sample-interval", "depth", "spool-dir",
-		"quiet"}},
+	{"Output", []string{"output", "format", "json", "with-source", "clock", "cpu-mhz", "sample-interval", "depth",
+		"spool-dir", "quiet"}},
 }
 
 // groups puts the most used flags first, and then those that no shared group has.
@@ -68,7 +68,7 @@ Commands:
 %s
 Examples:
   emutrace convert run7 -r symbols -o run7.html   an Android emulator's recording
-  emutrace report app.trace                       an Android method trace
+  emutrace report app.trace                       a trace of an Android app
   emutrace record -o run.html -- ./program        a Linux program for another processor
   emutrace report spike.log --elf firmware.elf    a simulator's trace of firmware
 

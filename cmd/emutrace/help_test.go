@@ -71,3 +71,16 @@ func TestCompletionKnowsEveryFlagChoiceAndFormat(t *testing.T) {
 		}
 	}
 }
+
+func TestTheManPageHasEveryFlagOfEveryCommand(t *testing.T) {
+	page := strings.NewReplacer(`\-`, "-", `\&`, "").Replace(manPage())
+	sections := strings.Split(page, "\n.SS ")[1:]
+	for i, c := range commands() {
+		flags, _ := c.flags(new(terminal.Terminal))
+		flags.VisitAll(func(f *pflag.Flag) {
+			if !strings.HasPrefix(sections[i], c.name+"\n") || !strings.Contains(sections[i], "--"+f.Name+`\fR`) {
+				t.Errorf("%s lacks --%s", c.name, f.Name)
+			}
+		})
+	}
+}

@@ -21,7 +21,7 @@ var infoCommand = command{
 		jsonFlag(flags, &o.JSON)
 		job := func(ctx context.Context, input string) error {
 			description, err := pipeline.Info(ctx, input, *output, o)
-			if err == nil || description != nil && isProgramFailure(err) {
+			if description != nil {
 				say.Warn(description.Warnings...)
 			}
 			return err

@@ -4,6 +4,7 @@ package main
 import (
 	"errors"
 	"os"
+	"runtime/debug"
 
 	"emutrace/cmd/internal/terminal"
 	"emutrace/pipeline"
@@ -16,7 +17,14 @@ const (
 	exitUsage  = 2
 )
 
-func main() { os.Exit(run(os.Args[1:])) }
+func main() {
+	// Nearly all memory lives until the end and little is garbage, so Go's usual room for that would be wasted.
+	const garbagePercent = 40
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(garbagePercent)
+	}
+	os.Exit(run(os.Args[1:]))
+}
 
 func run(args []string) int {
 	say := &terminal.Terminal{Program: "emutrace"}

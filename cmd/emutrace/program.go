@@ -21,12 +21,26 @@ const inputOrCommand = "INPUT | -- PROGRAM [ARG...]"
 
 // programFlags are those of every command that runs a program.
 func programFlags(flags *pflag.FlagSet, say *terminal.Terminal) *pipeline.Program {
-	p := &pipeline.Program{Notice: say.Say, Executed: say.Executed, Stoppable: say.OnNextInterrupt}
+	p := &pipeline.Program{Notice: say.Say, Executed: say.Executed, Interruptible: say.DivertSignals}
 	flags.StringVar(&p.QEMU, "qemu", "", "run the program with the emulator at `PATH` (default: qemu-ARCH)")
 	flags.StringVar(&p.Sysroot, "sysroot", "",
 		"the program's libraries are under `DIR` (default: QEMU_LD_PREFIX, the host's, or Debian's /usr/TRIPLET)")
 	choiceFlag(flags, (*string)(&p.Recorder), "recorder", "`HOW` to record the program (default: the first that works)",
 		pipeline.PluginRecorder, pipeline.LogRecorder)
+	flags.StringArrayVar(
+		&p.NoTrace,
+		"no-trace",
+		nil,
+		"let executed programs whose name or path matches `GLOB` run natively",
+	)
+	flags.StringVar(&p.TaskPointer, "task-pointer", "",
+		"the firmware's own kernel points at its running task with the variable `NAME`")
+	flags.StringVar(
+		&p.StartAt,
+		"start-at",
+		"",
+		"record a Linux system from the first run of `NAME`: a program or a kernel function",
+	)
 	flags.Func("stop-after", "end the run after `LIMIT`: a time such as 2s, or a number of instructions",
 		func(text string) (err error) {
 			p.StopAfter, err = parseLimit(text)
@@ -59,7 +73,7 @@ func withInputOrCommand(
 			*program = p
 			return job(ctx, strings.Join(args[:dash], ", "))
 		}
-		for _, name := range []string{"qemu", "sysroot", "recorder", "stop-after"} {
+		for _, name := range []string{"qemu", "sysroot", "recorder", "stop-after", "no-trace", "task-pointer", "start-at"} {
 			if flags.Changed(name) {
 				return wrongUsage(fmt.Sprintf("--%s applies only to a program, which goes after --", name))
 			}
@@ -96,9 +110,4 @@ func startsLikeProgram(path string) bool {
 	defer file.Close()
 	head, _ := io.ReadAll(io.LimitReader(file, int64(len(elf.ELFMAG)))) // reading it as an input gives the error
 	return string(head) == elf.ELFMAG || strings.HasPrefix(string(head), "#!")
-}
-
-func isProgramFailure(err error) bool {
-	_, found := errors.AsType[*pipeline.ExitError](err)
-	return found
 }

@@ -20,19 +20,20 @@ var recordCommand = command{
 	define: func(flags *pflag.FlagSet, say *terminal.Terminal) action {
 		var o pipeline.RecordOptions
 		flags.SetInterspersed(false) // flags after the program are its own
-		output := flags.StringP("output", "o", "", "write to `FILE`")
+		output := outputsFlag(flags, &o.Options, "", "write to `FILE`")
 		p := programFlags(flags, say)
 		formatFlags(flags, &o.Options)
 		readingFlags(flags, &o.Options)
 		return func(ctx context.Context, args []string) error {
 			o.QEMU, o.Sysroot, o.Recorder = p.QEMU, p.Sysroot, p.Recorder
 			o.Notice, o.Executed = p.Notice, p.Executed
-			o.StopAfter, o.Stoppable = p.StopAfter, p.Stoppable
+			o.NoTrace, o.TaskPointer, o.StartAt = p.NoTrace, p.TaskPointer, p.StartAt
+			o.StopAfter, o.Interruptible = p.StopAfter, p.Interruptible
 			path := cmp.Or(*output, pipeline.Stdio)
 			summary, status, err := pipeline.Record(ctx, args, path, o)
+			sayWritten(say, summary)
 			switch {
 			case err == nil:
-				sayWritten(say, path, summary)
 			case status == 0 || ctx.Err() != nil:
 				return err
 			default:

@@ -39,6 +39,8 @@ var reportCommand = command{
 		flags.StringVar(&o.Annotate, "annotate", "", "show the source of `FUNCTION`, with the cost of each line")
 		sourceDirFlag(flags, &o.Options)
 		flags.StringVar(&o.Diff, "diff", "", "show what has changed since the trace `BASE`")
+		flags.BoolVar(&o.Each, "each", false, "with --diff, judge each function of --focus by itself")
+		flags.BoolVar(&o.Markdown, "markdown", false, "with --diff, write a summary for a review")
 		const failOverUsage = "with --diff, exit 1 if total time grew by more than `PERCENT`"
 		flags.Func("fail-over", failOverUsage, func(text string) error {
 			percent, err := strconv.ParseFloat(strings.TrimSuffix(text, "%"), 64)

@@ -2,9 +2,13 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -22,6 +26,7 @@ var resymCommand = command{
 	define: func(flags *pflag.FlagSet, say *terminal.Terminal) action {
 		var o pipeline.ResymOptions
 		output := outputFlag(flags)
+		flags.Lookup("output").Usage = "write to `FILE`, or many traces into a directory; - is stdout"
 		inPlace := flags.Bool("in-place", false, "replace each file, and those under each directory")
 		flags.BoolVarP(&o.DryRun, "dry-run", "n", false, "list old and new names, and write nothing")
 		flags.BoolVar(&o.Force, "force", false, "apply also symbols that look like another build's")
@@ -29,15 +34,20 @@ var resymCommand = command{
 		memberFlag(flags, &o.Member)
 		spoolFlag(flags, &o.SpoolDir)
 		return func(ctx context.Context, args []string) error {
+			defer say.Work()()
 			switch {
 			case len(args) == 0:
 				return wrongUsage("no input was given")
 			case *inPlace && flags.Changed("output"):
 				return wrongUsage("--in-place and -o exclude each other")
-			case *inPlace:
-				return resymInPlace(ctx, say, args, o)
-			case len(args) > 1:
-				return wrongUsage("several inputs need --in-place")
+			case *inPlace, o.DryRun && !flags.Changed("output") && (len(args) > 1 || isDirectory(args[0])):
+				results, err := pipeline.ResymInPlace(ctx, args, o)
+				return cmp.Or(err, sayResults(say, results, o.DryRun))
+			case wantsDirectory(args, *output):
+				results, err := pipeline.ResymInto(ctx, args, *output, o)
+				return cmp.Or(err, sayResults(say, results, o.DryRun))
+			case len(args) > 1 || isDirectory(args[0]) && !flags.Changed("output"):
+				return wrongUsage("a directory or several inputs need --in-place or -o DIR")
 			}
 			summary, err := pipeline.Resym(ctx, args[0], *output, o)
 			if err != nil {
@@ -52,11 +62,26 @@ var resymCommand = command{
 	},
 }
 
-func resymInPlace(ctx context.Context, say *terminal.Terminal, paths []string, o pipeline.ResymOptions) error {
-	results, err := pipeline.ResymInPlace(ctx, paths, o)
-	if err != nil {
-		return err
+// wantsDirectory reports whether -o names a directory: it is one, it ends as one, or there are many traces to write.
+func wantsDirectory(inputs []string, output string) bool {
+	if output == pipeline.Stdio || output == "" {
+		return false
 	}
+	if isDirectory(output) || os.IsPathSeparator(output[len(output)-1]) {
+		return true
+	}
+	namesTrace := slices.ContainsFunc([]string{".trace", ".hprof"}, func(extension string) bool {
+		return strings.Contains(filepath.Base(output), extension)
+	})
+	return !namesTrace && (len(inputs) > 1 || isDirectory(inputs[0]))
+}
+
+func isDirectory(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func sayResults(say *terminal.Terminal, results []pipeline.ResymResult, dryRun bool) error {
 	failures := 0
 	for _, r := range results {
 		for _, warning := range r.Warnings {
@@ -68,7 +93,7 @@ func resymInPlace(ctx context.Context, say *terminal.Terminal, paths []string, o
 		if r.Err != nil {
 			failures++
 			say.Fail(r.Err)
-		} else if err := sayRenamed(say, r.Path, r.ResymSummary, o.DryRun); err != nil {
+		} else if err := sayRenamed(say, cmp.Or(r.Output, r.Path), r.ResymSummary, dryRun); err != nil {
 			return err
 		}
 	}

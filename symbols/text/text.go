@@ -2,7 +2,8 @@
 //
 // A text is UTF-8, or UTF-16 if it starts with a byte order mark. A line ends with
 // LF, CRLF or CR, and has at most [MaxLineBytes]. Bytes that are not valid UTF-8
-// are passed on as they are.
+// are passed on as they are. What terminals and web pages add is taken off: colour
+// codes, no-break spaces, and a number before each line.
 package text
 
 import (
@@ -38,10 +39,12 @@ type Reader struct {
 	number int
 	end    string
 	filled int64
+
+	cleaner *cleaner // nil if lines are true to the bytes
 }
 
-// NewReader returns a Reader of a text in any encoding that [Decode] knows.
-func NewReader(in io.Reader) *Reader { return NewUTF8Reader(Decode(in)) }
+// NewReader returns a Reader of a text in any encoding that [Decode] knows. Its lines are clean.
+func NewReader(in io.Reader) *Reader { return &Reader{in: Decode(in), cleaner: new(cleaner)} }
 
 // NewUTF8Reader returns a Reader that does not decode, so that [Reader.Offset] and
 // [Reader.Rest] are true to the bytes of in.
@@ -52,6 +55,19 @@ func NewUTF8Reader(in io.Reader) *Reader { return &Reader{in: in} }
 // returned. An error does not name its line; [Reader.Number] does.
 func (r *Reader) Next() ([]byte, error) {
 	r.number++
+	for {
+		before := r.end
+		line, err := r.next()
+		// A terminal's log has returns that end no line: before an LF that has one already, and before it erases a line.
+		isStray := before == "\r" && r.end == "\r\n" || r.end == "\r" && before != "" && before != "\r"
+		if err != nil || len(line) > 0 || !isStray || r.cleaner == nil {
+			return line, err
+		}
+		r.end = "\n"
+	}
+}
+
+func (r *Reader) next() ([]byte, error) {
 	for searched := 0; ; r.fill() {
 		length, end := r.findEnd(searched)
 		switch {
@@ -63,7 +79,14 @@ func (r *Reader) Next() ([]byte, error) {
 			r.noCR = max(r.noCR-length-len(end), 0)
 			r.end = end
 			// Files joined with cat have a byte order mark in the middle.
-			return bytes.TrimPrefix(line, []byte("\ufeff")), nil
+			const mark = "\ufeff"
+			if len(line) >= len(mark) && string(line[:len(mark)]) == mark {
+				line = line[len(mark):]
+			}
+			if r.cleaner != nil && r.cleaner.hasWork {
+				line = r.cleaner.clean(line)
+			}
+			return line, nil
 		case r.err != nil:
 			return nil, r.err
 		}
@@ -97,10 +120,14 @@ func (r *Reader) fill() {
 		r.buffer = make([]byte, min(max(2*len(r.buffer), smallest), largest))
 	}
 	kept := copy(r.buffer, r.unread)
+	isFirst := r.filled == 0
 	n, err := r.in.Read(r.buffer[kept:])
 	r.unread = r.buffer[:kept+n]
 	r.filled += int64(n)
 	r.err = err
+	if r.cleaner != nil {
+		r.cleaner.lookAt(r.unread, isFirst)
+	}
 }
 
 // Number returns the number, from 1, of the line that the last call of

@@ -27,7 +27,7 @@ func TestEveryFormOfText(t *testing.T) {
 	}{
 		"empty":                 {"", nil},
 		"mixed ends":            {"a\nb\r\nc\rd", []string{"a[\n]", "b[\r\n]", "c[\r]", "d[]"}},
-		"blank lines":           {"\n\r\r\n\r", []string{"[\n]", "[\r]", "[\r\n]", "[\r]"}},
+		"blank lines":           {"\r\n\n\r\n", []string{"[\r\n]", "[\n]", "[\r\n]"}},
 		"joined with cat":       {"\ufeffa\n\ufeffb\n", []string{"a[\n]", "b[\n]"}},
 		"UTF-16, little-endian": {"\xff\xfe\xe9\x00\r\x00\n\x00", []string{"é[\r\n]"}},
 		"UTF-16, big-endian":    {"\xfe\xff\x00\xe9\x00\n", []string{"é[\n]"}},
@@ -85,5 +85,12 @@ func BenchmarkNext(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestATerminalsStrayReturnsEndNoLine(t *testing.T) {
+	got, _ := readAll(NewReader(strings.NewReader("a\r\r\n\r\r\nb\n\r\x1b[Kc\n")))
+	if want := []string{"a[\r]", "[\r\n]", "b[\n]", "c[\n]"}; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
 	}
 }

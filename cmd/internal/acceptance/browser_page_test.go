@@ -26,7 +26,7 @@ const (
 )
 
 // The middles of the timeline's ruler and second row of calls, and the height of a row, in pixels.
-const onRuler, onSecondRow, rowHeight = 10, 77, 18
+const onRuler, onSecondRow, rowHeight = 10, 67, 18
 
 // eventLog writes a log from steps such as "0 main", which enters a function, and "9", which leaves one.
 func eventLog(t testing.TB, steps ...string) string {
@@ -69,6 +69,14 @@ func TestPage(t *testing.T) {
 		{"search in a deep stack", deep, searchReachesThinFrames},
 		{"search in a folded lane", shop, searchUnfoldsALane},
 		{"link into a deep stack", deep + "#view=flame", linkShowsADeepZoom},
+		{"sorting", shop, sortsFromTheTop},
+		{"the cursor", small, cursorReadsOutCalls},
+		{"the status line", shop, statusFollowsTheView},
+		{"back undoes a zoom", shop, backUndoesOneGesture},
+		{"keys of a tree", small + "#view=bottom-up", bottomUpHasTheKeysOfATree},
+		{"focus after Enter", small, enterKeepsTheFocus},
+		{"the share of a search", small, searchGivesItsShare},
+		{"no source lines", small, saysThatThereAreNoLines},
 		{"figures", shop, figuresAreTheReports},
 		{"one thread", shop, headerDescribesOneThread},
 		{"back, reload and links", shop, urlHoldsTheView},
@@ -251,9 +259,7 @@ func (b *tab) agreesWithReport(flags ...string) {
 	want, err := json.Marshal(rows)
 	must(b.t, err)
 	b.is(`figures("#functions").length`, fmt.Sprint(len(rows)))
-	// Where a range ends between two events, the page can only estimate how long the thread had run.
-	const slackCycles = 20
-	b.is(fmt.Sprintf(`missingRows(%s, %d)`, want, slackCycles), "")
+	b.is(fmt.Sprintf(`[...new Set(%s).difference(new Set(figures("#functions")))]`, want), "")
 }
 
 func figuresAreTheReports(b *tab) {
@@ -294,7 +300,7 @@ func urlHoldsTheView(b *tab) {
 	b.do(chromedp.Reload())
 	b.awaitPage()
 	b.is(view, zoomed)
-	evaluate[string](b, `history.go(-4), ""`)
+	evaluate[string](b, `history.go(-3), ""`)
 	b.is(view, first)
 	b.open(link)
 	b.is(view, zoomed)
@@ -307,8 +313,138 @@ func fitsAPhone(b *tab) {
 	b.click(firstRow)
 	for _, view := range []string{"timeline", "flame", "bottom-up"} {
 		b.click(fmt.Sprintf("[value=%q]", view))
-		b.is(fmt.Sprintf(`[one("#%s-view").hidden, isCut("html")]`, view), "false,false")
+		b.is(fmt.Sprintf(`[one("#%s-view").hidden, isCut(one("html"))]`, view), "false,false")
 	}
+	b.focus(`#bottom-up [tabindex="0"]`)
+	b.press("*")
+	b.holds(`all('#bottom-up [aria-level="9"]').length > 0`)
+	b.is(
+		`[...all("#bottom-up [aria-level]").slice(0, 30).map((row) => row.querySelector(".own")),
+			...all(".number")].filter(isCut)`,
+		"",
+	)
+	for _, sort := range []string{"name", "self", "self-share", "total", "total-share", "calls"} {
+		b.click(fmt.Sprintf("[data-sort=%q]", sort))
+		b.is(`one("[aria-sort]").dataset.sort`, sort)
+	}
+	b.click(`[value="flame"]`)
+	evaluate[string](b, `scrollTo(0, 0), ""`)
+	b.clickAt(b.at(flameCanvas, 0.1, 1.5*rowHeight), 1)
+	b.shows("#status", "call")
+	b.holds(`isOnScreen("#status")`)
+}
+
+func sortsFromTheTop(b *tab) {
+	const sorted = `[one("[aria-sort]").textContent, one("[aria-sort]").ariaSort, one("#functions").parentElement.scrollTop]`
+	b.click(firstRow)
+	evaluate[string](b, `one("#functions").parentElement.scrollTop = 900, ""`)
+	b.click(`th[data-sort="total-share"]`)
+	b.is(sorted, "Incl. %,descending,0")
+	b.click(`th[data-sort="total-share"]`)
+	b.is(sorted, "Incl. %,ascending,0")
+	b.shows(firstRow+" .share", "0.0%|0.0%")
+	b.click(`th[data-sort="name"]`)
+	b.is(sorted, "Function,ascending,0")
+	b.holds(`all("#functions .name").map((name) => name.textContent).every((name, i, names) =>
+		i === 0 || names[i - 1].localeCompare(name, "en", { numeric: true }) <= 0)`)
+}
+
+func cursorReadsOutCalls(b *tab) {
+	b.focus("#timeline")
+	for _, step := range [][2]string{
+		{kb.ArrowDown, "1,000 cycles at 0: main"},
+		{kb.ArrowDown, "600 cycles at 200: render"},
+		{kb.ArrowDown, "300 cycles at 300: paint"},
+		{kb.ArrowUp + kb.ArrowRight, "50 cycles at 800: parse"},
+		{kb.ArrowLeft + kb.ArrowLeft, "200 cycles at 0: parse"},
+		{kb.Escape, "In view: 1 thread, for 1,000 cycles"},
+	} {
+		b.press(step[0])
+		b.shows("#status", step[1])
+	}
+	b.press(kb.ArrowDown + kb.ArrowDown + kb.Enter)
+	b.is(`field("range")`, "200_800")
+}
+
+func statusFollowsTheView(b *tab) {
+	b.click(`#threads button`)
+	b.focus("#timeline")
+	b.press(kb.ArrowDown)
+	b.shows("#status", "cycles at")
+	b.click(`#threads button:nth-child(2)`)
+	b.shows("#status", "In view: ")
+	whole := evaluate[string](b, `one("#status").textContent`)
+	b.focus("#timeline")
+	b.press("+")
+	b.holds(fmt.Sprintf(`one("#status").textContent !== %q`, whole))
+	b.back()
+	b.shows("#status", whole)
+
+	b.click(`[value="flame"]`)
+	b.focus("#flame")
+	b.press(kb.ArrowDown + kb.Enter)
+	b.shows("#status", "1 call: ")
+	b.click(`#threads button:nth-child(3)`)
+	b.holds(`one("#status").textContent.includes("(100.0%)")`)
+}
+
+func backUndoesOneGesture(b *tab) {
+	b.click(`#threads button`)
+	b.drag(b.at(timelineCanvas, 0.5, onRuler), b.at(timelineCanvas, 0.6, onRuler))
+	b.click("#range")
+	for range 3 {
+		b.mouse(b.at(timelineCanvas, 0.5, 200), input.DispatchMouseEventParams{Type: "mouseWheel", DeltaX: 1, DeltaY: -100})
+	}
+	b.holds(`field("visible") !== ""`)
+	b.click("#zoom-in")
+	b.back()
+	b.holds(`field("visible") !== ""`)
+	b.back()
+	b.is(`location.hash`, "#threads=0")
+}
+
+func bottomUpHasTheKeysOfATree(b *tab) {
+	const focused = `[document.activeElement.ariaLevel, document.activeElement.cells[0].title.trim(),
+		document.activeElement.ariaExpanded]`
+	b.focus(`#bottom-up [tabindex="0"]`)
+	for _, step := range [][2]string{
+		{kb.ArrowRight, "1,render,true"},
+		{kb.ArrowRight, "2,main,"},
+		{kb.ArrowLeft, "1,render,true"},
+		{kb.ArrowLeft, "1,render,false"},
+		{kb.ArrowDown + "*" + kb.ArrowDown, "2,render,true"},
+		{kb.End, "1,main,"},
+		{kb.Home, "1,render,false"},
+	} {
+		b.press(step[0])
+		b.is(focused, step[1])
+	}
+}
+
+func enterKeepsTheFocus(b *tab) {
+	b.open(b.opened[0] + "#range=100_700")
+	b.click(firstRow)
+	for _, control := range []string{"#callers tbody tr", "#callees tbody tr", "#range"} {
+		b.focus(control)
+		b.press(kb.Enter)
+		b.holds(`document.activeElement !== document.body && document.activeElement.checkVisibility()`)
+	}
+}
+
+func searchGivesItsShare(b *tab) {
+	// It finds render, parse and the long name. Nothing is counted again for paint, which is under render.
+	for query, want := range map[string]string{"r": "95.0% in 3 functions", "n": "100.0% in 4 functions"} {
+		for _, view := range []string{"timeline", "flame", "bottom-up"} {
+			b.goTo("#view=" + view + "&query=" + query)
+			b.shows("#matches", want)
+		}
+	}
+}
+
+func saysThatThereAreNoLines(b *tab) {
+	b.click(firstRow)
+	b.shows("#hottest", "No source lines")
+	b.holds(`isOnScreen("#hottest")`)
 }
 
 func hasFewTabStops(b *tab) {
@@ -349,7 +485,20 @@ func namesStayText(b *tab) {
 	b.is(`all("img, b").length`, "0")
 }
 
-// BenchmarkPageOfALargeTrace's targets are 10 MB, 2 s until the page is interactive, and 50 ms for a redraw.
+func TestPageOfAChange(t *testing.T) {
+	base := eventLog(t, "0 main", "0 parse", "200", "200 lookUp", "300", "400")
+	slower := eventLog(t, "0 main", "0 parse", "700", "800")
+	b := newTab(t, startBrowser(t))
+	defer b.checkQuiet()
+	b.open(pageOf(t, slower, "--diff", base))
+	b.shows("#causes li", "parse")
+	b.shows("#frames .grew", "parse")
+	b.shows("#frames .gone", "lookUp")
+	b.search("look")
+	b.is(`all("#both-sides tbody tr").length`, "1")
+}
+
+// BenchmarkPageOfALargeTrace's targets are 5 MB, 2 s until the page is interactive, and 50 ms for a redraw.
 func BenchmarkPageOfALargeTrace(bench *testing.B) {
 	url := pageOf(bench, recording(bench, "work-large"), symbolsOf(bench, "work-large")...)
 	b := newTab(bench, startBrowser(bench))

@@ -75,7 +75,7 @@ func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	must(b.t, chromedp.Do(b.ctx, steps...))
 }
 
-func evaluate[T string | float64 | []float64](b *tab, script string) T {
+func evaluate[T string | float64 | []float64 | []string](b *tab, script string) T {
 	b.t.Helper()
 	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](script, chromedp.EvalAwaitPromise))
 	must(b.t, err)
@@ -145,6 +145,24 @@ func (b *tab) press(keys string) {
 func (b *tab) focus(selector string) {
 	b.t.Helper()
 	evaluate[string](b, fmt.Sprintf(`document.querySelector(%q).focus(), ""`, selector))
+}
+
+// goTo changes the URL's fragment, as following a link does.
+func (b *tab) goTo(fragment string) {
+	b.t.Helper()
+	evaluate[string](b, fmt.Sprintf(`navigate(() => (location.hash = %q))`, fragment))
+}
+
+func (b *tab) back() {
+	b.t.Helper()
+	evaluate[string](b, `navigate(() => history.back())`)
+}
+
+// hover returns what the status line says of a spot.
+func (b *tab) hover(at spot) string {
+	b.t.Helper()
+	b.mouse(at, input.DispatchMouseEventParams{Type: "mouseMoved"})
+	return evaluate[string](b, `one("#status").textContent`)
 }
 
 type spot struct{ x, y float64 }

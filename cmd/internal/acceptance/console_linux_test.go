@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"emutrace/pipeline"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -70,6 +72,7 @@ func TestWaysToEndFirmwareKeepTheRecordingAndTheTerminal(t *testing.T) {
 		"Ctrl-A x": {"", press("\x01x"), 0},
 		"Ctrl-C":   {"-monitor none", press("\x03"), 0},
 		"SIGINT":   {"", func(w workshop, c *console) { must(w, c.cmd.Process.Signal(os.Interrupt)) }, 0},
+		"SIGTERM":  {"", func(w workshop, c *console) { must(w, c.cmd.Process.Signal(unix.SIGTERM)) }, 0},
 		"killed":   {"", func(w workshop, _ *console) { w.expect("kill -KILL $(cat pid)", 0) }, 137},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -93,7 +96,7 @@ func TestWaysToEndFirmwareKeepTheRecordingAndTheTerminal(t *testing.T) {
 	}
 }
 
-func TestSecondCtrlCAbandonsFirmware(t *testing.T) {
+func TestSecondCtrlCKillsFirmwareAndKeepsTheRecording(t *testing.T) {
 	w := newFirmwareShop(t)
 	c := w.startOnConsole("")
 	// A halted QEMU makes the first one take its time.
@@ -101,5 +104,8 @@ func TestSecondCtrlCAbandonsFirmware(t *testing.T) {
 	if c.cmd.Wait() == nil || c.settings(w) != c.before {
 		t.Errorf("status %d, with the terminal at %+v", c.cmd.ProcessState.ExitCode(), c.settings(w))
 	}
-	w.expect("test ! -e out.trace -a ! -e /proc/$(cat pid)", 0)
+	w.expect("test ! -e /proc/$(cat pid)", 0)
+	if how := report(t, w.trace()).Ending.How; how != pipeline.RunStopped || w.calls("fib") != 465 {
+		t.Errorf("it is %s, with %d calls", how, w.calls("fib"))
+	}
 }

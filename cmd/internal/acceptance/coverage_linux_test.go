@@ -1,6 +1,7 @@
 package acceptance
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -61,5 +62,84 @@ func TestCoverageAgreesWithGcov(t *testing.T) {
 		if r := attempt(t, "emutrace", args...); r.code == 0 || !strings.Contains(r.stderr, want) {
 			t.Errorf("%v: exit %d, and no %q in %s", args, r.code, want, r.stderr)
 		}
+	}
+}
+
+func TestCoverageOfASuiteWithALibrary(t *testing.T) {
+	need(t, "qemu-x86_64", "x86_64-linux-gnu-g++", "lcov")
+	t.Parallel()
+	dir := t.TempDir()
+	must(t, os.CopyFS(dir, os.DirFS("testdata/suite")))
+	shell(t, dir, `x86_64-linux-gnu-g++ -g -shared -fPIC library.cpp -o liblarger.so
+		x86_64-linux-gnu-g++ -g -ffunction-sections -Wl,--gc-sections,-rpath,"$PWD" test.cpp -L. -llarger -o test
+		for run in 1 2; do emutrace record -q -o 'coverage/{name}-{pid}.lcov' -- ./test; done
+		lcov -q --rc lcov_branch_coverage=1 $(printf -- '-a %s ' coverage/test-*.lcov) -o all.lcov
+		emutrace record -q --exclude-source 'test.*' -o library.lcov -- ./test`)
+	all := string(read(t, filepath.Join(dir, "all.lcov")))
+	for what, want := range map[string]string{
+		"both instances of a template":  `DA:1,6\n`,
+		"a branch that goes both ways":  `BRDA:1,0,0,2\nBRDA:1,0,1,4\n`,
+		"a function that was dropped":   `FNDA:0,dropped`,
+		"the rest after a dead lambda":  `FNDA:2,main from line 12\n`,
+		"a line before a brace, as run": `DA:7,2\n`,
+	} {
+		if !regexp.MustCompile(want).MatchString(all) {
+			t.Errorf("%s: no %s in\n%s", what, want, all)
+		}
+	}
+	if library := string(read(t, filepath.Join(dir, "library.lcov"))); strings.Count(all, "SF:") != 2 ||
+		strings.Count(library, "SF:") != 1 {
+		t.Errorf("other sources are covered:\n%s\n%s", all, library)
+	}
+}
+
+func TestCoverageOfAStoredRunIsRefusedOnceALibraryIsRebuilt(t *testing.T) {
+	need(t, "qemu-x86_64", "x86_64-linux-gnu-g++")
+	t.Parallel()
+	dir := t.TempDir()
+	must(t, os.CopyFS(dir, os.DirFS("testdata/suite")))
+	r := shell(t, dir, `x86_64-linux-gnu-g++ -g -shared -fPIC library.cpp -o liblarger.so
+		x86_64-linux-gnu-g++ -g -Wl,-rpath,"$PWD" test.cpp -L. -llarger -o test
+		emutrace record -q -o run.emurun -- ./test
+		mv liblarger.so old.so
+		x86_64-linux-gnu-g++ -g -O1 -shared -fPIC library.cpp -o liblarger.so
+		emutrace convert run.emurun -o run.lcov || echo "status $?"
+		emutrace convert -q run.emurun --elf old.so -o run.lcov; grep -c SF: run.lcov`)
+	if r.stdout != "status 1\n2\n" || !strings.Contains(r.stderr, "liblarger.so); give the build that ran") {
+		t.Error(r.stdout, r.stderr)
+	}
+}
+
+func TestEachLayoutOfDWARFGivesTheSameCoverage(t *testing.T) {
+	need(t, "qemu-x86_64", "x86_64-linux-gnu-g++", "clang++", "dwz")
+	for name, c := range map[string]struct{ compiler, options, then string }{
+		"split":            {"x86_64-linux-gnu-g++", "-gsplit-dwarf", ""},
+		"split by clang":   {"clang++", "-gsplit-dwarf", ""},
+		"shared by dwz":    {"x86_64-linux-gnu-g++", "", "cp other twin; dwz -m shared.debug other twin"},
+		"64-bit, by clang": {"clang++", "-gdwarf64", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir := t.TempDir()
+			must(t, os.CopyFS(dir, os.DirFS("testdata/suite")))
+			shell(t, dir, fmt.Sprintf(`build() { %s -g -O2 -c test.cpp library.cpp $2; %[1]s test.o library.o -o $1; }
+				build plain ''; emutrace record -o plain.lcov -- ./plain
+				build other '%s'; %s
+				emutrace record -o other.lcov -- ./other; grep -q 'FNDA.*count_up' other.lcov; diff plain.lcov other.lcov`,
+				c.compiler, c.options, c.then))
+		})
+	}
+}
+
+func TestSourcesOfAReproducibleBuildAreFoundFromItsTop(t *testing.T) {
+	need(t, "qemu-x86_64", "x86_64-linux-gnu-g++")
+	t.Parallel()
+	dir := t.TempDir()
+	must(t, os.CopyFS(filepath.Join(dir, "src"), os.DirFS("testdata/suite")))
+	r := shell(t, dir, `top=$PWD; mkdir build
+		(cd build; x86_64-linux-gnu-g++ -g -ffile-prefix-map=$top=. ../src/test.cpp $top/src/library.cpp -o test)
+		emutrace record -q -o test.lcov -- build/test; grep SF: test.lcov`)
+	if r.stdout != "SF:src/library.cpp\nSF:src/test.cpp\n" {
+		t.Error(r.stdout)
 	}
 }

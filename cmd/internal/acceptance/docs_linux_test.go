@@ -35,22 +35,28 @@ func TestCommandsInTheDocsRun(t *testing.T) {
 	for _, page := range pages(t) {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			t.Parallel()
-			dir := t.TempDir()
-			must(t, os.CopyFS(filepath.Join(dir, "testdata"), os.DirFS(sample("."))))
-			compiled := false
-			for _, block := range shellBlock.FindAllStringSubmatch(string(read(t, page)), -1) {
-				needToolsOf(t, block[1])
-				cmd := exec.Command("bash", "-euo", "pipefail", "-c", "exec 2>&1\n"+goStandIn+block[1])
-				cmd.Dir = dir
-				r := outcome(t, cmd)
-				if r.code != 0 {
-					t.Fatalf("%s\nexit %d: %s", block[1], r.code, r.stdout)
-				}
-				// What a compiler builds differs with its version, and so do the figures after it.
-				compiled = compiled || strings.Contains(block[1], "-gcc ") || strings.Contains(block[1], "build.sh")
-				checkShown(t, block[2], r.stdout, compiled)
-			}
+			followPage(t, page, sample("."))
 		})
+	}
+}
+
+// followPage runs a page's commands beside a copy of some samples.
+func followPage(t *testing.T, page, samples string) {
+	t.Helper()
+	dir := t.TempDir()
+	must(t, os.CopyFS(filepath.Join(dir, "testdata"), os.DirFS(samples)))
+	compiled := false
+	for _, block := range shellBlock.FindAllStringSubmatch(string(read(t, page)), -1) {
+		needToolsOf(t, block[1])
+		cmd := exec.Command("bash", "-euo", "pipefail", "-c", "exec 2>&1\n"+goStandIn+block[1])
+		cmd.Dir = dir
+		r := outcome(t, cmd)
+		if r.code != 0 {
+			t.Fatalf("%s\nexit %d: %s", block[1], r.code, r.stdout)
+		}
+		// What a compiler builds differs with its version, and so do the figures after it.
+		compiled = compiled || strings.Contains(block[1], "-gcc ") || strings.Contains(block[1], "build.sh")
+		checkShown(t, block[2], r.stdout, compiled)
 	}
 }
 
@@ -62,6 +68,9 @@ func needToolsOf(t *testing.T, script string) {
 		if name[1] != "source" && name[1] != "export" {
 			need(t, name[1])
 		}
+	}
+	if strings.Contains(script, "$KERNEL") {
+		needKernel(t)
 	}
 	if strings.Contains(script, "build.sh") {
 		need(t, "arm-none-eabi-gcc", "riscv64-unknown-elf-gcc", "aarch64-linux-gnu-gcc")
@@ -122,7 +131,7 @@ func TestEveryFlagIsInTheDocs(t *testing.T) {
 	}
 }
 
-func TestACloneAndAReleaseRunTheMainJob(t *testing.T) {
+func TestACloneRunsTheMainJobAndAReleaseEachWalk(t *testing.T) {
 	if os.Getenv("CI") != "true" {
 		t.Skip("it builds everything twice more")
 	}
@@ -143,7 +152,7 @@ func TestACloneAndAReleaseRunTheMainJob(t *testing.T) {
 		rm -rf clone
 		cd emutrace-v9.9.9-*
 		./emutrace --version | grep v9.9.9
-		test -x q2dm -a -x ../bin/q2dm
+		test -x q2dm -a -x ../bin/q2dm -a -s share/man/man1/emutrace.1 -a -s share/zsh/site-functions/_emutrace
 		for emutrace in ./emutrace ../bin/emutrace; do
 			$emutrace convert testdata/shop -r testdata/symbols | cmp - ../run.trace
 			# An empty cache makes it build its plugin from the source that it carries.
@@ -152,4 +161,14 @@ func TestACloneAndAReleaseRunTheMainJob(t *testing.T) {
 			$emutrace report fib.trace | grep -E '^ +322 .* 25  fib '
 			rm fib.trace
 		done`, repository, runtime.GOARCH)
+	release, err := filepath.Glob("emutrace-v9.9.9-*")
+	must(t, err)
+	installed, err := filepath.Abs(release[0])
+	must(t, err)
+	t.Setenv("PATH", installed+string(os.PathListSeparator)+os.Getenv("PATH"))
+	walks, err := filepath.Glob(filepath.Join(installed, "docs/walk-*.md"))
+	must(t, err)
+	for _, walk := range walks {
+		t.Run(filepath.Base(walk), func(t *testing.T) { followPage(t, walk, filepath.Join(installed, "testdata")) })
+	}
 }

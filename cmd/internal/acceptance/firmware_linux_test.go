@@ -77,7 +77,7 @@ func TestFirmwareMatchesTheTruth(t *testing.T) {
 				limit := map[string]string{"sleeps": "--stop-after 2s", "spins": "--stop-after 100000"}[ends]
 				status, words := 0, []string{"wrote"}
 				if ends == "aborts" {
-					status, words = 134, []string{"locked up", "fault_handler <- read_sensor"}
+					status, words = 134, []string{"locked up", "in fault_handler", "<- poll (fault.c:11) <- main"}
 				}
 				w.expect(fmt.Sprintf("cd fw; ulimit -c 0; emutrace record --recorder %s %s -o %s -- %s",
 					how, limit, w.trace(), line), status, words...)

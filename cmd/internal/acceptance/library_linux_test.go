@@ -9,6 +9,7 @@ import (
 )
 
 func TestAnotherModuleUsesTheLibraryAsTheDocsSay(t *testing.T) {
+	need(t, "bash")
 	page := string(read(t, filepath.Join(repository, "docs/library.md")))
 	blocks := map[string][]string{}
 	for _, block := range regexp.MustCompile("(?s)```(\\w+)\n(.*?)```").FindAllStringSubmatch(page, -1) {

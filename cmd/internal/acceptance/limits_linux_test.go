@@ -120,7 +120,7 @@ var overLimits = map[string]func() files{
 			}
 		})
 	},
-	"too many methods": func() files {
+	"too many functions": func() files {
 		return withMethods(1<<19+2, func(i uint32) uint32 {
 			return 4 + i/2*4
 		}, func(i uint32) qtrace.MethodAction { return qtrace.MethodAction(i % 2) })
@@ -161,10 +161,13 @@ var overLimits = map[string]func() files{
 	"line 2: it is too long": func() files {
 		return files{"in": append([]byte("cycle,event,name\n"), make([]byte, 1<<21)...)}
 	},
-	"line 65537: too many threads":  func() files { return lines("cycle,pid,event,name\n", 1<<16, "1,%d,exit\n") },
-	"line 262146: too many methods": func() files { return lines("cycle,event,name\n", 1<<18+1, "1,exit,f%d\n") },
+	"line 65537: too many threads":    func() files { return lines("cycle,pid,event,name\n", 1<<16, "1,%d,exit\n") },
+	"line 262146: too many functions": func() files { return lines("cycle,event,name\n", 1<<18+1, "1,exit,f%d\n") },
 	"line 3: it is too long": func() files {
 		return files{"in": append([]byte(qemuStart), make([]byte, 1<<21)...)}
+	},
+	"a core's number is too high": func() files {
+		return lines("", 1<<10+1, "1 clk cpu%d IT (1) 00400000 d503201f O EL1t_ns :   NOP\n")
 	},
 	"too many instructions": func() files {
 		return lines(qemuStart+"IN:\n", 1<<12+1, "0x%x:  d503201f  nop\n")

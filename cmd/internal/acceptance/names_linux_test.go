@@ -54,8 +54,8 @@ func TestNamesakesStayApartInEveryOutput(t *testing.T) {
 	for _, format := range []string{"folded", "speedscope", "perfetto", "html", "events"} {
 		w.expect("emutrace convert -q app.trace -o out."+format+" --format "+format, 0)
 		text := string(read(t, filepath.Join(w.dir, "out."+format)))
-		text = strings.ReplaceAll(text, `","rest":"`, "") // the page keeps a name in parts
-		for _, want := range []string{"helper [app:a.c]", "helper [app:b.c]", "twin [app+0x", "/y/libl.so]"} {
+		text = strings.NewReplacer(`","rest":"`, "", `","place":"`, "").Replace(text) // the page keeps a name in parts
+		for _, want := range []string{"helper [app:a.c]", "helper [app:b.c]", "twin [app+0x", "y/libl.so]"} {
 			if !strings.Contains(text, want) {
 				t.Errorf("%s lacks %q", format, want)
 			}

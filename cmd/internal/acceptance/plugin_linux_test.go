@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -13,23 +14,20 @@ import (
 )
 
 func TestForkedChildIsAProcessOfItsOwn(t *testing.T) {
-	executed := map[string]string{"fork": "", "vfork": "/bin/true", "system": "/bin/sh", "posix_spawn": "/bin/true"}
+	executed := map[string]string{"fork": "program", "vfork": "true", "system": "sh", "posix_spawn": "true"}
 	for _, triplet := range triplets {
 		t.Run(triplet, func(t *testing.T) {
 			t.Parallel()
 			program := compile(t, triplet, "testdata/forks.c")
 			byPlugin(t, triplet, func(t *testing.T, r recorder) {
-				for way, path := range executed {
+				for way, name := range executed {
 					t.Run(way, func(t *testing.T) {
 						file := filepath.Join(t.TempDir(), "out.trace")
 						got := run(t, "emutrace", r.arguments(file, program, way)...)
 						checkPrintedCalls(t, file, got.stdout)
-						warned := regexp.MustCompile(`warning: .*/bin/\w+`).FindString(got.stderr)
-						if !strings.HasSuffix(warned, path) || path == "" && warned != "" {
-							t.Errorf("it executed %q, and we said %s", path, got.stderr)
-						}
-						if processes := info(t, file).Processes; len(processes) != 2 {
-							t.Errorf("want 2 processes, got %+v", processes)
+						isChild := func(p pipeline.ProcessInfo) bool { return p.Parent != 0 && p.Name == name }
+						if processes := info(t, file).Processes; !slices.ContainsFunc(processes, isChild) {
+							t.Errorf("no child is named %s: %+v", name, processes)
 						}
 					})
 				}

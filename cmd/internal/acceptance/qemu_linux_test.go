@@ -171,11 +171,11 @@ func TestRecordOfAnUnrulyProgram(t *testing.T) {
 	}{
 		"stdio and status pass through": {argument: "echo", stdout: "x", said: "to stderr\n", code: 7},
 		"a crash is recorded":           {argument: "crash", said: wrote, code: 134},
-		"a fork is refused":             {only: "log", argument: "fork", said: "forks", code: 1},
+		"a fork ends it":                {only: "log", argument: "fork", said: "forks", code: 1},
 		"a fork is salvaged":            {only: "log", flags: "--salvage", argument: "fork", said: wrote},
 		"a fork is followed":            {only: "plugin", argument: "fork", said: wrote},
-		"an exec is refused":            {only: "log", argument: "exec", said: "execve", code: 1},
-		"an exec is named":              {only: "plugin", argument: "exec", said: "/bin/true"},
+		"an exec ends it":               {only: "log", argument: "exec", said: `executed "/bin/true"`, code: 1},
+		"an exec is followed":           {only: "plugin", argument: "exec", said: "on 2 threads"},
 		"it closes descriptor 3":        {argument: "3", said: wrote},
 		"it closes the log":             {only: "log", argument: "1023", said: "closed the log's descriptor", code: 1},
 		"it closes all descriptors":     {only: "plugin", argument: "1023", said: wrote},
@@ -191,7 +191,7 @@ func TestRecordOfAnUnrulyProgram(t *testing.T) {
 				if got.code != c.code || got.stdout != c.stdout || !strings.Contains(got.stderr, c.said) {
 					t.Errorf("got %+v", got)
 				}
-				if _, err := os.Stat(filepath.Join(dir, "out.trace")); (err == nil) != (c.code != 1) {
+				if _, err := os.Stat(filepath.Join(dir, "out.trace")); err != nil {
 					t.Errorf("the output: %v", err)
 				}
 				own, _ := os.ReadFile(filepath.Join(dir, "own-file"))

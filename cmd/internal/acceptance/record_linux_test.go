@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"emutrace/pipeline"
 )
 
@@ -103,6 +105,21 @@ func TestPluginIsCompiledOnceAndSurvivesItsCache(t *testing.T) {
 	w.expect("XDG_CACHE_HOME=$PWD/p "+byPlugin, 0)
 }
 
+func TestPluginIsNotTakenFromWhereOthersCanWrite(t *testing.T) {
+	w := newWorkshop(t)
+	const byPlugin = "emutrace record -q --recorder plugin -o out.trace ./p"
+	w.expect(byPlugin, 0)
+	changes := map[string]string{"chmod o+w cache/emutrace": "chmod o-w cache/emutrace",
+		"chmod g+w cache/emutrace/*": "chmod g-w cache/emutrace/*"}
+	if os.Geteuid() == 0 {
+		changes["chown 1 cache/emutrace"] = "chown 0 cache/emutrace"
+	}
+	for change, undo := range changes {
+		w.expect(change+"; CC=false "+byPlugin, 1, "false cannot build the plugin")
+		w.expect(undo+"; CC=false "+byPlugin, 0)
+	}
+}
+
 func TestFallingBackToTheLogTakesOneLine(t *testing.T) {
 	w := newWorkshop(t)
 	for _, c := range []struct{ start, cause, wayOut string }{
@@ -142,8 +159,7 @@ func TestOwnQEMULine(t *testing.T) {
 func TestCommandsThatCannotBeRecorded(t *testing.T) {
 	w := newWorkshop(t)
 	const start = "emutrace record -o out.trace "
-	w.expect(start+"./no-plugins", 1, "is a script")
-	w.expect("emutrace report -- ./no-plugins", 1, "is a script")
+	w.expect("echo text >text; chmod +x text; "+start+"./text", 1, "not an ELF file")
 	w.expect(`cp p mips; printf '\10' | dd of=mips bs=1 seek=18 conv=notrunc; `+start+"./mips", 1, "processor (MIPS)")
 	w.expect(start+"qemu-system-arm -kernel p", 1, "use qemu-system-aarch64")
 	w.expect(start+"qemu-arm ./p", 1, "use qemu-aarch64")
@@ -222,27 +238,28 @@ func TestQEMUEndsWithEmutrace(t *testing.T) {
 			if emutrace.Wait() == nil {
 				w.Errorf("%v: it succeeded", signal)
 			}
-			w.expect("test ! -e out.trace", 0)
+			if signal == syscall.SIGKILL {
+				w.expect("test ! -e out.trace", 0)
+			} else {
+				w.expect("emutrace report out.trace; rm out.trace", 0, "stopped by "+unix.SignalName(signal))
+			}
 		}
 	})
 }
 
-func TestSleepingChildEndsWithEmutrace(t *testing.T) {
-	w := newWorkshop(t)
-	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
-		emutrace, child, pipe := w.startWaiting(" --recorder plugin ", "fork")
-		must(w, emutrace.Process.Signal(signal))
-		_ = emutrace.Wait()
-		if _, err := io.ReadAll(pipe); err != nil {
-			_ = syscall.Kill(child, syscall.SIGKILL)
-			t.Fatalf("%v: the child still runs: %v", signal, err)
-		}
+func TestSleepingChildEndsWhenEmutraceIsKilled(t *testing.T) {
+	emutrace, child, pipe := newWorkshop(t).startWaiting(" --recorder plugin ", "fork")
+	must(t, emutrace.Process.Kill())
+	_ = emutrace.Wait()
+	if _, err := io.ReadAll(pipe); err != nil {
+		_ = syscall.Kill(child, syscall.SIGKILL)
+		t.Fatalf("the child still runs: %v", err)
 	}
 }
 
-func TestStackOverflowIsNamedEvenIfTheOutputIsRefused(t *testing.T) {
-	newWorkshop(t).expect("ulimit -c 0; emutrace record -o out.folded -- qemu-aarch64 -s 8M ./p overflow",
-		128+int(syscall.SIGSEGV), "died of SIGSEGV in descend", "too many frames")
+func TestStackOverflowIsKeptWithoutItsDeepestFrames(t *testing.T) {
+	newWorkshop(t).expect("ulimit -c 0; emutrace record -o out.folded.zst -- qemu-aarch64 -s 8M ./p overflow",
+		128+int(syscall.SIGSEGV), "died of SIGSEGV in descend", "calls deeper than 16,", "wrote out.folded.zst")
 }
 
 func TestKilledQEMULeavesAPartialTrace(t *testing.T) {

@@ -24,6 +24,11 @@ const schedulers = "testdata/schedulers"
 // It returns the trace, and all that was printed.
 func recordScheduler(t *testing.T, programs ...string) (trace, printed string) {
 	t.Helper()
+	return recordSchedulerWith(t, "", programs...)
+}
+
+func recordSchedulerWith(t *testing.T, flags string, programs ...string) (trace, printed string) {
+	t.Helper()
 	board := schedulerBoards[strings.Fields(programs[0])[0]]
 	need(t, "cc", board.compiler, board.emulator)
 	t.Parallel()
@@ -38,7 +43,8 @@ func recordScheduler(t *testing.T, programs ...string) (trace, printed string) {
 			line += fmt.Sprintf(" -device loader,file=$out/%d.elf", i)
 		}
 	}
-	r := shell(t, schedulers, script+"emutrace record --recorder plugin --stop-after 5000000 -o "+trace+" -- "+line)
+	r := shell(t, schedulers,
+		script+"emutrace record --recorder plugin --stop-after 5000000 "+flags+" -o "+trace+" -- "+line)
 	return trace, r.stdout + r.stderr
 }
 
@@ -58,18 +64,48 @@ func TestEachTaskIsAThreadUnderAnyScheduler(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			trace, _ := recordScheduler(t, program+" work.c")
 			readCalls(t, schedulers+"/work.tsv").check(t, trace)
-			want := map[string]int{"0.elf": 1, "worker": 2, "watcher": 1, "job": 5}
+			want := map[string]int{"0.elf": 1, "left": 1, "right": 1, "watcher": 1, "job": 5}
 			if strings.Contains(program, "TRAMPOLINE") {
-				want = map[string]int{"0.elf": 1, "trampoline": 8}
+				want = map[string]int{"0.elf": 1, "worker": 2, "watcher": 1, "job": 5}
 			}
-			got := map[string]int{}
-			for _, thread := range readTrace(t, read(t, trace), nil).Key.Threads {
-				got[thread.Name]++
-			}
-			if !maps.Equal(got, want) {
-				t.Errorf("the threads are %v, want %v", got, want)
+			wantThreads(t, trace, want)
+		})
+	}
+}
+
+func wantThreads(t *testing.T, trace string, want map[string]int) {
+	t.Helper()
+	got := map[string]int{}
+	for _, thread := range readTrace(t, read(t, trace), nil).Key.Threads {
+		got[thread.Name]++
+	}
+	if !maps.Equal(got, want) {
+		t.Errorf("the threads are %v, want %v", got, want)
+	}
+}
+
+func TestAKernelOfOnesOwnNamesItsTasks(t *testing.T) {
+	for _, program := range []string{"m3 called.c", "rv32 trapped.c", "a64 trapped.c"} {
+		t.Run(program, func(t *testing.T) {
+			trace, _ := recordSchedulerWith(t, "--task-pointer current", program+" work.c -DDESCRIBED")
+			wantThreads(t, trace, map[string]int{"0.elf": 1, "slot 0": 1, "slot 1": 1, "slot 2": 5, "slot 3": 1})
+			for _, thread := range info(t, trace).Processes[0].Threads {
+				if thread.Name != "0.elf" && (thread.StackBytes == 0 || thread.StackBytes >= thread.StackSize) {
+					t.Errorf("%s has used %d of %d bytes", thread.Name, thread.StackBytes, thread.StackSize)
+				}
 			}
 		})
+	}
+}
+
+func TestCodeThatIsCopiedKeepsItsNames(t *testing.T) {
+	trace, _ := recordScheduler(t, "rv32 moved.c")
+	calls := map[string]uint64{}
+	for _, f := range report(t, trace).Functions {
+		calls[f.Name] += f.Calls
+	}
+	if calls["moved"] != 3 {
+		t.Errorf("got %v", calls)
 	}
 }
 
@@ -92,8 +128,8 @@ func TestHandlersThatAreCalledOrReturnOddly(t *testing.T) {
 	}
 }
 
-func TestOnlyAGuestWithUserModeIsWarnedOfItsMMU(t *testing.T) {
-	for option, warns := range map[string]bool{"-DUSER": true, "-UUSER": false} {
+func TestOnlyAGuestThatSwitchesSpacesIsWarnedOfItsMMU(t *testing.T) {
+	for option, warns := range map[string]bool{"-DSWITCHES": true, "-USWITCHES": false} {
 		t.Run(option, func(t *testing.T) {
 			if _, printed := recordScheduler(t, "a64 mapped.c "+option); strings.Contains(printed, "its MMU") != warns {
 				t.Error(printed)
@@ -103,8 +139,8 @@ func TestOnlyAGuestWithUserModeIsWarnedOfItsMMU(t *testing.T) {
 }
 
 func TestStackUseIsWhatPaintingMeasures(t *testing.T) {
-	// A handler may save registers where the stack pointer never goes, and a frame may not be written to its end.
-	const savedRegisters, unwritten = 40, 16
+	// A frame may not be written to its end.
+	const unwritten = 16
 	for _, program := range []string{"m0 -O2", "m3 -O2", "m3 -O0", "rv32 -O2", "rv32 -O0"} {
 		t.Run(program, func(t *testing.T) {
 			trace, printed := recordScheduler(t, program+" painted.c")
@@ -120,7 +156,7 @@ func TestStackUseIsWhatPaintingMeasures(t *testing.T) {
 				painted, err := strconv.ParseUint(line[2], 0, 64)
 				must(t, err)
 				t.Log(line[1], painted, measured[line[1]])
-				if got := measured[line[1]]; got+savedRegisters < painted || got > painted+unwritten {
+				if got := measured[line[1]]; got < painted || got > painted+unwritten {
 					t.Errorf("%s used %d bytes, and painted %d", line[1], got, painted)
 				}
 			}

@@ -15,6 +15,7 @@ import (
 // letters are what the programs in testdata/stacks print for their functions.
 var letters = map[string]string{
 	"main": "m", "even_fiber": "e", "odd_fiber": "o", "left": "l", "right": "r", "handler": "h",
+	"large": "L", "huge": "H", "grown": "g", "first": "1", "second": "2",
 }
 
 // startUpFrames is the most that the loader, a C library or Go's runtime puts below a stack's first function.
@@ -84,6 +85,9 @@ func checkMarkedStacks(t *testing.T, file, printed string, fibers int) {
 	if marks != len(truth) || marks < 1000 {
 		t.Errorf("%d calls of mark, and the program printed %d", marks, len(truth))
 	}
+	if fibers == 0 && len(key.Threads) != 1 {
+		t.Errorf("%d threads, want 1", len(key.Threads))
+	}
 	if len(roots) != fibers {
 		t.Errorf("%d threads run fibers, want %d", len(roots), fibers)
 	}
@@ -109,6 +113,7 @@ func TestRandomWalksInCHaveTrueStacks(t *testing.T) {
 		"longjmp":                  {"jumps.c", "", 0},
 		"longjmp with alloca":      {"jumps.c", "-static -DALLOCA", 0},
 		"longjmp out of a handler": {"jumps.c", "-static -DFAULT", 0},
+		"large frames":             {"frames.c", "-static -fstack-clash-protection", 0},
 		"exceptions":               {"exceptions.cpp", "-static", 0},
 	}
 	for targetName, target := range targets {

@@ -28,9 +28,11 @@ type Terminal struct {
 
 	mu            sync.Mutex
 	start, drawn  time.Time
+	shown         time.Time // when the user last saw something happen
 	showsProgress bool
+	hasPrinted    bool // a result has begun on stdout, which a pager may be showing
 	hasTitle      bool
-	onInterrupt   atomic.Pointer[func()]
+	diverted      atomic.Pointer[func(os.Signal) bool]
 }
 
 // Context returns a context that Ctrl-C or SIGTERM cancels. A second signal ends
@@ -38,7 +40,7 @@ type Terminal struct {
 func (t *Terminal) Context() (context.Context, context.CancelFunc) {
 	// With a handler, writing to a closed pipe is an error, so the program can clean up.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	endings := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	endings := []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGQUIT}
 	// Under nohup the signal is ignored, and a handler would undo that.
 	if !signal.Ignored(syscall.SIGHUP) {
 		endings = append(endings, syscall.SIGHUP)
@@ -54,32 +56,30 @@ func (t *Terminal) Context() (context.Context, context.CancelFunc) {
 	return ctx, cancel
 }
 
-// OnNextInterrupt makes the next Ctrl-C call a function, and leave the context alone.
-func (t *Terminal) OnNextInterrupt(call func()) { t.onInterrupt.Store(&call) }
+// DivertSignals offers those signals to a function from now on. Only one that it does not take cancels the context.
+func (t *Terminal) DivertSignals(take func(os.Signal) (isTaken bool)) { t.diverted.Store(&take) }
 
 func (t *Terminal) awaitEnding(ctx context.Context, signals <-chan os.Signal) {
-	// A wrapper such as timeout passes one Ctrl-C on twice: to us, and to our process group.
-	const echo = 50 * time.Millisecond
-	var called time.Time
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case received := <-signals:
-			call := t.onInterrupt.Swap(nil)
-			switch {
-			case received != os.Interrupt, call == nil && time.Since(called) > echo:
+			take := t.diverted.Load()
+			if take == nil {
 				return
-			case call != nil:
-				(*call)()
-				called = time.Now()
+			}
+			if isTaken := (*take)(received); !isTaken {
+				return
 			}
 		}
 	}
 }
 
 func (t *Terminal) line(text string) {
-	t.ClearProgress()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.clear()
 	fmt.Fprintf(os.Stderr, "%s: %s\n", t.Program, dmtrace.Printable(text))
 }
 
@@ -134,12 +134,53 @@ func (t *Terminal) Progress(done float64) {
 	fmt.Fprintf(os.Stderr, "\r[%s%s] %3.0f%%, %v left\x1b[K",
 		strings.Repeat("#", filled), strings.Repeat(".", width-filled), 100*done, left.Round(time.Second))
 	t.showsProgress = true
+	t.shown = now
+}
+
+// Work shows the time that a job has taken whenever that has shown nothing for a second, as while it unpacks an
+// archive or writes its output. It goes on until the result is called.
+func (t *Terminal) Work() (end func()) {
+	if t.Quiet || !term.IsTerminal(int(os.Stderr.Fd())) {
+		return func() {}
+	}
+	t.ClearProgress()
+	start := time.Now()
+	ticker, ended := time.NewTicker(time.Second/4), make(chan struct{})
+	go func() {
+		for {
+			select {
+			case <-ended:
+				return
+			case <-ticker.C:
+				t.showTime(time.Since(start))
+			}
+		}
+	}()
+	return func() {
+		ticker.Stop()
+		ended <- struct{}{}
+		t.ClearProgress()
+	}
+}
+
+func (t *Terminal) showTime(taken time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if time.Since(t.shown) > time.Second && !t.hasPrinted {
+		fmt.Fprintf(os.Stderr, "\r%s: working for %v\x1b[K", t.Program, taken.Round(time.Second))
+		t.showsProgress = true
+	}
 }
 
 // ClearProgress takes the bar off the screen.
 func (t *Terminal) ClearProgress() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.clear()
+}
+
+func (t *Terminal) clear() {
+	t.shown = time.Now()
 	if t.showsProgress {
 		fmt.Fprint(os.Stderr, "\r\x1b[K")
 		t.showsProgress = false
@@ -186,7 +227,10 @@ func (t *Terminal) Stdout() io.Writer { return stdout{t} }
 type stdout struct{ *Terminal }
 
 func (s stdout) Write(p []byte) (int, error) {
-	s.ClearProgress()
+	s.mu.Lock()
+	s.clear()
+	s.hasPrinted = true
+	s.mu.Unlock()
 	return os.Stdout.Write(p)
 }
 

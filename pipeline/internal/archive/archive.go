@@ -2,7 +2,7 @@
 // and pipes, compressed or not. It recognises a file by its content, and a
 // recording's streams by their names.
 //
-// Nothing is ever unpacked under its own name. What is needed and cannot be read
+// No trace is ever unpacked under its own name. What is needed and cannot be read
 // in place is copied to one temporary file, the spool.
 //
 // A corrupt or cut container gives a [diag.Damage], which wraps [io.ErrUnexpectedEOF]
@@ -26,6 +26,7 @@ const (
 	maxNesting     = 4
 	maxMembers     = 1 << 20
 	maxNameBytes   = 1 << 28 // of all members together
+	longestPath    = 4096
 	maxMemberBytes = 1 << 40
 	maxSpoolBytes  = 1 << 38
 	// Beyond its first bytes, the spool holds at most so many times the input's size.

@@ -16,6 +16,7 @@ import (
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
 	"github.com/ulikunitz/xz"
+	"golang.org/x/sync/errgroup"
 )
 
 // codec is a kind of compression.
@@ -123,8 +124,17 @@ func Compress(name string, out io.Writer, write func(io.Writer) error) (err erro
 	if err != nil {
 		return err
 	}
-	err = write(compressor)
-	return cmp.Or(err, compressor.Close())
+	// The compressor has a goroutine of its own.
+	from, to := io.Pipe()
+	var compressing errgroup.Group
+	compressing.Go(func() error {
+		_, err := io.CopyBuffer(struct{ io.Writer }{compressor}, from, make([]byte, 1<<18))
+		from.CloseWithError(err)
+		return cmp.Or(err, compressor.Close())
+	})
+	err = write(to)
+	to.Close()
+	return cmp.Or(err, compressing.Wait())
 }
 
 // CanCompress reports whether [Compress] can honour a name's extension.

@@ -78,7 +78,6 @@ func (c *catalog) resolve(name string) string {
 
 // firstLinkIn returns the shortest part of a path that is a link, or "".
 func (c *catalog) firstLinkIn(name string) string {
-	const longestPath = 4096
 	for end := 1; end <= min(len(name), longestPath); end++ {
 		if end < len(name) && name[end] != '/' {
 			continue

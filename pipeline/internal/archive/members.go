@@ -203,7 +203,6 @@ func (s *scan) zip(c *catalog, r *Reader, stored *io.SectionReader) (err error) 
 
 // addZipLink adds a symbolic link, whose content is its target.
 func (s *scan) addZipLink(c *catalog, m member) error {
-	const longestPath = 4096
 	content, err := m.inPlace.stored()
 	if err != nil {
 		return s.passOver(m, err)

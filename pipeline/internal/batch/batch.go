@@ -16,9 +16,8 @@ import (
 
 	"emutrace/pipeline/internal/archive"
 	"emutrace/pipeline/internal/job"
-	"emutrace/pipeline/internal/naming"
-	"emutrace/pipeline/internal/shelf"
 	"emutrace/pipeline/internal/spool"
+	"emutrace/pipeline/internal/symbolize"
 	"emutrace/pipeline/internal/words"
 )
 
@@ -39,7 +38,7 @@ type Config struct {
 // batch is one run.
 type batch struct {
 	Config
-	ledger shelf.Ledger
+	ledger Ledger
 	drafts spool.Drafts
 	slots  chan struct{} // one for each job under way
 	meter  meter
@@ -47,16 +46,16 @@ type batch struct {
 
 // Run converts every trace at and under the inputs into dir.
 func Run(ctx context.Context, inputs []string, dir string, c Config) ([]Result, error) {
-	c.Sharing.Cache = new(naming.Cache)
-	c.Sharing.Unpacker = naming.NewUnpacker(ctx, c.SpoolDir)
+	c.Sharing.Cache = new(symbolize.Cache)
+	c.Sharing.Unpacker = symbolize.NewUnpacker(ctx, c.SpoolDir)
 	defer c.Sharing.Unpacker.Close()
 	b := &batch{Config: c, slots: make(chan struct{}, c.Jobs)}
-	b.ledger = shelf.Ledger{Dir: dir, Settings: c.Fingerprint, Inputs: c.Sharing.Read, Pipes: map[string]io.Reader{}}
+	b.ledger = Ledger{Dir: dir, Settings: c.Fingerprint, Inputs: c.Sharing.Read, Pipes: map[string]io.Reader{}}
 	if err := b.openSharedSymbols(ctx); err != nil {
 		return nil, err
 	}
 	var passedOver []Result
-	finder := shelf.Finder{Output: dir, Extension: b.Extension, Seen: b.Sharing.Read}
+	finder := Finder{Output: dir, Extension: b.Extension, Seen: b.Sharing.Read}
 	finder.IsTrace = func(path string, head []byte) bool {
 		takes, why := b.takes(path, head)
 		if why != nil && head == nil {
@@ -75,7 +74,7 @@ func Run(ctx context.Context, inputs []string, dir string, c Config) ([]Result, 
 		return nil, err
 	}
 	if c.Shards > 0 {
-		items = slices.DeleteFunc(items, func(item shelf.Item) bool { return item.Shard(c.Shards) != c.Shard-1 })
+		items = slices.DeleteFunc(items, func(item Item) bool { return item.Shard(c.Shards) != c.Shard-1 })
 	}
 	results := b.run(ctx, items)
 	switch {
@@ -106,8 +105,8 @@ func (b *batch) takes(name string, head []byte) (takes bool, whyNot error) {
 // openSharedSymbols checks the symbols that all traces share once, rather than failing each.
 func (b *batch) openSharedSymbols(ctx context.Context) error {
 	shared := b.Settings
-	shared.Symbols = b.Symbols.Untemplated()
-	for _, path := range job.SymbolFiles(shared.Symbols) {
+	shared.Symbols = symbolize.Untemplated(b.Symbols)
+	for _, path := range symbolize.Paths(shared.Symbols) {
 		if !spool.IsStream(path) {
 			continue
 		}
@@ -115,14 +114,14 @@ func (b *batch) openSharedSymbols(ctx context.Context) error {
 		if err != nil {
 			return job.Blame(path, err)
 		}
-		b.ledger.Pipes[path] = naming.Contents(content)
+		b.ledger.Pipes[path] = symbolize.Contents(content)
 	}
 	shared.Sharing.Consulted = func(path string) { b.ledger.Digest(path) }
 	_, err := shared.OpenLibrary(ctx)
 	return err
 }
 
-func (b *batch) prepare(items []shelf.Item) error {
+func (b *batch) prepare(items []Item) error {
 	b.ledger.Read()
 	if !b.DryRun && len(items) > 0 {
 		if err := os.MkdirAll(b.ledger.Dir, 0o777); err != nil {
@@ -138,7 +137,7 @@ func (b *batch) prepare(items []shelf.Item) error {
 	return b.Output(b.Report).Check()
 }
 
-func (b *batch) run(ctx context.Context, items []shelf.Item) []Result {
+func (b *batch) run(ctx context.Context, items []Item) []Result {
 	b.meter.report = b.Progress
 	for _, item := range items {
 		b.meter.total += float64(item.Size + 1)

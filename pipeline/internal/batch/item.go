@@ -15,21 +15,18 @@ import (
 
 	"emutrace/pipeline/internal/archive"
 	"emutrace/pipeline/internal/job"
-	"emutrace/pipeline/internal/shelf"
-	"emutrace/pipeline/internal/source"
 	"emutrace/pipeline/internal/spool"
-	"emutrace/pipeline/internal/words"
 )
 
 // itemJob converts the traces of one input of a batch.
 type itemJob struct {
 	*batch
-	item *shelf.Item
+	item *Item
 
-	written map[string][]shelf.Output // by earlier runs, by path
+	written map[string][]Output // by earlier runs, by path
 
 	mu    sync.Mutex
-	state shelf.State
+	state State
 	saved time.Time
 }
 
@@ -110,7 +107,7 @@ func (j *itemJob) open(ctx context.Context) (*archive.Input, error) {
 }
 
 func (j *itemJob) convertAll(ctx context.Context, in *archive.Input, weight float64) []Result {
-	current := map[string]shelf.Output{}
+	current := map[string]Output{}
 	for _, output := range j.state.Outputs {
 		current[output.Path] = output
 	}
@@ -118,7 +115,7 @@ func (j *itemJob) convertAll(ctx context.Context, in *archive.Input, weight floa
 	j.state.Outputs = nil
 	j.state.Complete = false
 	j.saved = time.Now()
-	j.written = map[string][]shelf.Output{}
+	j.written = map[string][]Output{}
 	for _, output := range j.state.Outdated {
 		j.written[output.Path] = append(j.written[output.Path], output)
 	}
@@ -126,7 +123,7 @@ func (j *itemJob) convertAll(ctx context.Context, in *archive.Input, weight floa
 	var traces sync.WaitGroup
 	for i, stem := range j.item.Stems(in.Traces) {
 		share := weight / float64(len(in.Traces))
-		output := shelf.Output{Member: in.Traces[i].Member, Path: stem + j.Extension}
+		output := Output{Member: in.Traces[i].Member, Path: stem + j.Extension}
 		if done, ok := current[output.Path]; ok && done.Member == output.Member {
 			results[i] = j.upToDate(done)
 			j.record(ctx, done)
@@ -145,20 +142,20 @@ func (j *itemJob) convertAll(ctx context.Context, in *archive.Input, weight floa
 	return results
 }
 
-func (j *itemJob) result(output shelf.Output, status Status) Result {
+func (j *itemJob) result(output Output, status Status) Result {
 	r := Result{Input: j.item.Path, Member: output.Member, Output: j.ledger.OutputPath(output), Status: status}
 	j.drafts.Remove(r.Output)
 	return r
 }
 
-func (j *itemJob) upToDate(output shelf.Output) Result {
+func (j *itemJob) upToDate(output Output) Result {
 	r := j.result(output, UpToDate)
 	_ = json.Unmarshal(output.Summary, &r.Summary) // the output is good without it
 	return r
 }
 
 func (j *itemJob) convert(
-	ctx context.Context, in *archive.Input, trace archive.Trace, output shelf.Output, progress func(float64),
+	ctx context.Context, in *archive.Input, trace archive.Trace, output Output, progress func(float64),
 ) Result {
 	r := j.result(output, Planned)
 	if j.Sharing.Read.Has(r.Output) {
@@ -166,24 +163,14 @@ func (j *itemJob) convert(
 		return failed(r, err)
 	}
 	output.Symbols = map[string]string{}
-	consulted := func(path string) { output.Symbols[path] = j.ledger.Digest(path) }
-	name := j.item.Name()
-	if len(in.Traces) > 1 {
-		name = shelf.MemberName(trace)
-	}
-	symbols, absent := j.Symbols.FilledIn(j.item.Dir(), name)
 	settings := j.Settings
-	settings.Symbols = symbols
 	settings.Progress = progress
-	settings.Sharing.Consulted = consulted
-	library, err := settings.OpenLibrary(ctx)
-	if err != nil {
-		return failed(r, job.Blame(j.item.Path, err))
-	}
-	src, err := job.Stored(j.item.Path, source.Input{Trace: trace, Container: in, Library: library}, settings)
+	settings.Sharing.Consulted = func(path string) { output.Symbols[path] = j.ledger.Digest(path) }
+	src, err := settings.OpenStored(ctx, j.item.Path, in, trace)
 	if err != nil {
 		return failed(r, err)
 	}
+	defer src.Library.Close()
 	if spool.IsStream(r.Output) {
 		return failed(r, fmt.Errorf("%s: its output %s is a device or a pipe", j.item.Path, r.Output))
 	}
@@ -197,26 +184,20 @@ func (j *itemJob) convert(
 	out.MakesDirectories = true
 	out.Approve = func(draft string) error {
 		// A run that was killed leaves outputs that no state lists. Nothing is lost with those.
-		if j.isInTheWay(output) && !shelf.Begins(draft, r.Output) {
+		if j.isInTheWay(output) && !Begins(draft, r.Output) {
 			return j.errInTheWay(r.Output)
 		}
-		output.Checksum = shelf.Checksum(draft)
+		output.Checksum = Checksum(draft)
 		return nil
 	}
-	for _, path := range absent {
-		consulted(path)
-	}
-	if len(absent) > 0 {
-		src.Table.Warn("converted without " + words.List(absent) + ", which this trace does not have")
-	}
-	summary, err := src.Convert(ctx, j.Format, out)
+	summary, err := src.Convert(ctx, job.Target{Output: out, Format: j.Format})
 	if err == nil {
 		output.Summary, err = json.Marshal(summary)
 	}
 	if err != nil {
 		return failed(r, err)
 	}
-	output.Stamp = shelf.Stamp(r.Output)
+	output.Stamp = Stamp(r.Output)
 	r.Status = Converted
 	r.Summary = &summary
 	j.record(ctx, output)
@@ -224,7 +205,7 @@ func (j *itemJob) convert(
 }
 
 // isInTheWay reports whether an output's place holds a file that was not written for this input.
-func (j *itemJob) isInTheWay(output shelf.Output) bool {
+func (j *itemJob) isInTheWay(output Output) bool {
 	if _, err := os.Lstat(j.ledger.OutputPath(output)); err != nil || j.Force {
 		return false
 	}
@@ -237,7 +218,7 @@ func (j *itemJob) errInTheWay(output string) error {
 }
 
 // record saves the state now and then, so that a long archive can be resumed.
-func (j *itemJob) record(ctx context.Context, output shelf.Output) {
+func (j *itemJob) record(ctx context.Context, output Output) {
 	const interval = 2 * time.Second
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -252,7 +233,7 @@ func (j *itemJob) save(ctx context.Context) error {
 	if j.DryRun || len(j.state.Outputs) == 0 && !j.state.Complete {
 		return nil
 	}
-	slices.SortFunc(j.state.Outputs, func(a, b shelf.Output) int { return cmp.Compare(a.Member, b.Member) })
+	slices.SortFunc(j.state.Outputs, func(a, b Output) int { return cmp.Compare(a.Member, b.Member) })
 	// What was done before an interruption stays done.
 	return j.ledger.Save(context.WithoutCancel(ctx), j.item, &j.state)
 }

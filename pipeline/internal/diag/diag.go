@@ -71,3 +71,10 @@ func AsLimit(err error) *Limit {
 
 // IsLimit reports whether err wraps a limit.
 func IsLimit(err error) bool { return AsLimit(err) != nil }
+
+// EarlyEnd is a limit or damage at which a source has closed its stream, which is whole up to there.
+type EarlyEnd struct{ Err error }
+
+func (e *EarlyEnd) Error() string { return e.Err.Error() }
+
+func (e *EarlyEnd) Unwrap() error { return e.Err }

@@ -7,9 +7,8 @@ import (
 )
 
 var (
-	ruleUnwound   = NewRule("unwound by the exit of a call further down the stack")
-	ruleEarly     = NewRule("began before tracing did, as it has only an exit")
-	ruleOpenAtEnd = NewRule("still open at the end of the trace")
+	ruleUnwound = NewRule("unwound by the exit of a call further down the stack")
+	ruleEarly   = NewRule("began before tracing did, as it has only an exit")
 )
 
 // Balancer makes a stream of the entries and exits that a file lists. An exit
@@ -52,14 +51,14 @@ func (b *Balancer) Begin(first Event, early []MethodID) error {
 }
 
 // Add takes the next event. A clock that steps back stands still instead.
-func (b *Balancer) Add(e Event) error {
+func (b *Balancer) Add(e *Event) error {
 	t := b.advance(e.Thread, e.Wall, e.CPU)
 	if e.Action == Enter {
 		if t.Len()+len(t.early) == MaxDepth {
 			return ErrTooDeep
 		}
 		t.Push(e.Method)
-		*b.out.Add() = Event{Wall: t.wall, CPU: t.cpu, Method: e.Method, Thread: e.Thread, Rule: e.Rule}
+		t.fill(b.out.Add(), e.Thread, e.Method, Enter, e.Rule)
 		return b.out.Err()
 	}
 	if t.Len() == 0 && len(t.early) > 0 && t.early[0] == e.Method {
@@ -73,12 +72,14 @@ func (b *Balancer) Add(e Event) error {
 	if depth < 0 {
 		b.stray++
 		if b.misnamed == nil && t.Len() > 0 {
-			b.misnamed = new(e)
+			b.misnamed = new(*e)
 		}
 		return nil
 	}
-	b.closeTo(e.Thread, depth+1, Unwind, ruleUnwound)
-	b.closeTo(e.Thread, depth, e.Action, e.Rule)
+	if t.Len() > depth+1 {
+		b.closeTo(e.Thread, depth+1, Unwind, ruleUnwound)
+	}
+	t.fill(b.out.Add(), e.Thread, t.Pop(), e.Action, e.Rule)
 	return b.out.Err()
 }
 
@@ -87,19 +88,19 @@ func (b *Balancer) IsOpen(thread ThreadID, m MethodID) bool {
 	return At(&b.threads, thread).Find(m) >= 0
 }
 
-// OpenCalls returns how many calls have had no exit so far.
-func (b *Balancer) OpenCalls() int {
-	count := 0
+// OpenCalls returns the method of each call that has had no exit so far.
+func (b *Balancer) OpenCalls() []MethodID {
+	var open []MethodID
 	for i := range b.threads {
-		count += b.threads[i].Len()
+		open = append(open, b.threads[i].calls...)
 	}
-	return count
+	return open
 }
 
 // Switch moves a thread's clocks on to where it starts or stops running.
 func (b *Balancer) Switch(thread ThreadID, wall, cpu uint64) {
 	t := b.advance(thread, wall, cpu)
-	b.out.Switch(thread, t.wall, t.cpu)
+	b.out.Switch(thread, 0, t.wall, t.cpu)
 }
 
 func (b *Balancer) advance(thread ThreadID, wall, cpu uint64) *balancedThread {
@@ -108,16 +109,26 @@ func (b *Balancer) advance(thread ThreadID, wall, cpu uint64) *balancedThread {
 	return t
 }
 
+// fill sets an event's fields one by one, which is measurably faster than copying one.
+func (t *balancedThread) fill(e *Event, thread ThreadID, method MethodID, action Action, rule Rule) {
+	e.Wall = t.wall
+	e.CPU = t.cpu
+	e.Method = method
+	e.Thread = thread
+	e.Action = action
+	e.Rule = rule
+}
+
 func (b *Balancer) closeTo(thread ThreadID, depth int, action Action, rule Rule) {
 	t := &b.threads[thread]
 	for t.Len() > depth {
-		*b.out.Add() = Event{Wall: t.wall, CPU: t.cpu, Method: t.Pop(), Thread: thread, Action: action, Rule: rule}
+		t.fill(b.out.Add(), thread, t.Pop(), action, rule)
 	}
 }
 
 func (b *Balancer) closeEarly(thread ThreadID, action Action, rule Rule) {
 	t := &b.threads[thread]
-	*b.out.Add() = Event{Wall: t.wall, CPU: t.cpu, Method: t.early[0], Thread: thread, Action: action, Rule: rule}
+	t.fill(b.out.Add(), thread, t.early[0], action, rule)
 	t.early = t.early[1:]
 }
 
@@ -128,9 +139,9 @@ func (b *Balancer) Close(end uint64) error {
 	}
 	for id := range b.threads {
 		b.threads[id].wall = end
-		b.closeTo(ThreadID(id), 0, Exit, ruleOpenAtEnd)
+		b.closeTo(ThreadID(id), 0, Exit, OpenAtEnd)
 		for len(b.threads[id].early) > 0 {
-			b.closeEarly(ThreadID(id), Exit, ruleOpenAtEnd)
+			b.closeEarly(ThreadID(id), Exit, OpenAtEnd)
 		}
 	}
 	b.table.End = end

@@ -24,12 +24,12 @@ func TestBalancerKeepsRulesAndExplainsItsOwnExits(t *testing.T) {
 	got := new(ruleSink)
 	b := NewBalancer(new(Table), got)
 	err := cmp.Or(
-		b.Add(Event{Method: 0, Rule: ruleOfSource}),
-		b.Add(Event{Method: 1}),
-		b.Add(Event{Method: 2}),
-		b.Add(Event{Method: 1, Action: Exit, Rule: ruleOfSource}),
+		b.Add(&Event{Method: 0, Rule: ruleOfSource}),
+		b.Add(&Event{Method: 1}),
+		b.Add(&Event{Method: 2}),
+		b.Add(&Event{Method: 1, Action: Exit, Rule: ruleOfSource}),
 		b.Close(0))
-	want := []Rule{ruleOfSource, 0, 0, ruleUnwound, ruleOfSource, ruleOpenAtEnd}
+	want := []Rule{ruleOfSource, 0, 0, ruleUnwound, ruleOfSource, OpenAtEnd}
 	if err != nil || !slices.Equal(got.rules, want) {
 		t.Errorf("got %q and %v, want %q", got.rules, err, want)
 	}

@@ -18,6 +18,12 @@ type Position struct {
 	Inlined []InlinedCall // the outermost first
 }
 
+// SourceFrame is a line in a function, as a backtrace shows it.
+type SourceFrame struct {
+	Inlined string // the name of the function, if that is inlined
+	Line    Line
+}
+
 // Instruction is one instruction of a guest file.
 type Instruction struct {
 	Offset uint64    // in the same terms as an origin's
@@ -59,12 +65,12 @@ func (t *Table) Code(id CodeID) *Code {
 	return t.codes[id-1]
 }
 
-// CallSite returns where a call is made that follows the code, or nil.
-func (c *Code) CallSite() *Position {
+// Call returns the instruction that makes a call which follows the code.
+func (c *Code) Call() Instruction {
 	if len(c.Instructions) == 0 {
-		return c.From
+		return Instruction{At: c.From}
 	}
-	return c.Instructions[len(c.Instructions)-1].At
+	return c.Instructions[len(c.Instructions)-1]
 }
 
 // Share returns how much of some code's time its first instructions take. All take the same, but for the remainder.

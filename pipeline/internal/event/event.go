@@ -24,8 +24,8 @@ const (
 	Enter Action = iota
 	Exit
 	Unwind // left by an exception or a long jump
-	// Switch gives a thread's clocks as it starts or stops running, and names no
-	// method. Only a [SwitchSink] gets it.
+	// Switch gives a thread's clocks as it starts or stops running. It has a [Core] in the place of a method.
+	// Only a [SwitchSink] gets it.
 	Switch
 	// Run says that a thread runs some [Code] once, from now until its next event. It has that in the place of a
 	// method, and is written only when source lines are wanted.
@@ -33,6 +33,12 @@ const (
 )
 
 func (a Action) String() string { return [...]string{"enter", "exit", "unwind", "switch", "run"}[a] }
+
+// IsCall is true of entries and exits, which name a method.
+func (a Action) IsCall() bool { return a <= Unwind }
+
+// Core numbers the processors of a machine from 1. It is 0 where none is known, as under a kernel that is not traced.
+type Core uint16
 
 // Event is one entry or exit.
 type Event struct {
@@ -43,6 +49,9 @@ type Event struct {
 	Action Action
 	Rule   Rule // filters leave it as it is
 }
+
+// Core returns that of a [Switch].
+func (e *Event) Core() Core { return Core(e.Method) }
 
 // Sink takes a stream in batches.
 type Sink interface {
@@ -86,20 +95,21 @@ func NewEmitter(sink Sink) *Emitter {
 // That is measurably faster than passing the event in.
 func (e *Emitter) Add() *Event {
 	if len(e.batch) == batchEvents {
-		e.flush()
+		e.Flush()
 	}
 	e.batch = e.batch[:len(e.batch)+1]
 	return &e.batch[len(e.batch)-1]
 }
 
 // Switch notes that a thread starts or stops running, if the sink wants to know.
-func (e *Emitter) Switch(thread ThreadID, wall, cpu uint64) {
+func (e *Emitter) Switch(thread ThreadID, core Core, wall, cpu uint64) {
 	if e.wantsSwitches {
-		*e.Add() = Event{Wall: wall, CPU: cpu, Thread: thread, Action: Switch}
+		*e.Add() = Event{Wall: wall, CPU: cpu, Method: MethodID(core), Thread: thread, Action: Switch}
 	}
 }
 
-func (e *Emitter) flush() {
+// Flush gives the sink the events that have been gathered.
+func (e *Emitter) Flush() {
 	switch p, isPipe := e.sink.(*pipe); {
 	case e.err != nil || len(e.batch) == 0:
 	case isPipe:
@@ -122,7 +132,7 @@ func (e *Emitter) Err() error { return e.err }
 
 // Close ends the stream.
 func (e *Emitter) Close() error {
-	e.flush()
+	e.Flush()
 	if e.err != nil {
 		return e.err
 	}
@@ -136,7 +146,7 @@ func (Discard) Write([]Event) error { return nil }
 func (Discard) Close() error        { return nil }
 
 // At returns the element of a slice indexed by id, growing the slice to hold it.
-func At[S ~[]E, E any, ID MethodID | ThreadID](slice *S, id ID) *E {
+func At[S ~[]E, E any, ID ~uint16 | ~uint32](slice *S, id ID) *E {
 	if missing := int(id) + 1 - len(*slice); missing > 0 {
 		*slice = append(*slice, make(S, missing)...)
 	}

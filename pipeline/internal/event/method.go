@@ -56,8 +56,11 @@ type Method struct {
 	Inlined   bool // it is a function as the compiler has copied it into others
 	// InHandler marks a call under an interrupt, for the filters alone: no source or output has such a method.
 	InHandler bool
+	// MoreCalls, in a summed stream, is how many calls an entry stands for besides one.
+	MoreCalls uint64
 	Origin    Origin
 	Within    uint64 // how far into its function Origin is, where [JoinParts] has found that out
+	Aliases   string // the other names of its code, one on each line, as when a linker has folded equal functions
 	LocalTo   string // the source file of a static function, if known
 	// Place tells the function from its namesakes in an output, and is "" if it has none there. It is the
 	// file, and if need be the source file or the offset: "libz.so", "/opt/libz.so", "app:a.c", "app+0x4f0".

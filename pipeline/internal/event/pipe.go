@@ -1,6 +1,7 @@
 package event
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -14,6 +15,7 @@ func Pipe(ctx context.Context, produce func(context.Context, Sink) error, sink S
 	const batches = 4
 	group, ctx := errgroup.WithContext(ctx)
 	p := &pipe{ctx: ctx, full: make(chan []Event, batches), free: make(chan []Event, batches)}
+	p.wantsSwitches = WantsSwitches(sink)
 	for range batches {
 		p.free <- nil
 	}
@@ -29,9 +31,12 @@ func Pipe(ctx context.Context, produce func(context.Context, Sink) error, sink S
 }
 
 type pipe struct {
-	ctx        context.Context
-	full, free chan []Event
+	ctx           context.Context
+	full, free    chan []Event
+	wantsSwitches bool
 }
+
+func (p *pipe) WantsSwitches() bool { return p.wantsSwitches }
 
 func (p *pipe) Write(batch []Event) error {
 	select {
@@ -72,3 +77,22 @@ func (p *pipe) drainInto(sink Sink) error {
 		}
 	}
 }
+
+// Direct is [Pipe] on one goroutine, for a sink that must have each batch as soon as that is written.
+func Direct(ctx context.Context, produce func(context.Context, Sink) error, sink Sink) error {
+	if err := produce(ctx, direct{sink, ctx}); err != nil {
+		return err
+	}
+	return sink.Close()
+}
+
+type direct struct {
+	sink Sink
+	ctx  context.Context
+}
+
+func (d direct) WantsSwitches() bool { return WantsSwitches(d.sink) }
+
+func (d direct) Write(batch []Event) error { return cmp.Or(d.sink.Write(batch), d.ctx.Err()) }
+
+func (direct) Close() error { return nil }

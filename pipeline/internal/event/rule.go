@@ -16,3 +16,6 @@ func (r Rule) String() string { return ruleTexts[r] }
 
 // WindowStart is the rule of an entry that stands for one which a window has cut off.
 var WindowStart = NewRule("already open at the window's start")
+
+// OpenAtEnd is the rule of the exits that a trace lacks, as their calls had not ended when it did.
+var OpenAtEnd = NewRule("still open at the end of the trace")

@@ -2,11 +2,12 @@ package event
 
 import (
 	"cmp"
+	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"emutrace/pipeline/internal/diag"
+	"emutrace/pipeline/internal/ending"
 )
 
 // Limits on a stream, all far above real use.
@@ -28,15 +29,22 @@ type Table struct {
 	WantsRuns bool
 	// SumsWall means that a filter puts wall time in the place of thread time. It is set before the stream begins.
 	SumsWall bool
+	// Live means that the run happens now, and cannot be read again. A source that meets a limit or damage then
+	// closes its stream there, before it returns the error. It is set before the stream begins.
+	Live bool
+	// ThreadLimit, if not nil, refuses threads sooner than MaxThreads does. It is set before the stream begins.
+	ThreadLimit *diag.Limit
+	// Outcome is told how the run ended.
+	Outcome ending.Log
 
-	mu       sync.Mutex
-	methods  []*Method
-	threads  []Thread
-	codes    []*Code
-	stacks   map[ThreadID]StackUse
-	warnings []string
-	damage   string
-	partial  []string
+	mu            sync.Mutex
+	methods       []*Method
+	threads       []Thread
+	codes         []*Code
+	stacks        map[ThreadID]StackUse
+	handlerStacks map[int]StackUse // by core
+	warnings      []string
+	damage        string
 }
 
 // Clock names what an output finds in the CPU of events: "thread" or "wall".
@@ -51,12 +59,20 @@ func (t *Table) Clock() string {
 func (t *Table) AddMethod(m Method) (MethodID, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if len(t.methods) == MaxMethods {
-		return 0, diag.OverLimit("too many methods", MaxMethods, "",
+	if len(t.methods) >= MaxMethods {
+		return 0, diag.OverLimit("too many functions", MaxMethods, "",
 			"supply symbols, so that addresses join into functions, or trace less")
 	}
 	t.methods = append(t.methods, &m)
 	return MethodID(len(t.methods) - 1), nil
+}
+
+// AddStandIn is AddMethod for a method that a filter puts in the place of others. The limit is on those alone.
+func (t *Table) AddStandIn(m Method) MethodID {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.methods = append(t.methods, &m)
+	return MethodID(len(t.methods) - 1)
 }
 
 // Method returns a method, which the caller must not change.
@@ -77,6 +93,9 @@ func (t *Table) Methods() []*Method {
 func (t *Table) AddThread(thread Thread) (ThreadID, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.ThreadLimit != nil && int64(len(t.threads)) >= t.ThreadLimit.Max {
+		return 0, t.ThreadLimit
+	}
 	if len(t.threads) == MaxThreads {
 		return 0, diag.OverLimit("too many threads", MaxThreads, "", "trace a shorter run")
 	}
@@ -89,6 +108,13 @@ func (t *Table) RenameThread(id ThreadID, name string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.threads[id].Name = name
+}
+
+// EndProcess says how the process of a thread has ended.
+func (t *Table) EndProcess(id ThreadID, how string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.threads[id].Ending = how
 }
 
 // Thread returns one thread.
@@ -129,6 +155,23 @@ func (t *Table) StackUse(id ThreadID) StackUse {
 	return t.stacks[id]
 }
 
+// SetHandlerStackUse notes the most that a core's handlers have used of a stack of their own.
+func (t *Table) SetHandlerStackUse(core int, use StackUse) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.handlerStacks == nil {
+		t.handlerStacks = map[int]StackUse{}
+	}
+	t.handlerStacks[core] = use
+}
+
+// HandlerStackUse returns those figures by core.
+func (t *Table) HandlerStackUse() map[int]StackUse {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return maps.Clone(t.handlerStacks)
+}
+
 // Warn notes something that the user should know, in one line and once.
 func (t *Table) Warn(line string) {
 	t.mu.Lock()
@@ -138,16 +181,29 @@ func (t *Table) Warn(line string) {
 	}
 }
 
-// Warnings returns what was noted, in order.
+// Warnings returns what the user should know of the run's end, and then what was noted, in order.
 func (t *Table) Warnings() []string {
+	end := t.Outcome.Ending()
+	var warnings []string
+	// Whoever records a run has asked for its stop, and gets its status as their own.
+	isKnown := t.Live && (end.How == ending.Stopped || end.How == ending.Failed)
+	if end.Headline() != "" && !isKnown {
+		warnings = append(warnings, end.Headline())
+	}
+	for _, caveat := range end.Caveats {
+		// Each such count has a mark of its own.
+		if caveat.Kind != ending.InlinedCalls {
+			warnings = append(warnings, caveat.Text)
+		}
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return slices.Clone(t.warnings)
+	return append(warnings, t.warnings...)
 }
 
-// WarnOfDamage is MarkPartial for a fault in the input that reading went on from.
+// WarnOfDamage marks the run as cut by a fault in the input that reading went on from.
 func (t *Table) WarnOfDamage(fault, consequence string) {
-	t.MarkPartial(fault + "; " + consequence)
+	t.Outcome.Cut(fault + "; " + consequence)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.damage = cmp.Or(t.damage, fault)
@@ -160,27 +216,13 @@ func (t *Table) Damage() string {
 	return t.damage
 }
 
-// PartialMark comes before the reason wherever a file stores that its trace is partial.
-const PartialMark = "emutrace-partial="
-
-// MarkPartial notes why the stream lacks a part of the run, and warns of it.
-func (t *Table) MarkPartial(reason string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if slices.Contains(t.partial, reason) {
-		return
+// EndedIn notes the calls that were open at the end of an input that has no mark for its end.
+func (t *Table) EndedIn(open []MethodID) {
+	var distinct Used
+	for _, id := range open {
+		distinct.Add(id)
 	}
-	warning := reason
-	if len(t.partial) == 0 {
-		warning = "the trace is partial: " + reason
+	for _, id := range distinct.IDs {
+		t.Outcome.EndedIn(t.Method(id).BareName())
 	}
-	t.partial = append(t.partial, reason)
-	t.warnings = append(t.warnings, warning)
-}
-
-// Partial returns why the stream lacks a part of the run, or "" if it is whole.
-func (t *Table) Partial() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return strings.Join(t.partial, "; ")
 }

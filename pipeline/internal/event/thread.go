@@ -2,7 +2,9 @@ package event
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 )
 
 // NoPID is the PID of a thread that the pipeline made up.
@@ -13,6 +15,9 @@ type Thread struct {
 	PID     int64
 	Process int64 // the pid of its thread group
 	Name    string
+	// The first thread of a process may have the pid of the process that began it, and how it ended in words.
+	Parent int64
+	Ending string
 }
 
 // Title returns the thread's name, or its pid if it has none.
@@ -29,6 +34,16 @@ func (t Thread) Caption() string {
 		return t.Title()
 	}
 	return fmt.Sprintf("%s (pid %d)", t.Name, t.PID)
+}
+
+var idleTask = regexp.MustCompile(`(?i)^(cpu\d+ |prv|_*|t|rt_thread_)idle([ _]?(task|thread|entry|loop))*[ _]?\d*$`)
+
+// IsIdle reports whether a thread of a whole machine is one that its kernel runs when there is nothing to do.
+func (t Thread) IsIdle() bool {
+	if t.PID == 0 && strings.HasPrefix(t.Name, "swapper") {
+		return true
+	}
+	return idleTask.MatchString(t.Name)
 }
 
 // Leaders returns, for each thread, the one that stands for its process: that
@@ -84,5 +99,6 @@ func UniquePIDs(threads []Thread, lowest, highest int64) []int64 {
 // StackUse is the most stack that a thread has used.
 type StackUse struct {
 	Bytes uint64
+	Size  uint64     // of the whole stack; 0 if unknown
 	Path  []MethodID // the calls that were open then, the outermost first
 }

@@ -39,11 +39,12 @@ const (
 
 // The names of the clocks.
 const (
-	ThreadClock = "thread"
-	WallClock   = "wall"
+	ThreadClock    = "thread"
+	WallClock      = "wall"
+	BothClocksName = "both"
 )
 
-// ClockKey is where a file with room for both clocks names the only one that was measured.
+// ClockKey is where a file names the clocks that it has, if they are not the usual ones of its format.
 const ClockKey = "emutrace-clock"
 
 // Timing describes a stream's clocks. A source sets End last, and the rest
@@ -55,9 +56,17 @@ type Timing struct {
 	Start, End uint64    // wall times
 	// LeastEnd is a wall time that End is known to reach.
 	LeastEnd uint64
+	// Resolution is the length of the ticks to which a stored trace's times were rounded, or 0 if they are exact.
+	Resolution uint64
+	// IsSummed means that the stream has each path of calls in turn, so that its order means nothing.
+	IsSummed bool
+	// Sample says what one stands for, if the unit is samples and that is known.
+	Sample string
 	// SideBySide means that cores run threads at the same wall time. A source may set it as late as the
 	// second core's first event, so an output must not look before it is closed.
 	SideBySide bool
+	// LoadPercent is how much of the whole run firmware was not idle, or 0 if unknown. It is set as the stream closes.
+	LoadPercent float64
 }
 
 // HasDate reports whether Date is a real date, and not unset or counted from a boot.
@@ -85,18 +94,37 @@ func (r Rate) Ticks(cycles uint64) uint64 {
 	return ticks
 }
 
-// Nanoseconds returns the rate whose tick is a nanosecond. If the unit needs a
-// clock rate and that is 0, a tick is the unit itself, and isReal is false.
-func (t *Timing) Nanoseconds(megahertz float64) (rate Rate, isReal bool) {
-	switch {
-	case t.Unit == Microseconds:
-		return Rate{1, 1000}, true
-	case t.Unit == Nanoseconds:
-		return Rate{1, 1}, true
-	case megahertz == 0:
-		return Rate{1, 1}, false
+// Round is Ticks for the nearest whole number.
+func (r Rate) Round(cycles uint64) uint64 {
+	ticks := r.Ticks(cycles)
+	// The product may wrap, but what is left over does not.
+	if left := cycles*r.Per - ticks*r.Cycles; left >= r.Cycles-left && ticks < math.MaxUint64 {
+		ticks++
 	}
-	rate = MicrosecondsAt(megahertz)
-	rate.Per *= 1000
-	return rate, true
+	return ticks
+}
+
+// Scale turns a stream's ticks into the unit that an output shows. All sums are made before it applies.
+type Scale struct {
+	Rate
+	Unit Unit
+}
+
+// Microseconds returns the scale that gives cycles or instructions as microseconds at a clock rate.
+// If that is 0, or the unit is another, the scale changes nothing.
+func (u Unit) Microseconds(megahertz float64) Scale {
+	if megahertz == 0 || !u.IsWork() {
+		return Scale{Rate{1, 1}, u}
+	}
+	return Scale{MicrosecondsAt(megahertz), Microseconds}
+}
+
+// Nanoseconds is [Unit.Microseconds] for nanoseconds, into which it also turns microseconds.
+func (u Unit) Nanoseconds(megahertz float64) Scale {
+	scale := u.Microseconds(megahertz)
+	if scale.Unit == Microseconds {
+		scale.Per *= 1000
+		scale.Unit = Nanoseconds
+	}
+	return scale
 }

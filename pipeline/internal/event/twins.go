@@ -1,6 +1,7 @@
 package event
 
-// Twins joins the methods that differ only in whether they begin an interrupt. Its zero value is empty.
+// Twins joins the methods that differ only in whether they begin an interrupt, or in how many calls they stand for. Its
+// zero value is empty.
 type Twins struct {
 	joined []MethodID // by method, one more than the id that stands for it
 	// first is made at the first interrupt, as most streams have none.
@@ -17,7 +18,8 @@ func (t *Twins) Join(table *Table, id MethodID) MethodID {
 
 func (t *Twins) learn(table *Table, id MethodID) {
 	m := *table.Method(id)
-	if t.first == nil && m.Interrupt {
+	m.MoreCalls = 0
+	if t.first == nil && (m.Interrupt || table.IsSummed) {
 		t.first = map[Method]MethodID{}
 		for earlier, joined := range t.joined {
 			if joined != 0 {
@@ -28,7 +30,9 @@ func (t *Twins) learn(table *Table, id MethodID) {
 	twin := m
 	twin.Interrupt = !m.Interrupt
 	first, hasTwin := t.first[twin]
-	if !hasTwin {
+	if same, isKnown := t.first[m]; isKnown && table.IsSummed {
+		first = same
+	} else if !hasTwin {
 		first = id
 	}
 	if t.first != nil {

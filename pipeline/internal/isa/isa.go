@@ -1,5 +1,5 @@
 // Package isa reads a block of machine code, and says how long it is and how it ends.
-// It has one file for each instruction set, and knows nothing of operating systems.
+// It has one file for each instruction set, and knows next to nothing of operating systems.
 package isa
 
 import (
@@ -49,6 +49,15 @@ type Block struct {
 // NewBlock returns a block of a size in bytes.
 func NewBlock(address uint64, size int, ending Ending) Block {
 	return Block{Address: address, link: int32(size), size: uint16(size), Ending: ending}
+}
+
+// Holds reports whether one of the block's instructions is at an address.
+func (b Block) Holds(address uint64) bool { return address >= b.Address && address < b.End() }
+
+// ReturningTo returns the block with another address for its call to return to.
+func (b Block) ReturningTo(link uint64) Block {
+	b.link = int32(link - b.Address)
+	return b
 }
 
 // End returns the address after the block's last instruction.
@@ -152,6 +161,18 @@ func Sizes(in Set, code []byte) iter.Seq[int] {
 			rest = rest[size:]
 		}
 	}
+}
+
+// WholeInstructions drops one at the end that is cut short, as when QEMU has begun to read it at the end of a page.
+func WholeInstructions(in Set, code []byte) []byte {
+	for at := 0; at < len(code); {
+		_, size := sets[in].next(code[at:])
+		if at+size > len(code) && at > 0 {
+			return code[:at]
+		}
+		at += size
+	}
+	return code
 }
 
 // values yields each instruction as a set's describe function takes it.

@@ -18,21 +18,22 @@ type Linkage struct {
 	Addresses []uint64
 }
 
-// Linkage describes the block that was decoded last.
-func (d *Decoder) Linkage(in Set, c *Code) Linkage {
+// Linkage describes the block whose bytes begin at an address.
+func (d *Decoder) Linkage(in Set, address uint64, code []byte) Linkage {
+	d.words = slices.AppendSeq(d.words[:0], values(in, code))
 	l := Linkage{Slot: NoAddress}
 	if len(d.words) == 0 {
 		return l
 	}
 	switch in {
 	case ARM:
-		l.readARM(c.Address, d.words)
+		l.readARM(address, d.words)
 	case AArch64:
-		l.readAArch64(c.Address, d.words)
+		l.readAArch64(address, d.words)
 	case RISCV64, RISCV32:
-		l.readRISCV(c.Address, d.words)
+		l.readRISCV(address, d.words)
 	case X86:
-		l.readX86(c.Address, d.bytes, d.words)
+		l.readX86(address, code, d.words)
 	case Thumb: // its calls go through ARM entries
 	}
 	return l

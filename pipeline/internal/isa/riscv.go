@@ -36,12 +36,14 @@ func describeRISCV64(_ *Decoder, c *Code, code []uint32) {
 	case w&0x707f == 0x67: // jalr
 		c.Ending = registerJump(rd, w>>15&0x1f)
 		c.farTarget(code)
+		c.doubtAlternateLink(w>>15&0x1f, code)
 	case w&0xe003 == 0xa001: // c.j
 		c.goTo(Branch, at, compressedJump(w))
 	case w&0xc003 == 0xc001: // c.beqz, c.bnez
 		c.branchIf(true, at, signed(w>>4&0x100|w>>7&0x18|w<<1&0xc0|w>>2&6|w<<3&0x20, 9))
 	case w&0xe07f == 0x8002 && rd != 0: // c.jr, c.jalr
 		c.Ending = registerJump(w>>12&1, rd)
+		c.doubtAlternateLink(rd, code)
 	case w&0xe003 == 0xa002:
 		// Zcmp and Zcmt reuse the encodings of c.fsdsp, and the bytes do not say which the processor has. A store
 		// does not end a block, so here it is taken for the jump. A page end can also close a block after a
@@ -73,6 +75,21 @@ func (c *Code) farTarget(code []uint32) {
 	auipc, jalr := code[len(code)-2], code[len(code)-1]
 	if register := jalr >> 15 & 0x1f; register != 0 && auipc&0xfff == register<<7|0x17 {
 		c.goTo(c.Ending, c.End()-8, (signed(auipc&^0xfff, 32)+signed(jalr>>20, 12))&^1)
+	}
+}
+
+// doubtAlternateLink takes a closing "jr t0" for a jump if the block has computed t0 from an address, and not loaded it.
+func (c *Code) doubtAlternateLink(through uint32, code []uint32) {
+	const t0, auipc, load = 5, 0x17, 0x03
+	isComputed := false
+	for _, w := range code[:len(code)-1] {
+		isLoad := w&0x7f == load || w&0xc003 == 0x4002
+		if w>>7&0x1f == t0 && (isLoad || w&0x7f == auipc) {
+			isComputed = !isLoad
+		}
+	}
+	if c.Ending == Return && through == t0 && isComputed {
+		c.Ending = Jump
 	}
 }
 

@@ -35,9 +35,13 @@ func (e *StackEffect) write(fromItself bool) {
 
 // StackEffectOf reads a block's effect. It knows nothing of x86-64.
 func StackEffectOf(in Set, code []byte) StackEffect {
-	e := StackEffect{Known: in != X86}
+	if in == X86 {
+		return stackEffectOfX86(code)
+	}
+	e := StackEffect{Known: true}
+	var numbers constants
 	underIT := 0
-	var copies uint32
+	var copies, last uint32
 	for w := range values(in, code) {
 		before := e.Change
 		isConditional := underIT > 0
@@ -53,9 +57,18 @@ func StackEffectOf(in Set, code []byte) StackEffect {
 			e.readThumb(w, copies)
 			copies = copiesAfter(w, copies)
 		case AArch64:
-			e.readAArch64(w)
+			if change, moves := numbers.readAArch64(w); moves {
+				e.move(int64(change))
+			} else {
+				e.readAArch64(w)
+			}
 		case RISCV32, RISCV64:
-			e.readRISCV(w)
+			if change, moves := numbers.readRISCV(w); moves {
+				e.move(int64(change))
+			} else if !setsUpperSP(last) {
+				e.readRISCV(w)
+			}
+			last = w
 		}
 		e.Known = e.Known && (!isConditional || e.Change == before)
 	}
@@ -111,6 +124,8 @@ func (e *StackEffect) readThumb(w, copies uint32) {
 		return
 	}
 	switch {
+	case w&0xff07 == 0x4704: // bxns and blxns, which may change to the other state's stack
+		e.write(true)
 	case w&0xf600 == 0xb400: // push, pop
 		e.moveBy(listBytes(w&0x1ff), w&0x800)
 	case w&0xff00 == 0xb000: // add, sub
@@ -179,6 +194,9 @@ func (e *StackEffect) readAArch64(w uint32) {
 	}
 }
 
+// setsUpperSP is true of lui and auipc, after which an addi is the rest of an address and makes no frame.
+func setsUpperSP(w uint32) bool { return w&0xfdf == 0x117 }
+
 func (e *StackEffect) readRISCV(w uint32) {
 	const sp = 2
 	const load, immediate, upperPC, register, upper, system = 0x03, 0x13, 0x17, 0x33, 0x37, 0x73
@@ -206,15 +224,17 @@ func (e *StackEffect) readRISCV(w uint32) {
 
 // SetsPageTable reports whether a block writes the register that points at a process's page table.
 func SetsPageTable(in Set, code []byte) bool {
-	for w := range values(in, code) {
-		switch {
-		case in == AArch64 && w&^0x1f == 0xd5182000, // msr ttbr0_el1
-			in == ARM && w&0x0fff0fff == 0x0e020f10,                                           // mcr to TTBR0
-			(in == RISCV32 || in == RISCV64) && w&0xfff0707f == 0x18001073 && w>>15&0x1f != 0: // csrw satp
-			return true
+	return hasAny(in, code, func(w uint32) bool {
+		switch in {
+		case AArch64:
+			return w&^0x1f == 0xd5182000 // msr ttbr0_el1
+		case ARM:
+			return w&0x0fff0fff == 0x0e020f10 // mcr to TTBR0
+		case RISCV32, RISCV64:
+			return w&0xfff0707f == 0x18001073 && w>>15&0x1f != 0 // csrw satp
 		}
-	}
-	return false
+		return false
+	})
 }
 
 // StackAccess returns the offset from the stack pointer at which a RISC-V instruction loads or stores a word.

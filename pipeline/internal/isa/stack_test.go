@@ -27,9 +27,28 @@ func TestStackEffects(t *testing.T) {
 		"c.addi and addi":         {RISCV32, []uint32{0x1141, 0xc0010113}, moves(-1040, -1040)},
 		"c.addi16sp":              {RISCV64, []uint32{0x7119}, moves(-128, -128)},
 		"sub sp, sp, t1":          {RISCV32, []uint32{0x40610133}, StackEffect{}},
+		"large frame on AArch64":  {AArch64, []uint32{0xd290000c, 0xcb2c63ff}, moves(-32768, -32768)},
+		"large frame on RISC-V":   {RISCV64, []uint32{0xffff02b7, 0x00510133}, moves(-65536, -65536)},
 		"pushes on another stack": {RISCV32, []uint32{0x812a, 0x1141}, StackEffect{Change: -16, Replaces: true}},
 	} {
 		if got := StackEffectOf(c.set, bytesOf(c.set, c.code...)); got != c.want {
+			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
+		}
+	}
+}
+
+func TestStackEffectsOnX86(t *testing.T) {
+	for name, c := range map[string]struct {
+		code string
+		want StackEffect
+	}{
+		"push rbp; sub rsp, 0x800": {"\x55\x48\x81\xec\x00\x08\x00\x00", StackEffect{Change: -0x808, Lowest: -0x808}},
+		"mov rsp, [rdi]":           {"\x48\x8b\x27", StackEffect{Replaces: true}},
+		"mov rsp, rax":             {"\x48\x89\xc4", StackEffect{Replaces: true}},
+		"mov r12, rax":             {"\x49\x89\xc4", StackEffect{}},
+		"lea rsp, [rsp+8]":         {"\x48\x8d\x64\x24\x08", StackEffect{}},
+	} {
+		if got := StackEffectOf(X86, []byte(c.code)); got != c.want {
 			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
 		}
 	}

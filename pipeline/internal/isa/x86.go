@@ -18,6 +18,8 @@ func describeX86(d *Decoder, c *Code, sizes []uint32) {
 		c.branchIf(true, c.End(), x.immediate)
 	case op == 0xc2, op == 0xc3, op == 0xca, op == 0xcb: // ret, near and far
 		c.Ending = Return
+	case op == 0xcf, op == map0F<<8|0x07, op == map0F<<8|0x35: // iret, sysret, sysexit
+		c.Ending = ExceptionReturn
 	case op == 0xff && x.reg()&^1 == 2: // call through a register or memory
 		c.Ending = Call
 	case op == 0xff && x.reg()&^1 == 4: // jmp through a register or memory

@@ -83,3 +83,10 @@ func TestX86SystemCallNumbers(t *testing.T) {
 		}
 	}
 }
+
+func TestAnInstructionThatCrossesAPageIsNoPartOfTheBlockBefore(t *testing.T) {
+	const nop, startOfMove = "\x90", "\x48\x8b"
+	if got := WholeInstructions(X86, []byte(nop+startOfMove)); string(got) != nop {
+		t.Errorf("got % x", got)
+	}
+}

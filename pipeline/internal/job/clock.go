@@ -7,21 +7,20 @@ import (
 	"math"
 	"time"
 
+	"emutrace/pipeline/option"
+
 	"emutrace/pipeline/internal/event"
-	"emutrace/pipeline/internal/shape"
+	"emutrace/pipeline/internal/filter"
 )
 
-// onClock returns sink behind the filters that choose the clock, and that refuse one which the trace lacks.
-func (j *Job) onClock(sink event.Sink) event.Sink {
-	if j.Table.SumsWall {
-		sink = shape.WallTime{Sink: sink}
-	}
-	return &shape.Prelude{Sink: sink, Begin: func() error {
-		j.emulated = j.Kind.HasInstructions || j.Table.Unit.IsWork()
+// checkClock returns sink behind the filter that refuses a clock which the trace lacks.
+func (j *Job) checkClock(sink event.Sink) event.Sink {
+	return &filter.Prelude{Sink: sink, Begin: func() error {
+		j.emulated = j.Kind.HasInstructions() || j.Table.Unit.IsWork()
 		switch {
-		case j.Settings.WallClock && j.Table.Clocks == event.ThreadOnly:
+		case j.Settings.Clock == option.WallClock && j.Table.Clocks == event.ThreadOnly:
 			return errors.New("it has no wall clock, only thread time; leave out --clock wall")
-		case j.Settings.ThreadClock && j.Table.Clocks == event.WallOnly:
+		case j.Settings.Clock == option.ThreadClock && j.Table.Clocks == event.WallOnly:
 			return errors.New("it has only a wall clock; leave out --clock thread")
 		}
 		return nil
@@ -46,23 +45,23 @@ func (j *Job) Waited() uint64 {
 }
 
 // ticks returns a flag's time in the table's unit.
-func (v View) ticks(table *event.Table, flag string, ticks uint64, length time.Duration) (uint64, error) {
+func (s Settings) ticks(table *event.Table, flag string, ticks uint64, length time.Duration) (uint64, error) {
 	if length == 0 {
 		return ticks, nil
 	}
-	rate, isReal := table.Nanoseconds(v.megahertz)
-	if !isReal {
+	rate := table.Unit.Nanoseconds(s.CPUMHz)
+	if !rate.Unit.IsTime() {
 		return 0, fmt.Errorf("it counts %s, not the real time of %s %v; give a number of %[1]s, "+
 			"or a clock rate to a command that takes --cpu-mhz", table.Unit, flag, length)
 	}
 	return event.Rate{Cycles: rate.Per, Per: rate.Cycles}.Ticks(uint64(length)), nil
 }
 
-func (v View) window(sink event.Sink, table *event.Table) event.Sink {
-	window := shape.NewWindow(sink, table, v.From, cmp.Or(v.To, math.MaxUint64))
-	return &shape.Prelude{Sink: window, Begin: func() error {
-		from, fromErr := v.ticks(table, "--from", v.From, v.FromTime)
-		to, toErr := v.ticks(table, "--to", cmp.Or(v.To, math.MaxUint64), v.ToTime)
+func (s Settings) window(sink event.Sink, table *event.Table) event.Sink {
+	window := filter.NewWindow(sink, table, s.From, cmp.Or(s.To, math.MaxUint64))
+	return &filter.Prelude{Sink: window, Begin: func() error {
+		from, fromErr := s.ticks(table, "--from", s.From, s.FromTime)
+		to, toErr := s.ticks(table, "--to", cmp.Or(s.To, math.MaxUint64), s.ToTime)
 		if err := cmp.Or(fromErr, toErr); err != nil {
 			return err
 		}
@@ -74,11 +73,11 @@ func (v View) window(sink event.Sink, table *event.Table) event.Sink {
 	}}
 }
 
-func (v View) dropBrief(sink event.Sink, table *event.Table) event.Sink {
-	filter := shape.NewDropBrief(sink, v.MinDuration)
-	return &shape.Prelude{Sink: filter, Begin: func() error {
-		shortest, err := v.ticks(table, "--min-duration", v.MinDuration, v.MinTime)
-		filter.SetShortest(shortest)
+func (s Settings) dropBrief(sink event.Sink, table *event.Table) event.Sink {
+	drop := filter.NewDropBrief(sink, s.MinDuration)
+	return &filter.Prelude{Sink: drop, Begin: func() error {
+		shortest, err := s.ticks(table, "--min-duration", s.MinDuration, s.MinTime)
+		drop.SetShortest(shortest)
 		return err
 	}}
 }

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -100,3 +101,11 @@ type faultError struct{ err, fault error }
 
 func (e *faultError) Error() string   { return e.err.Error() }
 func (e *faultError) Unwrap() []error { return []error{e.fault, e.err} }
+
+// Join is [errors.Join] for two errors that are told in one line.
+func Join(first, second error) error {
+	if first == nil || second == nil {
+		return cmp.Or(first, second)
+	}
+	return fmt.Errorf("%w; %w", first, second)
+}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"emutrace/pipeline/internal/archive"
+	"emutrace/symbols/text"
 )
 
 // foreignFiles are what people mistake for a trace that we can read.
@@ -26,6 +27,15 @@ var foreignFiles = []struct {
 		"a gem5 Exec trace, which has no encodings; on Arm, set the CPU's tracer to TarmacTracer()", true,
 	},
 	{
+		hasLine(`^(gem5 (Simulator System|version )|---------- Begin Simulation Statistics)|` +
+			`^ *\d+: (global|(system|board)\.[\w.\[\]]+): `),
+		"a gem5 log, with no instructions that can be read; on Arm, set the CPU's tracer to TarmacTracer()", true,
+	},
+	{
+		hasLine(`^\[\d+\] \[V?[MSUH]S?\]: 0x[[:xdigit:]]+ \(0x[[:xdigit:]]+\)|^mem\[X,0[xb][[:xdigit:]]+\] -> `),
+		"a Sail log, which cannot be read; run the program in Spike with -l --log-commits", true,
+	},
+	{
 		hasLine(`\(0x[0-9a-f]+\) DASM\(`),
 		"a CVA6 .dasm trace, which cannot be read; run the program in Spike with -l --log-commits", true,
 	},
@@ -34,8 +44,12 @@ var foreignFiles = []struct {
 		"a CVA6 trace_hart log, which cannot be read; run the program in Spike with -l --log-commits", true,
 	},
 	{
-		hasLine(`^\x{feff}?pc,instr,gpr,csr,binary,mode,`),
+		hasLine(`^pc,instr,gpr,csr,binary,mode,`),
 		"a riscv-dv CSV file; give the log of Spike or Ibex that it was made from", true,
+	},
+	{
+		hasLine(`\A *1 .*\n *2( .*)?\n *3( .*)?\n`),
+		`a text with a number before each line; sed -E 's/^ *[0-9]+ ?//' removes them`, false,
 	},
 	{isSystrace, "a systrace capture; Perfetto opens it", true},
 	{isPerfetto, "a Perfetto trace; Perfetto and Android Studio open it", true},
@@ -58,7 +72,10 @@ func startsWith(magics ...string) func([]byte) bool {
 	}
 }
 
-func hasLine(pattern string) func([]byte) bool { return regexp.MustCompile("(?m)" + pattern).Match }
+func hasLine(pattern string) func([]byte) bool {
+	line := regexp.MustCompile("(?m)" + pattern)
+	return func(head []byte) bool { return line.Match(text.Start(head)) }
+}
 
 func isSystrace(head []byte) bool {
 	return bytes.Contains(head, []byte("# tracer: ")) ||
@@ -88,7 +105,7 @@ func errForeign(head []byte) error {
 			return errors.New("it is " + foreign.what)
 		}
 	}
-	return fmt.Errorf("it is not a recording, an archive, a .trace or hprof file, a QEMU or event log, "+
+	return fmt.Errorf("it is not a recording, an archive, a .trace, hprof or pprof file, a QEMU or event log, "+
 		"or the trace of a simulator (Tarmac, Spike, Ibex or Renode); it starts with %.24q", head)
 }
 

@@ -4,67 +4,66 @@
 package job
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"strings"
 
+	"emutrace/pipeline/option"
+
+	"emutrace/pipeline/internal/execution"
+
 	"emutrace/pipeline/internal/event"
-	"emutrace/pipeline/internal/naming"
+	"emutrace/pipeline/internal/filter"
+	"emutrace/pipeline/internal/input"
 	"emutrace/pipeline/internal/profile"
-	"emutrace/pipeline/internal/shape"
-	"emutrace/pipeline/internal/source"
+	"emutrace/pipeline/internal/symbolize"
 )
 
 // Settings say how a trace is read. They have been checked, and their defaults are filled in.
 type Settings struct {
-	View
+	option.Options
 	Kinds   Kinds
-	Symbols naming.Sources
-	Sharing naming.Sharing
-
-	SourceDirs        []string // where sources that were built elsewhere are now
-	Member            string
-	Lines             bool // the sink wants Run events
-	Salvage           bool
-	CountInstructions bool
-	WallClock         bool // wall time was asked for
-	ThreadClock       bool // thread time was asked for, and is not just the default
-	CPUMHz            float64
-	SpoolDir          string // the system's temporary directory if empty
-	SampleInterval    uint64
-	Depth             int
-
-	Stdin    io.Reader
-	Stdout   io.Writer
-	Progress func(done float64)
+	Sharing symbolize.Sharing
+	Lines   bool // the sink wants Run events
+	// FocusMayMiss is for a comparison that says itself which function is missing.
+	FocusMayMiss bool
 }
 
 // Job is one opened trace, with its symbols.
 type Job struct {
-	*source.Input
+	*input.Input
 	Name     string // what messages call it
-	Kind     *source.Kind
-	Source   source.Source
+	Kind     *input.Kind
+	Source   input.Source
 	Settings Settings
+	// Loss is the limit or the damage at which a live run lost some of its calls. The rest is written all the same.
+	Loss error
 
-	tally      shape.Tally // of the last stream
-	emulated   bool        // its times were not measured on a device
-	bothClocks bool        // the sink gets them as they are
+	tally    filter.Tally // of the last stream
+	copies   []execution.Sink
+	rescue   *rescue        // its run is the last of the copies; nil if there is none
+	lender   profile.Lender // of the stream that is being read, or nil
+	emulated bool           // its times were not measured on a device
 }
 
 // New returns a job for a source of a known kind. Of in, it needs only the Library, and
-// the Trace and Container if the source is stored. It fills in the rest.
-func New(name string, kind *source.Kind, in source.Input, s Settings) *Job {
-	in.Table = new(event.Table)
+// the Trace and Container if the source is stored. It fills in the rest that is not set.
+func New(name string, kind *input.Kind, in input.Input, s Settings) *Job {
+	in.Table = cmp.Or(in.Table, new(event.Table))
 	in.Symbols = s.Symbols
 	in.Salvage = s.Salvage
-	in.CountInstructions = s.CountInstructions
-	in.NoNative, in.NoJava = s.skipsNative(), s.NoJava
+	in.SpoolDir = s.SpoolDir
+	in.CountInstructions = s.Ticks == option.InstructionTicks
+	in.NoNative, in.NoJava = s.skipsNative(), s.noJava()
 	in.Progress = s.Progress
-	return &Job{Input: &in, Name: name, Kind: kind, Source: kind.Open(&in), Settings: s}
+	j := &Job{Input: &in, Name: name, Kind: kind, Settings: s}
+	j.Source = rebuilder{j}
+	if kind.Open != nil {
+		j.Source = kind.Open(&in)
+	}
+	return j
 }
 
 // Close releases the input and the symbols.
@@ -75,104 +74,27 @@ func (j *Job) Close() {
 	j.Library.Close()
 }
 
-// ErrNoCalls is wrapped by the error for a trace that is sound but empty.
-var ErrNoCalls = errors.New("it holds no calls")
-
 // NoTimeline is the error for asking of samples what only a timeline has.
 func NoTimeline(asker string) error {
-	return fmt.Errorf("hprof holds samples, not the timeline that %s needs; "+
-		"samples can become a report, html, pprof, folded or speedscope", asker)
+	return fmt.Errorf("it holds samples or sums, not the timeline that %s needs; "+
+		"those can become a report, html, pprof, folded or speedscope", asker)
 }
 
-// Stream runs the source through the view's filters into sink. If the clock rate
-// is not 0, the sink gets microseconds.
-func (j *Job) Stream(ctx context.Context, sink event.Sink, megahertz float64) error {
-	view := j.Settings.View
-	if j.Kind.Sampled && (view.hasWindow() || view.dropsBrief()) {
-		return j.Blame(NoTimeline("--from, --to or --min-duration"))
-	}
-	j.Table.WantsRuns = (j.Settings.Lines || view.Inlines) && j.Kind.HasInstructions && !view.NoNative
-	if j.Settings.Lines {
-		j.Library.NameSources()
-	}
-	view.megahertz = j.Settings.CPUMHz
-	j.Table.SumsWall = j.Settings.WallClock && !j.bothClocks
-	j.tally = shape.Tally{Next: sink, Table: j.Table}
-	// A sink that sums the stream has all that the tally needs, but for a sampled one's calls.
-	counted := event.Sink(&j.tally)
-	summing, isSummed := sink.(interface{ Summed() *profile.Builder })
-	isSummed = isSummed && !j.Kind.Sampled
-	if isSummed {
-		counted = sink
-	}
-	err := event.Pipe(ctx, func(ctx context.Context, pipe event.Sink) error {
-		if megahertz != 0 {
-			pipe = &shape.Microseconds{Next: pipe, Table: j.Table, Rate: event.MicrosecondsAt(megahertz)}
-		}
-		if j.CountInstructions {
-			pipe = instructionsOnly{pipe, j.Table}
-		}
-		filtered, err := view.Filters(j.Table, pipe, !j.Kind.ChoosesFrames)
-		if err != nil {
-			return err
-		}
-		filtered = j.onClock(filtered)
-		// It comes first, so that the other filters see its frames.
-		if view.Inlines && j.Table.WantsRuns {
-			filtered = shape.NewInline(filtered, j.Table, j.Settings.Lines)
-		}
-		return j.BlameRead(j.Source.Read(ctx, filtered))
-	}, counted)
-	if err == nil && isSummed {
-		j.tally.AddProfile(summing.Summed())
-	}
-	if err == nil && view.Inlines {
-		j.warnIfNoInlines()
-	}
-	switch {
-	case err != nil || j.tally.Calls > 0:
-		return err
-	case view.Narrows():
-		return j.Blame(errors.New("no calls are left after the filters; " +
-			"'emutrace info' shows its threads and its length"))
-	}
-	return j.Blame(ErrNoCalls)
-}
-
-func (j *Job) warnIfNoInlines() {
-	if !j.Kind.HasInstructions {
-		j.Table.Warn("--inlines adds nothing, as this input does not say which instructions ran; " +
-			"give the flag when recording, or to the conversion of a log")
-	} else if err := j.Library.WhyNoLines(); err != nil && j.Table.WantsRuns {
-		j.Table.Warn("--inlines adds nothing: " + err.Error())
-	}
-}
-
-// instructionsOnly refuses the stream of a source that could not count instructions.
-type instructionsOnly struct {
-	event.Sink
-	table *event.Table
-}
-
-func (s instructionsOnly) Write(batch []event.Event) error {
-	if unit := s.table.Unit; unit != event.Instructions {
-		return fmt.Errorf("it counts %s and does not list its instructions; leave out --ticks instructions", unit)
-	}
-	return s.Sink.Write(batch)
-}
-
-// Profile sums the job's stream.
+// Profile sums the job's stream, in its own ticks.
 func (j *Job) Profile(ctx context.Context) (*profile.Profile, error) {
 	builder := profile.NewBuilder(j.Table)
-	return &builder.Profile, j.Stream(ctx, builder, j.Settings.CPUMHz)
+	return &builder.Profile, j.Stream(ctx, profile.Lending{Builder: builder})
 }
+
+// Scale returns how the last stream's ticks are written, by an output that has no finer unit than microseconds.
+func (j *Job) Scale() event.Scale { return j.Table.Unit.Microseconds(j.Settings.CPUMHz) }
 
 // Sampling returns sink behind the filter that takes samples, unless the source has its own.
 func (j *Job) Sampling(sink event.Sink) event.Sink {
 	if j.Kind.Sampled {
 		return sink
 	}
-	return &shape.Sample{Next: sink, Interval: j.Settings.SampleInterval}
+	return &filter.Sample{Next: sink, Table: j.Table, Interval: j.Settings.SampleInterval, Megahertz: j.Settings.CPUMHz}
 }
 
 // WarnIfUnsampled warns if [Job.Sampling] took no sample.

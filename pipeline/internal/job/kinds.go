@@ -4,29 +4,42 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"emutrace/pipeline/internal/archive"
-	"emutrace/pipeline/internal/source"
+	"emutrace/pipeline/internal/input"
+	"emutrace/symbols/text"
 )
 
 // Kinds is the table of all that can be read from a stored input.
 type Kinds struct {
-	Folder *source.Kind   // of a trace that is several streams
-	Files  []*source.Kind // the first that recognises a file has it
+	Folder *input.Kind   // of a trace that is several streams
+	Files  []*input.Kind // the first that recognises a file has it
 }
 
 // Of returns the kind of the file that starts with head, or nil.
-func (k Kinds) Of(head []byte) *source.Kind {
-	for _, kind := range k.Files {
-		if kind.Recognize(head) {
-			return kind
-		}
-	}
-	return nil
+func (k Kinds) Of(head []byte) *input.Kind {
+	kind, _ := k.recognize(head)
+	return kind
 }
 
-// identify returns a trace's kind, and fills in its Head.
-func (k Kinds) identify(trace *archive.Trace) (*source.Kind, error) {
+// recognize also returns the start in the form in which the kind has looked at it.
+func (k Kinds) recognize(head []byte) (*input.Kind, []byte) {
+	asText := sync.OnceValue(func() []byte { return text.Start(head) })
+	for _, kind := range k.Files {
+		start := head
+		if kind.IsText {
+			start = asText()
+		}
+		if kind.Recognize(start) {
+			return kind, start
+		}
+	}
+	return nil, nil
+}
+
+// Identify returns a trace's kind, and fills in its Head.
+func (k Kinds) Identify(trace *archive.Trace) (*input.Kind, error) {
 	if trace.File == nil {
 		return k.Folder, nil
 	}
@@ -46,8 +59,8 @@ func (k Kinds) identify(trace *archive.Trace) (*source.Kind, error) {
 
 // IsTrace picks traces out of the files in directories and archives.
 func (k Kinds) IsTrace(head []byte) bool {
-	kind := k.Of(head)
-	return kind != nil && (kind.IsSure == nil || kind.IsSure(head))
+	kind, start := k.recognize(head)
+	return kind != nil && (kind.IsSure == nil || kind.IsSure(start))
 }
 
 // ComesClose reports whether a user would take a file for a trace, whether or not it is one.

@@ -10,10 +10,11 @@ import (
 	"path/filepath"
 	"slices"
 
+	"emutrace/pipeline/internal/symbolize"
+
 	"golang.org/x/term"
 
 	"emutrace/pipeline/internal/archive"
-	"emutrace/pipeline/internal/naming"
 	"emutrace/pipeline/internal/spool"
 )
 
@@ -39,28 +40,45 @@ func (s Settings) Output(path string) Output {
 // openFile is a stream that may be a file, as standard input and output may.
 type openFile interface{ Stat() (fs.FileInfo, error) }
 
-// Prepare notes the files that a job on input will read, checks the output, and chooses the spool's directory.
-func (s *Settings) Prepare(input string, out Output) error {
-	out.read.Add(SymbolFiles(s.Symbols)...)
+// Prepare notes the files that a job on input will read, checks the outputs, and chooses the spool's directory.
+func (s *Settings) Prepare(input string, outputs ...Output) error {
+	read := s.Sharing.Read
+	read.Add(symbolize.Paths(s.Symbols)...)
 	if input != Stdio {
-		out.read.Add(InputFiles(input)...)
+		read.Add(InputFiles(input)...)
 	} else if file, ok := s.Stdin.(openFile); ok {
 		if info, err := file.Stat(); err == nil {
-			out.read.AddInfo(info)
+			read.AddInfo(info)
 		}
 	}
-	s.SpoolDir = cmp.Or(s.SpoolDir, out.SpoolDir())
-	return out.Check()
+	s.SpoolDir = cmp.Or(s.SpoolDir, outputs[0].SpoolDir())
+	for i, out := range outputs {
+		if err := out.Check(); err != nil {
+			return err
+		}
+		if slices.ContainsFunc(outputs[:i], out.isSameFile) {
+			return Usagef("%s is given as an output twice", out.Path)
+		}
+	}
+	return nil
 }
 
-// SymbolFiles lists the paths that symbols come from. Some may be "".
-func SymbolFiles(s naming.Sources) []string {
-	return slices.Concat(s.Roots, s.ELFFiles(), []string{s.Kernel, s.Dexlist, s.Mapping, s.SymbolMap})
+// isSameFile follows links, as writing does.
+func (out Output) isSameFile(other Output) bool { return resolved(out.Path) == resolved(other.Path) }
+
+func resolved(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	} else if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
+		path = filepath.Join(dir, filepath.Base(path))
+	}
+	absolute, _ := filepath.Abs(path) // without a working directory, nothing can be written
+	return absolute
 }
 
 // Begin is [Settings.Prepare] and then [Open].
-func Begin(ctx context.Context, input string, out Output, s Settings) (*Job, error) {
-	if err := s.Prepare(input, out); err != nil {
+func Begin(ctx context.Context, input string, s Settings, outputs ...Output) (*Job, error) {
+	if err := s.Prepare(input, outputs...); err != nil {
 		return nil, err
 	}
 	return Open(ctx, input, s)

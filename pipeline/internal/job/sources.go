@@ -3,12 +3,12 @@ package job
 import (
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/profile"
-	"emutrace/pipeline/internal/sourcetext"
+	"emutrace/pipeline/internal/symbolize"
 )
 
 // FindSources finds the files that a profile's lines are in.
-func (j *Job) FindSources(p *profile.Profile, totals []profile.LineTotal) *sourcetext.Set {
-	wanted := map[string]sourcetext.Wanted{}
+func (j *Job) FindSources(p *profile.Profile, totals []profile.LineTotal) *symbolize.SourceFiles {
+	wanted := map[string]symbolize.WantedSource{}
 	want := func(line event.Line, in event.MethodID) {
 		file, known := wanted[line.File]
 		if !known {
@@ -28,5 +28,5 @@ func (j *Job) FindSources(p *profile.Profile, totals []profile.LineTotal) *sourc
 			}
 		}
 	}
-	return sourcetext.Find(wanted, j.Settings.SourceDirs, j.Settings.Sharing.Read)
+	return symbolize.FindSources(wanted, j.Settings.SourceDirs, j.Settings.Sharing.Read)
 }

@@ -3,36 +3,23 @@ package job
 import (
 	"cmp"
 	"slices"
-	"time"
+
+	"emutrace/pipeline/option"
 
 	"emutrace/pipeline/internal/event"
-	"emutrace/pipeline/internal/shape"
+	"emutrace/pipeline/internal/filter"
 )
-
-// View says which calls are kept, and how they are shown. The zero View keeps all.
-type View struct {
-	NoNative, NoJava       bool
-	NoKernel, KernelThread bool
-	Inlines                bool
-	Include, Exclude, Lump []string
-	Focus                  []string
-	From, To, MinDuration  uint64
-	// FromTime, ToTime and MinTime stand for those three in real time.
-	FromTime, ToTime, MinTime time.Duration
-
-	megahertz float64 // turns those into cycles
-}
 
 const kernelThread = "thread:(kernel)"
 
 // ParsePatterns parses the values of --include, --exclude or --lump.
-func ParsePatterns(texts []string) ([]*shape.Pattern, error) {
-	patterns := make([]*shape.Pattern, len(texts))
+func ParsePatterns(texts []string) ([]*filter.Pattern, error) {
+	patterns := make([]*filter.Pattern, len(texts))
 	for i, text := range texts {
 		if text == kernelThread { // that thread is made only after selecting
-			text = shape.KernelGroup
+			text = filter.KernelGroup
 		}
-		pattern, err := shape.ParsePattern(text)
+		pattern, err := filter.ParsePattern(text)
 		if err != nil {
 			return nil, &UsageError{err.Error()}
 		}
@@ -42,63 +29,88 @@ func ParsePatterns(texts []string) ([]*shape.Pattern, error) {
 }
 
 // Filters returns sink with the view's filters in front of it, last one first.
-func (v View) Filters(table *event.Table, sink event.Sink, selectsFrames bool) (event.Sink, error) {
-	if v.NoKernel {
-		v.Exclude = append(slices.Clip(v.Exclude), shape.KernelGroup)
+func (s Settings) Filters(table *event.Table, sink event.Sink, selectsFrames bool) (event.Sink, error) {
+	if s.KernelFrames == option.KernelNone {
+		s.Exclude = append(slices.Clip(s.Exclude), filter.KernelGroup)
 	}
-	include, includeErr := ParsePatterns(v.Include)
-	exclude, excludeErr := ParsePatterns(v.Exclude)
-	lumps, lumpErr := ParsePatterns(v.Lump)
-	handlers := shape.NewHandlers(table)
-	if v.usesKernelGroup() {
+	include, includeErr := ParsePatterns(s.Include)
+	exclude, excludeErr := ParsePatterns(s.Exclude)
+	lumps, lumpErr := ParsePatterns(s.Lump)
+	handlers := filter.NewHandlers(table)
+	if s.usesKernelGroup() {
 		sink = handlers.Unmark(sink)
 	}
-	if v.dropsBrief() {
-		sink = v.dropBrief(sink, table)
+	if s.dropsBrief() {
+		sink = s.dropBrief(sink, table)
 	}
-	if v.KernelThread {
-		sink = shape.NewKernelThread(sink, table)
+	if s.KernelFrames == option.KernelThread {
+		sink = filter.NewKernelThread(sink, table)
 	}
 	for _, group := range lumps {
-		sink = &shape.Lump{Next: sink, Table: table, Group: group}
+		sink = &filter.Lump{Next: sink, Table: table, Group: group}
 	}
 	if len(include)+len(exclude) > 0 {
-		isPart := v.hasWindow() || v.hasFocus()
-		sink = &shape.Select{Next: sink, Table: table, Include: include, Exclude: exclude, Windowed: isPart}
+		isPart := s.hasWindow() || s.hasFocus()
+		sink = &filter.Select{Next: sink, Table: table, Include: include, Exclude: exclude, Windowed: isPart}
 	}
-	sourceChose := !selectsFrames && (v.NoJava || v.skipsNative())
-	if (v.NoNative || v.NoJava) && !sourceChose {
-		sink = shape.SelectJava(sink, table, v.NoNative)
+	sourceChose := !selectsFrames && (s.noJava() || s.skipsNative())
+	if (s.noNative() || s.noJava()) && !sourceChose {
+		sink = filter.SelectJava(sink, table, s.noNative())
 	}
-	if v.hasFocus() {
-		sink = shape.NewFocus(sink, table, v.Focus, v.hasWindow())
+	if s.hasFocus() {
+		sink = s.newFocus(sink, table)
 	}
-	if v.usesKernelGroup() {
+	if s.usesKernelGroup() {
 		sink = handlers.Mark(sink)
 	}
 	// The window comes first, as every event of every thread helps to tell who ran at its edges.
-	if v.hasWindow() {
-		sink = v.window(sink, table)
+	if s.hasWindow() {
+		sink = s.window(sink, table)
 	}
 	return sink, cmp.Or(includeErr, excludeErr, lumpErr)
 }
 
-func (v View) usesKernelGroup() bool {
-	patterns := slices.Concat(v.Include, v.Exclude, v.Lump)
-	return v.KernelThread || slices.Contains(patterns, shape.KernelGroup) || slices.Contains(patterns, kernelThread)
+func (s Settings) newFocus(next event.Sink, table *event.Table) *filter.Focus {
+	focus := filter.NewFocus(next, table, s.Focus, s.hasWindow())
+	focus.MayMiss = s.FocusMayMiss
+	return focus
 }
 
-func (v View) hasWindow() bool { return v.From != 0 || v.To != 0 || v.FromTime != 0 || v.ToTime != 0 }
+// atMostFocuses reports whether the view has no filter but a focus.
+func (s Settings) atMostFocuses() bool {
+	s.Focus = nil
+	return s.KeepsOccupants() && !s.Narrows() && !s.Inlines
+}
 
-func (v View) dropsBrief() bool { return v.MinDuration != 0 || v.MinTime != 0 }
+func (s Settings) usesKernelGroup() bool {
+	patterns := slices.Concat(s.Include, s.Exclude, s.Lump)
+	return s.KernelFrames == option.KernelThread || slices.Contains(patterns, filter.KernelGroup) ||
+		slices.Contains(patterns, kernelThread)
+}
 
-func (v View) hasFocus() bool { return len(v.Focus) > 0 }
+func (s Settings) hasWindow() bool {
+	return s.From != 0 || s.To != 0 || s.FromTime != 0 || s.ToTime != 0
+}
+
+func (s Settings) dropsBrief() bool { return s.MinDuration != 0 || s.MinTime != 0 }
+
+func (s Settings) hasFocus() bool { return len(s.Focus) > 0 }
 
 // skipsNative reports whether a source may leave native frames out. A focus may name one.
-func (v View) skipsNative() bool { return v.NoNative && !v.hasFocus() }
+func (s Settings) skipsNative() bool { return s.noNative() && !s.hasFocus() }
 
 // Narrows reports whether the view may leave no calls.
-func (v View) Narrows() bool {
-	return len(v.Include)+len(v.Exclude)+len(v.Focus) > 0 || v.hasWindow() || v.dropsBrief() ||
-		v.NoNative || v.NoJava
+func (s Settings) Narrows() bool {
+	return len(s.Include)+len(s.Exclude)+len(s.Focus) > 0 || s.hasWindow() || s.dropsBrief() ||
+		s.noNative() || s.noJava()
 }
+
+// KeepsOccupants reports whether the view still shows all threads and interrupts that had a processor.
+func (s Settings) KeepsOccupants() bool {
+	return len(s.Include)+len(s.Exclude)+len(s.Lump)+len(s.Focus) == 0 && !s.dropsBrief() && !s.noNative() &&
+		cmp.Or(s.KernelFrames, option.KernelInline) == option.KernelInline
+}
+
+func (s Settings) noNative() bool { return s.Frames == option.JavaFrames }
+
+func (s Settings) noJava() bool { return s.Frames == option.NativeFrames }

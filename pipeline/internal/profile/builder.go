@@ -14,9 +14,11 @@ type Builder struct {
 	// Wall is the wall time that threads have spent inside any call.
 	Wall uint64
 
+	// pools, if not nil, lets threads of one name share their paths once there are very many, as in a whole system.
+	pools   map[string]*pool
 	after   []NodeID // what Follow returns
 	hasRuns bool
-	threads []cursor
+	threads []Cursor
 	// recent is a direct-mapped cache in front of nodeOf.
 	recent  [1 << 16]NodeID
 	nodeOf  map[call]NodeID
@@ -24,20 +26,10 @@ type Builder struct {
 	firstOf map[event.Identity]event.MethodID
 }
 
-type cursor struct {
-	at      NodeID
-	cpu     uint64
-	began   uint64       // the wall time at which its outermost call began
-	running uint32       // the index in runs of the code that it is in, or 0
-	last    event.CodeID // that its innermost call ran
-	callers []caller     // for each open call, if there may be runs
-}
-
-// caller is what a call has interrupted.
-type caller struct {
-	last  event.CodeID
-	site  uint32 // an index in sites, or 0
-	since uint64
+// outerCall is a thread's call that has no caller.
+type outerCall struct {
+	began, ended       uint64 // wall times
+	beganCPU, endedCPU uint64
 }
 
 type call struct {
@@ -45,10 +37,17 @@ type call struct {
 	method event.MethodID
 }
 
+// NewPoolingBuilder returns a Builder for an output that need not tell thousands of threads apart.
+func NewPoolingBuilder(table *event.Table) *Builder {
+	b := NewBuilder(table)
+	b.pools = map[string]*pool{}
+	return b
+}
+
 // NewBuilder returns a Builder with no calls.
 func NewBuilder(table *event.Table) *Builder {
 	return &Builder{
-		Profile: Profile{Table: table, Nodes: []Node{{Method: NoMethod}}},
+		Profile: Profile{Table: table, Nodes: []Node{{Method: NoMethod}}, pooled: map[event.ThreadID]*pool{}},
 		nodeOf:  map[call]NodeID{}, firstOf: map[event.Identity]event.MethodID{},
 	}
 }
@@ -66,9 +65,11 @@ func (b *Builder) Write(batch []event.Event) error {
 func (b *Builder) Follow(batch []event.Event) []NodeID {
 	b.after = slices.Grow(b.after[:0], len(batch))[:len(batch)]
 	for i := 0; i < len(batch); i++ {
-		if b.hasRuns {
+		switch {
+		case b.Table.IsSummed:
+		case b.hasRuns:
 			i += b.addInnerEvents(batch[i:], b.after[i:])
-		} else {
+		default:
 			i += b.addKnownCalls(batch[i:], b.after[i:])
 		}
 		if i < len(batch) {
@@ -124,21 +125,20 @@ func (b *Builder) recentSlot(c call) *NodeID {
 // It returns how many it has taken.
 func (b *Builder) addInnerEvents(events []event.Event, after []NodeID) (taken int) {
 	thread := events[0].Thread
-	t := event.At(&b.threads, thread)
-	for ; taken < len(events) && events[taken].Thread == thread && len(t.callers) > 1; taken++ {
-		e := &events[taken]
-		n := &b.Nodes[t.at]
-		spent := e.CPU - t.cpu
-		n.Self += spent
-		t.cpu = e.CPU
-		if e.Action == event.Enter {
-			t.at = b.nodeFor(call{t.at, b.merge(e.Method)}, thread)
-			b.Nodes[t.at].Calls++
-		} else if e.Action != event.Run {
-			t.at = n.Parent
+	c := event.At(&b.threads, thread)
+	c.builder = b
+	c.Loan = Loan{Thread: thread}
+	for ; taken < len(events) && events[taken].Thread == thread && len(c.callers) > 1; taken++ {
+		switch e := &events[taken]; e.Action {
+		case event.Enter:
+			b.merge(e.Method)
+			c.Enter(e.Method, e.CPU)
+		case event.Run:
+			c.Run(e.Code(), e.CPU)
+		default:
+			c.Exit(e.CPU)
 		}
-		b.addToCode(t, e, spent)
-		after[taken] = t.at
+		after[taken] = c.at
 	}
 	return taken
 }
@@ -148,7 +148,7 @@ func (b *Builder) addInnerEvents(events []event.Event, after []NodeID) (taken in
 func (b *Builder) Add(e *event.Event) (in NodeID, spent uint64) {
 	t := event.At(&b.threads, e.Thread)
 	if t.at == Root {
-		t.at = b.addNode(Node{Method: NoMethod, Thread: e.Thread})
+		t.at = b.addThread(e.Thread)
 	}
 	n := &b.Nodes[t.at]
 	in = t.at
@@ -159,14 +159,18 @@ func (b *Builder) Add(e *event.Event) (in NodeID, spent uint64) {
 	t.cpu = e.CPU
 	if e.Action == event.Enter {
 		if n.Method == NoMethod {
-			t.began = e.Wall
+			t.latest = outerCall{began: e.Wall, beganCPU: e.CPU}
 		}
 		t.at = b.nodeFor(call{t.at, b.merge(e.Method)}, e.Thread)
 		b.Nodes[t.at].Calls++
+		if b.Table.IsSummed {
+			b.Nodes[t.at].Calls += b.Table.Method(e.Method).MoreCalls
+		}
 	} else if e.Action != event.Run {
 		t.at = n.Parent
 		if b.Nodes[t.at].Method == NoMethod {
-			b.Wall += e.Wall - t.began
+			t.latest.ended, t.latest.endedCPU = e.Wall, e.CPU
+			b.Wall += e.Wall - t.latest.began
 		}
 	}
 	if e.Action == event.Run && !b.hasRuns {
@@ -181,6 +185,8 @@ func (b *Builder) Add(e *event.Event) (in NodeID, spent uint64) {
 // beginRuns starts the sums by code, which cost nothing until the first run. The calls that are open have no sites.
 func (b *Builder) beginRuns() {
 	b.hasRuns = true
+	b.runs = newSums()
+	b.sites = newSums()
 	for i := range b.threads {
 		t := &b.threads[i]
 		for at := t.at; b.Nodes[at].Method != NoMethod; at = b.Nodes[at].Parent {
@@ -190,34 +196,38 @@ func (b *Builder) beginRuns() {
 }
 
 // addToCode keeps the sums by code, once an event has moved its thread's cursor.
-func (b *Builder) addToCode(t *cursor, e *event.Event, spent uint64) {
-	if t.running != 0 {
-		b.runs.all[t.running].time += spent
-		t.running = 0
-	}
+func (b *Builder) addToCode(c *Cursor, e *event.Event, spent uint64) {
+	c.builder = b
+	b.runs.all[c.running].time += spent
+	c.running = 0
 	switch {
 	case e.Action == event.Enter:
-		from := caller{last: t.last, since: e.CPU}
-		if t.last != event.NoCode {
-			from.site = b.sites.find(placed{t.at, t.last})
-			b.sites.all[from.site].count++
-		}
-		t.callers = append(t.callers, from)
-		t.last = event.NoCode
+		c.enterSite()
 	case e.Action != event.Run:
-		from := t.callers[len(t.callers)-1]
-		t.callers = t.callers[:len(t.callers)-1]
-		t.last = from.last
-		if from.site != 0 {
-			b.sites.all[from.site].time += e.CPU - from.since
-		}
-	case len(t.callers) > 0:
-		t.last = e.Code()
-		if t.last != event.NoCode {
-			t.running = b.runs.find(placed{t.at, t.last})
-			b.runs.all[t.running].count++
+		c.leaveSite()
+	case len(c.callers) > 0:
+		c.last = e.Code()
+		if c.last != event.NoCode {
+			c.running = b.runs.find(placed{c.at, c.last})
+			b.runs.all[c.running].count++
 		}
 	}
+}
+
+// pathsBeforePools take about 40 MB.
+const pathsBeforePools = 1 << 19
+
+func (b *Builder) addThread(id event.ThreadID) NodeID {
+	if b.pools == nil || len(b.Nodes) < pathsBeforePools {
+		return b.addNode(Node{Method: NoMethod, Thread: id})
+	}
+	name := b.Table.Thread(id).Title()
+	if b.pools[name] == nil {
+		b.pools[name] = &pool{name: name, node: b.addNode(Node{Method: NoMethod, Thread: id})}
+	}
+	b.pooled[id] = b.pools[name]
+	b.pools[name].threads++
+	return b.pools[name].node
 }
 
 func (b *Builder) addNode(n Node) NodeID {
@@ -254,6 +264,8 @@ func (b *Builder) merge(id event.MethodID) event.MethodID {
 
 func (b *Builder) Close() error {
 	b.nodeOf = nil
+	b.Unit = b.Table.Unit
+	b.Length = max(b.Table.End, b.Table.Start) - b.Table.Start
 	if b.Table.Unit == event.Samples {
 		for i := range b.Nodes {
 			b.Nodes[i].Calls = 0
@@ -263,4 +275,31 @@ func (b *Builder) Close() error {
 	b.sites.complete()
 	b.complete()
 	return nil
+}
+
+// Ended sums the outermost calls that ended before the stream did. Any other was cut off by its end.
+func (b *Builder) Ended() (calls, time uint64) {
+	for _, thread := range b.Children(Root) {
+		for _, id := range b.Children(thread) {
+			calls += b.Nodes[id].Calls
+			time += b.Nodes[id].Total
+		}
+	}
+	for _, t := range b.threads {
+		if t.at != Root && t.latest.ended >= b.Table.End && calls > 0 {
+			calls--
+			time -= t.latest.endedCPU - t.latest.beganCPU
+		}
+	}
+	return calls, time
+}
+
+// Threads returns how many have had a call.
+func (b *Builder) Threads() (count int) {
+	for _, t := range b.threads {
+		if t.at != Root {
+			count++
+		}
+	}
+	return count
 }

@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"errors"
 	"reflect"
 	"slices"
 	"testing"
@@ -58,8 +59,29 @@ func TestTheShortWaysEqualAddingEventsOneByOne(t *testing.T) {
 				}
 			}
 		}
+		if err := errors.Join(short.Close(), plain.Close()); err != nil {
+			t.Fatal(err)
+		}
 		if !reflect.DeepEqual(&short.Profile, &plain.Profile) || short.Wall != plain.Wall {
 			t.Fatalf("the short ways gave %+v\none by one gave %+v", short.Nodes, plain.Nodes)
 		}
 	})
+}
+
+func TestLateThreadsOfOneNameShareTheirPaths(t *testing.T) {
+	table := new(event.Table)
+	method, _ := table.AddMethod(event.Method{Label: event.Label{Name: "f"}})
+	b := NewPoolingBuilder(table)
+	for pid, depth := range []int{pathsBeforePools, 1, 1, 1} {
+		thread, _ := table.AddThread(event.Thread{PID: int64(pid), Name: "sh"})
+		enter, exit := event.Event{Thread: thread, Method: method}, event.Event{Thread: thread, Action: event.Exit, CPU: 5}
+		b.Follow(slices.Concat(slices.Repeat([]event.Event{enter}, depth), slices.Repeat([]event.Event{exit}, depth)))
+	}
+	if err := b.Close(); err != nil {
+		t.Fatal(err)
+	}
+	pooled := b.Children(Root)[0]
+	if name := b.Thread(pooled).Caption(); name != "sh (3 threads)" || b.Nodes[pooled].Total != 15 || b.Threads() != 4 {
+		t.Errorf("%s has %d, of %d threads", name, b.Nodes[pooled].Total, b.Threads())
+	}
 }

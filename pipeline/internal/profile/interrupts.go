@@ -77,7 +77,7 @@ type interrupt struct {
 
 // NewInterruptBuilder returns an InterruptBuilder with no calls.
 func NewInterruptBuilder(table *event.Table) *InterruptBuilder {
-	return &InterruptBuilder{Builder: NewBuilder(table), handlerOf: map[event.MethodID]*Handler{}}
+	return &InterruptBuilder{Builder: NewPoolingBuilder(table), handlerOf: map[event.MethodID]*Handler{}}
 }
 
 func (b *InterruptBuilder) Write(batch []event.Event) error {

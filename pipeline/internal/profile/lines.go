@@ -20,21 +20,27 @@ type sum struct {
 	count, time uint64
 }
 
-// sums has one sum for each place. Its zero value is empty.
+// sums has one sum for each place. Its zero value is empty and complete.
 type sums struct {
 	all     []sum // the first stands for no place
 	indexOf map[placed]uint32
-	recent  []uint32 // a direct-mapped cache in front of indexOf
+	recent  *[recentSums]uint32 // a direct-mapped cache in front of indexOf
 }
 
-const recentSums = 1 << 14
+const recentSums = 1 << 16
+
+func newSums() sums {
+	return sums{all: make([]sum, 1), indexOf: map[placed]uint32{}, recent: new([recentSums]uint32)}
+}
+
+func (s *sums) recentSlot(at placed) *uint32 {
+	const spread = 0x9e3779b1
+	return &s.recent[(uint32(at.node)*spread+uint32(at.code))%recentSums]
+}
 
 // find returns the index of a place's sum.
 func (s *sums) find(at placed) uint32 {
-	if s.all == nil {
-		*s = sums{all: make([]sum, 1), indexOf: map[placed]uint32{}, recent: make([]uint32, recentSums)}
-	}
-	slot := &s.recent[(uint32(at.node)*61+uint32(at.code))%recentSums]
+	slot := s.recentSlot(at)
 	if s.all[*slot].placed == at {
 		return *slot
 	}
@@ -77,16 +83,17 @@ func (p *Profile) instructions(s sum) iter.Seq2[event.Instruction, uint64] {
 
 // Spent is the time that one path of calls spent at one position.
 type Spent struct {
-	Node NodeID
-	At   *event.Position // nil for time with no position
-	Time uint64
+	Node   NodeID
+	At     *event.Position // nil for time with no position
+	Offset uint64          // of its first instruction that ran
+	Time   uint64
 }
 
 // ByPosition yields where each node spent its own time, in the order of the nodes. A node's add up to its Self.
 func (p *Profile) ByPosition() iter.Seq[Spent] {
 	return func(yield func(Spent) bool) {
 		for id := range p.Nodes {
-			for _, spent := range p.positionsOf(NodeID(id)) {
+			for _, spent := range p.SpentIn(NodeID(id), false) {
 				if spent.Time > 0 && !yield(spent) {
 					return
 				}
@@ -95,17 +102,25 @@ func (p *Profile) ByPosition() iter.Seq[Spent] {
 	}
 }
 
-func (p *Profile) positionsOf(node NodeID) []Spent {
+// HasCode reports whether a node has run code with positions.
+func (p *Profile) HasCode(node NodeID) bool { return len(p.runs.of(node)) > 0 }
+
+// SpentIn parts a node's own time by position, or by instruction. The first part is that with no position.
+func (p *Profile) SpentIn(node NodeID, byInstruction bool) []Spent {
 	all := []Spent{{Node: node, Time: p.Nodes[node].Self}}
-	indexOf := map[*event.Position]int{nil: 0}
+	indexOf := map[event.Instruction]int{{}: 0}
 	for _, s := range p.runs.of(node) {
 		for instruction, time := range p.instructions(s) {
-			if _, known := indexOf[instruction.At]; !known {
-				indexOf[instruction.At] = len(all)
-				all = append(all, Spent{Node: node, At: instruction.At})
+			key := instruction
+			if !byInstruction || key.At == nil {
+				key.Offset = 0
+			}
+			if _, known := indexOf[key]; !known {
+				indexOf[key] = len(all)
+				all = append(all, Spent{Node: node, At: instruction.At, Offset: instruction.Offset})
 			}
 			all[0].Time -= time
-			all[indexOf[instruction.At]].Time += time
+			all[indexOf[key]].Time += time
 		}
 	}
 	return all
@@ -156,23 +171,11 @@ func (p *Profile) Lines() []LineTotal {
 	return all
 }
 
-// Executions returns how often each instruction of a guest file ran, by its offset.
-func (p *Profile) Executions(guestFile string) map[uint64]uint64 {
-	counts := map[uint64]uint64{}
-	for _, s := range p.runs.all {
-		if code := p.Table.Code(s.code); code.File == guestFile {
-			for _, instruction := range code.Instructions {
-				counts[instruction.Offset] += s.count
-			}
-		}
-	}
-	return counts
-}
-
 // CallSite is the calls that one position made on one path.
 type CallSite struct {
 	Callee           NodeID
 	At               *event.Position // nil if unknown
+	Offset           uint64          // of one of its call instructions
 	Calls, Inclusive uint64
 }
 
@@ -183,8 +186,8 @@ func (p *Profile) CallSites() iter.Seq[CallSite] {
 			if n.Method == NoMethod {
 				continue
 			}
-			for _, site := range p.sitesOf(NodeID(id)) {
-				if site.Calls+site.Inclusive > 0 && !yield(site) {
+			for _, site := range p.SitesOf(NodeID(id)) {
+				if !yield(site) {
 					return
 				}
 			}
@@ -192,19 +195,21 @@ func (p *Profile) CallSites() iter.Seq[CallSite] {
 	}
 }
 
-func (p *Profile) sitesOf(callee NodeID) []CallSite {
+// SitesOf returns where one node was called from.
+func (p *Profile) SitesOf(callee NodeID) []CallSite {
 	all := []CallSite{{Callee: callee, Calls: p.Nodes[callee].Calls, Inclusive: p.Nodes[callee].Total}}
 	indexOf := map[*event.Position]int{nil: 0}
 	for _, s := range p.sites.of(callee) {
-		at := p.Table.Code(s.code).CallSite()
+		call := p.Table.Code(s.code).Call()
+		at := call.At
 		if _, known := indexOf[at]; !known {
 			indexOf[at] = len(all)
-			all = append(all, CallSite{Callee: callee, At: at})
+			all = append(all, CallSite{Callee: callee, At: at, Offset: call.Offset})
 		}
 		all[0].Calls -= s.count
 		all[0].Inclusive -= s.time
 		all[indexOf[at]].Calls += s.count
 		all[indexOf[at]].Inclusive += s.time
 	}
-	return all
+	return slices.DeleteFunc(all, func(site CallSite) bool { return site.Calls+site.Inclusive == 0 })
 }

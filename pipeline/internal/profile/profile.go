@@ -4,11 +4,11 @@ package profile
 
 import (
 	"cmp"
+	"fmt"
 	"iter"
 	"slices"
 	"sync"
 
-	"emutrace/pipeline/internal/diag"
 	"emutrace/pipeline/internal/event"
 )
 
@@ -30,10 +30,15 @@ type Node struct {
 	Thread      event.ThreadID
 }
 
+// Cost returns the node's figures.
+func (n *Node) Cost() Cost { return Cost{Calls: n.Calls, Self: n.Self, Total: n.Total} }
+
 // Profile is a call tree.
 type Profile struct {
-	Table *event.Table
-	Nodes []Node // a parent comes before its children
+	Table  *event.Table
+	Unit   event.Unit // of its times: the table's, until it is scaled
+	Length uint64     // of the whole run, in wall time
+	Nodes  []Node     // a parent comes before its children
 
 	// The children of a node are children[firstChild[id]:firstChild[id+1]].
 	children   []NodeID
@@ -41,8 +46,17 @@ type Profile struct {
 	shown      []*event.Method // by id
 	placing    sync.Once
 
+	pooled map[event.ThreadID]*pool
+
 	runs  sums // by the node that ran the code
 	sites sums // by the callee, and the code that called it
+}
+
+// pool is the threads that have begun with one name, and share a node.
+type pool struct {
+	name    string
+	node    NodeID
+	threads int
 }
 
 // Method returns a node's method, told from its namesakes.
@@ -67,8 +81,17 @@ func (p *Profile) Children(id NodeID) []NodeID {
 	return p.children[p.firstChild[id]:p.firstChild[id+1]]
 }
 
-// Thread returns the thread that a node is on.
-func (p *Profile) Thread(id NodeID) event.Thread { return p.Table.Thread(p.Nodes[id].Thread) }
+// Thread returns the thread that a node is on, or one that stands for all of a pool.
+func (p *Profile) Thread(id NodeID) event.Thread {
+	if pool := p.pooled[p.Nodes[id].Thread]; pool != nil && pool.threads > 1 {
+		return event.Thread{
+			PID:     event.NoPID,
+			Process: event.NoPID,
+			Name:    fmt.Sprintf("%s (%d threads)", pool.name, pool.threads),
+		}
+	}
+	return p.Table.Thread(p.Nodes[id].Thread)
+}
 
 // Paths visits a node and all below it, depth first. A path runs from start to
 // the node visited, and is valid only until the next.
@@ -113,36 +136,31 @@ func (p *Profile) Stacks(start NodeID) iter.Seq2[*Node, []event.MethodID] {
 	}
 }
 
-// CheckStacks refuses a profile that is too large for a format that lists each stack in full,
-// and so grows with the square of the depth. The format keeps at most depth frames of a stack.
-// Unless it counts calls, it leaves out the stacks that have no time of their own.
-func (p *Profile) CheckStacks(depth int, countsCalls bool) error {
-	const maxFrames = 1 << 27
-	frames := 0
-	for n, stack := range p.Stacks(Root) {
-		if n.Self > 0 || countsCalls {
-			frames += min(len(stack), depth)
-		}
-		if frames > maxFrames {
-			return diag.OverLimit("the stacks hold too many frames", maxFrames, "",
-				"use --format html or --min-duration")
-		}
-	}
-	return nil
+// OfNodes returns the profile of some nodes, which need no totals.
+func OfNodes(table *event.Table, unit event.Unit, nodes []Node) *Profile {
+	p := &Profile{Table: table, Unit: unit, Nodes: nodes}
+	p.complete()
+	return p
+}
+
+// WithCosts returns the same paths in the same order, with the calls and the own times that other nodes have.
+func (p *Profile) WithCosts(nodes []Node) *Profile {
+	other := &Profile{Table: p.Table, Unit: p.Unit, Nodes: nodes, children: p.children, firstChild: p.firstChild}
+	other.sumTotals()
+	return other
 }
 
 // WithTimes returns the same calls in the same order, with other times of their own, by node.
 func (p *Profile) WithTimes(self []uint64) *Profile {
-	other := &Profile{Table: p.Table, Nodes: slices.Clone(p.Nodes), children: p.children, firstChild: p.firstChild}
-	for id := range other.Nodes {
-		other.Nodes[id].Self = 0
-		other.Nodes[id].Total = 0
+	nodes := slices.Clone(p.Nodes)
+	for id := range nodes {
+		nodes[id].Self = 0
+		nodes[id].Total = 0
 	}
 	for id, time := range self {
-		other.Nodes[id].Self = time
+		nodes[id].Self = time
 	}
-	other.sumTotals()
-	return other
+	return p.WithCosts(nodes)
 }
 
 func (p *Profile) sumTotals() {
@@ -191,8 +209,12 @@ func (p *Profile) complete() {
 		*place--
 		p.children[*place] = NodeID(id)
 	}
-	longestFirst := func(a, b NodeID) int { return cmp.Compare(p.Nodes[b].Total, p.Nodes[a].Total) }
+	p.SortChildren(func(a, b NodeID) int { return cmp.Compare(p.Nodes[b].Total, p.Nodes[a].Total) })
+}
+
+// SortChildren puts each node's in another order.
+func (p *Profile) SortChildren(order func(a, b NodeID) int) {
 	for id := range p.Nodes {
-		slices.SortStableFunc(p.Children(NodeID(id)), longestFirst)
+		slices.SortStableFunc(p.Children(NodeID(id)), order)
 	}
 }

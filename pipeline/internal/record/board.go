@@ -8,31 +8,38 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
-	"emutrace/pipeline/internal/guest/firmware"
+	"emutrace/pipeline/internal/input"
+	"emutrace/pipeline/internal/input/plugin"
+
 	"emutrace/pipeline/internal/job"
-	"emutrace/pipeline/internal/naming"
 	"emutrace/pipeline/internal/spool"
+	"emutrace/pipeline/internal/symbolize"
 	"emutrace/symbols"
 )
 
 // board is what a launch of system-mode QEMU has beyond the others.
 type board struct {
 	boardLine
-	Programs  []string // the ELF files, from --elf and from the line
-	Processor firmware.Processor
-	RTOS      *firmware.FreeRTOS
+	Programs    []string // the ELF files, from --elf and from the line
+	Processor   input.Processor
+	TaskPointer string
+	Tasks       *plugin.Kernel
+	Linux       *plugin.Boot // nil for firmware; if it is not, the other fields are empty
 }
 
 // boardLine is what we need to know of the arguments of system-mode QEMU.
 type boardLine struct {
-	Images       []string // the files that it loads
-	Files        []string // all that may be the name of a file
-	LogOption    string
-	TakesCtrlC   bool // a console on the terminal passes Ctrl-C to the guest
-	IsDaemonized bool
+	Images         []string // the files that it loads
+	Files          []string // all that may be the name of a file
+	Kernel, Initrd string
+	IsAccelerated  bool
+	LogOption      string
+	TakesCtrlC     bool // a console on the terminal passes Ctrl-C to the guest
+	IsDaemonized   bool
 }
 
 func isSystemEmulator(path string) bool {
@@ -54,15 +61,22 @@ func (r Run) launchOfBoard() (*launch, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot run %s: %w", emulator, errors.Unwrap(err))
 	}
-	programs, err := line.programs(r.Symbols.ELFFiles())
+	l := &launch{
+		Board: &board{boardLine: line, TaskPointer: r.TaskPointer}, Emulator: path, Guest: r.Command[1:],
+		ProbeGuest: []string{"-M", "none", "-nodefaults", "-display", "none"}, LogOption: line.LogOption,
+	}
+	switch kernel, err := r.readKernel(line); {
+	case err != nil:
+		return nil, err
+	case kernel != nil:
+		return l, r.bootLinux(l, kernel)
+	}
+	l.Board.Programs, err = line.programs(symbolize.ELFFiles(r.Symbols))
 	if err != nil {
 		return nil, err
 	}
-	return &launch{
-		Board: &board{boardLine: line, Programs: programs}, Emulator: path, Program: programs[0],
-		Guest: r.Command[1:], ProbeGuest: []string{"-M", "none", "-nodefaults", "-display", "none"},
-		LogOption: line.LogOption,
-	}, nil
+	l.Program, _, _ = symbolize.SplitAddress(l.Board.Programs[0])
+	return l, nil
 }
 
 // parseBoardLine looks at every word, as which of QEMU's many options take a value varies with its version.
@@ -92,12 +106,17 @@ func parseBoardLine(args []string) (line boardLine) {
 	last := func(name string) []string { return values[name][max(len(values[name])-1, 0):] }
 	line.Images = slices.DeleteFunc(slices.Concat(last("bios"), last("kernel"), values["loader"]),
 		func(file string) bool { return file == "" || file == "none" || file == "default" })
+	line.Kernel = strings.Join(last("kernel"), "")
+	line.Initrd = strings.Join(last("initrd"), "")
+	line.IsAccelerated = has("enable-kvm") || slices.ContainsFunc(args, accelerator.MatchString)
 	line.IsDaemonized = has("daemonize")
 	if has("nographic") && !slices.ContainsFunc([]string{"monitor", "mon", "qmp", "serial", "nodefaults"}, has) {
 		line.TakesCtrlC = true
 	}
 	return line
 }
+
+var accelerator = regexp.MustCompile(`(^|accel=)(kvm|hvf|whpx)([,:]|$)`)
 
 // properties reads "DRIVER,NAME=VALUE,...", in which two commas stand for one, or the same in JSON.
 func properties(text string) map[string]string {
@@ -123,6 +142,7 @@ func (line boardLine) programs(named []string) ([]string, error) {
 	for _, file := range line.Images {
 		image, err := imageOf(file)
 		isReplaced := func(other string) bool {
+			other, _, _ = symbolize.SplitAddress(other)
 			otherImage, err := imageOf(other)
 			return err != nil || sharesCode(image, otherImage)
 		}
@@ -166,8 +186,11 @@ func sharesCode(a, b *symbols.Image) bool {
 }
 
 // examine learns from the programs what the recorders need.
-func (b *board) examine(library *naming.Library, emulator string) (err error) {
-	b.Processor, err = firmware.ProcessorOf(library.Programs()[0].Image)
+func (b *board) examine(library *symbolize.Library, emulator string) (err error) {
+	if b.Linux != nil {
+		return prepareBoot(b.Linux, library)
+	}
+	b.Processor, err = input.ProcessorOf(library.Programs()[0].Image)
 	if err != nil {
 		return job.Blame(b.Programs[0], err)
 	}
@@ -176,21 +199,21 @@ func (b *board) examine(library *naming.Library, emulator string) (err error) {
 	if !strings.HasPrefix(name, b.Processor.Emulator) && !strings.HasPrefix(name, wider) {
 		return fmt.Errorf("%s: %s does not have its processor; use %s", b.Programs[0], name, b.Processor.Emulator)
 	}
-	b.RTOS = firmware.FindFreeRTOS(library)
-	return nil
+	b.Tasks, err = plugin.FindKernel(library, b.TaskPointer)
+	return err
 }
 
 // errFirmware is the error for firmware that is given as a Linux program.
 func errFirmware(program string, image *symbols.Image) error {
-	processor, err := firmware.ProcessorOf(image)
+	processor, err := input.ProcessorOf(image)
 	if err != nil {
 		return err
 	}
 	options := "-M virt -semihosting"
 	switch {
-	case processor == firmware.CortexM:
+	case processor == input.CortexM:
 		options = "-M mps2-an385 -semihosting"
-	case processor == firmware.AArch64:
+	case processor == input.AArch64:
 		options += " -cpu cortex-a53"
 	case image.Machine == elf.EM_RISCV:
 		options = "-M virt -bios none"

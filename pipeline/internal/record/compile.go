@@ -4,18 +4,15 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"debug/elf"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
-	"emutrace/pipeline/internal/source/qemuplugin"
+	"emutrace/pipeline/internal/input/plugin"
 )
 
 // compilePlugin returns the plugin as a shared library.
@@ -42,15 +39,15 @@ func compileWith(ctx context.Context, compiler []string) ([]byte, error) {
 		return nil, &obstacle{"the plugin cannot be built: " + err.Error(), "set TMPDIR to a writable directory"}
 	}
 	defer os.RemoveAll(dir)
-	source, library := filepath.Join(dir, "plugin.c"), filepath.Join(dir, "plugin.so")
-	if err := os.WriteFile(source, qemuplugin.Source, 0o600); err != nil {
+	source, library := filepath.Join(dir, plugin.MainSource), filepath.Join(dir, "plugin.so")
+	if err := os.CopyFS(dir, plugin.Sources); err != nil {
 		return nil, &obstacle{"the plugin cannot be built: " + err.Error(), "set TMPDIR to a directory with room"}
 	}
-	cmd := command(ctx, path, slices.Concat(compiler[1:], []string{source, "-o", library}, qemuplugin.CompilerFlags)...)
+	cmd := command(ctx, path, slices.Concat(compiler[1:], []string{source, "-o", library}, plugin.CompilerFlags)...)
 	cmd.Env = append(os.Environ(), "TMPDIR="+dir) // so that an interrupted compiler leaves nothing
 	printed, end := runQuietly(cmd)
 	content, err := os.ReadFile(library)
-	if end != (ending{}) || err != nil {
+	if end != (exit{}) || err != nil {
 		reason := strings.ReplaceAll(complaint(printed, end), dir+string(filepath.Separator), "")
 		return nil, &obstacle{fmt.Sprintf("%s cannot build the plugin (%s)", compiler[0], reason), wayOut}
 	}
@@ -58,7 +55,7 @@ func compileWith(ctx context.Context, compiler []string) ([]byte, error) {
 }
 
 // complaint picks from a tool's output the line that best says why it failed.
-func complaint(printed string, end ending) string {
+func complaint(printed string, end exit) string {
 	if end.Err != nil {
 		return end.Err.Error()
 	}
@@ -79,51 +76,4 @@ func isForHost(library []byte) bool {
 	}
 	defer self.Close()
 	return built.Machine == self.Machine
-}
-
-// cachePath is where the compiled plugin is kept. The file ends in the SHA-256 of the rest.
-func cachePath() (string, error) {
-	dir, err := os.UserCacheDir()
-	key := sha256.Sum256(fmt.Appendf(nil, "%s %s %q %s",
-		runtime.GOOS, runtime.GOARCH, qemuplugin.CompilerFlags, qemuplugin.Source))
-	return filepath.Join(dir, "emutrace", fmt.Sprintf("plugin-%x.so", key[:16])), err
-}
-
-// cachedPlugin returns nil if the cache has no sound copy.
-func cachedPlugin() []byte {
-	path, err := cachePath()
-	if err != nil {
-		return nil
-	}
-	content, err := os.ReadFile(path)
-	if err != nil || len(content) < sha256.Size {
-		return nil
-	}
-	library, stored := content[:len(content)-sha256.Size], content[len(content)-sha256.Size:]
-	if sha256.Sum256(library) != [sha256.Size]byte(stored) {
-		return nil
-	}
-	return library
-}
-
-// cachePlugin replaces the file in one step, as another run may be reading or writing it.
-func cachePlugin(library []byte) error {
-	path, err := cachePath()
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	draft, err := os.CreateTemp(filepath.Dir(path), ".draft-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	sum := sha256.Sum256(library)
-	_, err = draft.Write(slices.Concat(library, sum[:]))
-	if err := errors.Join(err, draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), path)
 }

@@ -3,6 +3,7 @@ package record
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"os"
 	"os/exec"
@@ -46,4 +47,16 @@ func fileInMemory(content []byte) (*os.File, string, error) {
 		return nil, "", errors.Join(err, file.Close())
 	}
 	return file, fmt.Sprintf("/proc/%s/fd/%d", self, descriptor), nil
+}
+
+// isPrivate reports whether a file is the user's own, and nobody else may write to it.
+func isPrivate(info fs.FileInfo) bool {
+	const othersWrite = 0o022
+	stat, hasOwner := info.Sys().(*syscall.Stat_t)
+	return hasOwner && int(stat.Uid) == os.Geteuid() && info.Mode()&othersWrite == 0
+}
+
+func isInOurGroup(pid int) bool {
+	group, err := syscall.Getpgid(pid)
+	return err != nil || group == syscall.Getpgrp()
 }

@@ -4,6 +4,7 @@ package record
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"os/exec"
 	"syscall"
@@ -26,3 +27,7 @@ func lendConsole(*exec.Cmd) (restore func()) { return func() {} }
 func killFamily(int) {}
 
 func killWriters(*os.File, int) {}
+
+func isPrivate(fs.FileInfo) bool { return false }
+
+func isInOurGroup(int) bool { return true }

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"emutrace/pipeline/internal/job"
-	"emutrace/pipeline/internal/naming"
+	"emutrace/pipeline/internal/symbolize"
 )
 
 // launch is a way to start QEMU on a guest. Each kind of command has a function that makes one.
@@ -21,6 +21,7 @@ type launch struct {
 	Board    *board // nil for a Linux program; if it is not, target is empty
 	Emulator string
 	Program  string   // the file that has the guest's symbols
+	Script   string   // that the program interprets, if any
 	Sysroot  string   // "" if the guest's libraries are the host's
 	Options  []string // the user's own options for QEMU
 	Guest    []string // the end of QEMU's line, which says what it runs
@@ -28,17 +29,19 @@ type launch struct {
 	ProbeGuest []string
 	// LogOption is an option of the user's that leaves QEMU's log unfit for recording, or "".
 	LogOption string
-	StopAfter uint64 // instructions; 0 for no limit
+	NoTrace   []string
 }
 
 // useLibrary fits the launch and its symbols to each other.
-func (l *launch) useLibrary(library *naming.Library) error {
+func (l *launch) useLibrary(library *symbolize.Library) error {
 	if l.Board != nil {
 		return l.Board.examine(library, l.Emulator)
 	}
 	library.SearchHost()
 	return library.UseProgram(l.Program)
 }
+
+func (l *launch) bootsLinux() bool { return l.Board != nil && l.Board.Linux != nil }
 
 // arguments returns QEMU's line with a recorder's options in it.
 func (l *launch) arguments(ours ...string) []string { return slices.Concat(l.Options, ours, l.Guest) }
@@ -58,6 +61,8 @@ func (r Run) launch() (*launch, error) {
 	switch {
 	case isSystemEmulator(r.Command[0]):
 		return r.launchOfBoard()
+	case r.TaskPointer != "":
+		return nil, job.Usagef("--task-pointer is for firmware, whose command is a line of qemu-system-ARCH")
 	case isSystemEmulator(r.QEMU):
 		return nil, job.Usagef("--qemu is for Linux programs; for firmware give QEMU's whole line, as in "+
 			"'-- %s -M BOARD -nographic -kernel %s'", r.QEMU, r.Command[0])
@@ -90,7 +95,22 @@ func (r Run) launchOfQEMULine() (*launch, error) {
 }
 
 func (r Run) launchInUserMode(line userLine) (*launch, error) {
-	l := &launch{Program: line.Command[0], Options: line.Options, LogOption: line.LogOption}
+	var script string
+	if interpreters := interpretersOf(line.Command[0]); interpreters != nil {
+		if info, err := os.Stat(line.Command[0]); err == nil && info.Mode()&0o111 == 0 {
+			return nil, job.Blame(line.Command[0], errNotExecutable)
+		}
+		script = line.Command[0]
+		r.Sharing.Read.Add(script)
+		line.Command = slices.Concat(interpreters, line.Command)
+	}
+	l := &launch{
+		Program:   line.Command[0],
+		Script:    script,
+		Options:   line.Options,
+		LogOption: line.LogOption,
+		NoTrace:   r.NoTrace,
+	}
 	if os.Getenv("QEMU_DFILTER") != "" {
 		l.LogOption = cmp.Or(l.LogOption, "QEMU_DFILTER")
 	}

@@ -3,51 +3,66 @@ package record
 import (
 	"context"
 	"errors"
-	"fmt"
-	"syscall"
+
+	"emutrace/pipeline/internal/filter"
 
 	"emutrace/pipeline/internal/diag"
+	"emutrace/pipeline/internal/ending"
 	"emutrace/pipeline/internal/event"
-	"emutrace/pipeline/internal/source"
+	"emutrace/pipeline/internal/input"
+	"emutrace/pipeline/internal/job"
 )
 
 var errNotRun = errors.New("QEMU did not run it")
 
 // liveSource ends when the guest has, so that every output can say how it ended.
 type liveSource struct {
-	source.Source
-	in       *source.Input
-	recorder recorder
-	finish   func() ending
+	input.Source
+	job   *job.Job
+	guest *guest
 }
 
 func (s liveSource) Read(ctx context.Context, sink event.Sink) error {
 	// SIGKILL cuts a log off without a word. Whether a cut is excused is known only from the exit status.
-	askedToSalvage := s.in.Salvage
-	_, isLog := s.recorder.(*logRecorder)
-	s.in.Salvage = askedToSalvage || isLog
+	in := s.job.Input
+	askedToSalvage := in.Salvage
+	in.Salvage = true
 	err := s.Source.Read(ctx, sink)
-	s.in.Salvage = askedToSalvage
-	if err != nil {
+	in.Salvage = askedToSalvage
+	if early, isEarly := errors.AsType[*diag.EarlyEnd](err); isEarly {
+		s.keepUpTo(early.Err)
+	} else if errors.Is(err, filter.ErrNoMatch) {
+		s.guest.finish() // the run may yet be stored, with its ending
+		return err
+	} else if err != nil {
 		return err
 	}
-	hasRun := s.recorder.Instructions() > 0
-	end := s.finish()
-	table := s.in.Table
-	isCut := isLog && table.Damage() != ""
+	hasRun := err != nil || s.guest.recorder.Instructions() > 0
+	end := s.guest.finish()
+	damage := in.Table.Damage()
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case !hasRun && end.Status != 0:
 		return errNotRun
-	case end.Signal != 0 && (isCut || table.Partial() == ""):
-		table.MarkPartial(diedOf(end.Signal))
-	case isCut && !askedToSalvage:
-		return diag.Damaged(errors.New(table.Damage()))
+	case damage != "" && end.Signal == 0 && !askedToSalvage && s.job.Loss == nil:
+		s.job.Loss = diag.Damaged(errors.New(damage))
 	}
 	return nil
 }
 
-func diedOf(signal syscall.Signal) string {
-	return fmt.Sprintf("the program died of signal %d (%v)", int(signal), signal)
+// keepUpTo accepts a recording that ends at a limit or at damage. A program runs on to its end. Firmware may have
+// none, so it is stopped.
+func (s liveSource) keepUpTo(fault error) {
+	s.job.Loss = fault
+	outcome := &s.job.Table.Outcome
+	if limit := diag.AsLimit(fault); limit != nil {
+		outcome.Stopped("the recording was stopped at a limit: " + limit.What)
+		outcome.Qualify(ending.Untraced, "what ran after the recording met its limit is not traced")
+	} else {
+		outcome.Cut(fault.Error())
+	}
+	if s.guest.isBoard {
+		s.guest.stop(byCaller)
+	}
 }

@@ -13,11 +13,9 @@ import (
 
 	"emutrace/pipeline/internal/archive"
 	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/input"
+	"emutrace/pipeline/internal/input/qemu"
 	"emutrace/pipeline/internal/job"
-	"emutrace/pipeline/internal/naming"
-	"emutrace/pipeline/internal/source"
-	"emutrace/pipeline/internal/source/qemulog"
-	"emutrace/pipeline/internal/source/qemusystem"
 )
 
 // logRecorder reads QEMU's text log through a pipe.
@@ -27,12 +25,10 @@ import (
 // closes a few of them leaves the log alone, and one that closes all would have to
 // open hundreds of files to reach it.
 type logRecorder struct {
-	kind                *source.Kind
-	stopAfter           uint64
+	kind                *input.Kind
 	items               string
 	log, logEnd, filler *os.File
 	descriptor          int // the number that QEMU gets when it opens the log
-	stopped             atomic.Bool
 	pid                 int
 	container           *archive.Input
 	instructions        atomic.Uint64
@@ -43,14 +39,17 @@ func newLogRecorder(ctx context.Context, l *launch) (recorder, error) {
 	if l.LogOption != "" {
 		return nil, fmt.Errorf("recording by the log needs QEMU's log to itself; leave out %s", l.LogOption)
 	}
-	r := &logRecorder{kind: &qemulog.Kind, items: qemulog.Items, stopAfter: l.StopAfter}
+	if l.Board != nil && l.Board.TaskPointer != "" {
+		return nil, errors.New("only the plugin can read the guest's memory; leave out --task-pointer")
+	}
+	r := &logRecorder{kind: &qemu.UserLog, items: qemu.UserItems}
 	r.descriptor = min(500, descriptorLimit()/2)
 	if l.Board != nil {
 		// Registers are slow to log, but nothing in a program says for sure that it has no tasks.
-		r.kind, r.items = &qemusystem.Kind, qemusystem.ItemsWithRegisters
+		r.kind, r.items = &qemu.BoardLog, qemu.BoardItemsWithRegisters
 	} else if _, end := ask(ctx, l.Emulator, []string{"-d", r.items, "-version"}); end.Status != 0 {
 		// QEMU takes its options in order, and stops at an item that it lacks.
-		r.items = qemulog.ItemsWithoutTrace
+		r.items = qemu.UserItemsWithoutTrace
 	}
 	var err error
 	r.filler, err = os.Open(os.DevNull)
@@ -76,7 +75,7 @@ func (r *logRecorder) Started(pid int) {
 }
 
 func (r *logRecorder) Open(
-	ctx context.Context, name string, library *naming.Library, s job.Settings,
+	ctx context.Context, name string, live input.Input, s job.Settings,
 ) (*job.Job, error) {
 	s.Stdin = r
 	in, err := s.OpenContainer(ctx, job.Stdio)
@@ -84,12 +83,11 @@ func (r *logRecorder) Open(
 		return nil, err
 	}
 	r.container = in
-	if len(in.Traces) != 1 || !qemulog.Kind.Recognize(in.Traces[0].Head) && !r.kind.Recognize(in.Traces[0].Head) {
+	if len(in.Traces) != 1 || !qemu.UserLog.Recognize(in.Traces[0].Head) && !r.kind.Recognize(in.Traces[0].Head) {
 		return nil, job.Blame(name, errNotRun)
 	}
-	j := job.New(name, r.kind, source.Input{
-		Trace: in.Traces[0], Container: in, Library: library, StopAfter: r.stopAfter, Stopped: r.stopped.Load,
-	}, s)
+	live.Trace, live.Container = in.Traces[0], in
+	j := job.New(name, r.kind, live, s)
 	j.Source = countedSource{j.Source, &r.instructions}
 	return j, nil
 }
@@ -105,7 +103,10 @@ func (r *logRecorder) Read(p []byte) (int, error) {
 
 func (r *logRecorder) Instructions() uint64 { return r.instructions.Load() }
 
-func (r *logRecorder) Stop() { r.stopped.Store(true) }
+func (r *logRecorder) Stop() { killWriters(r.log, r.descriptor) }
+
+// SignalChildren does nothing, as a log ends at a fork.
+func (r *logRecorder) SignalChildren(syscall.Signal) {}
 
 func (r *logRecorder) Ended(syscall.Signal) {}
 
@@ -125,7 +126,7 @@ func (r *logRecorder) Close() {
 
 // countedSource notes the time of its latest event, which is in instructions.
 type countedSource struct {
-	source.Source
+	input.Source
 	latest *atomic.Uint64
 }
 

@@ -15,15 +15,15 @@ import (
 // patience is how long a process has to end once it is asked to.
 const patience = 2 * time.Second
 
-// ending is how a process ended.
-type ending struct {
+// exit is how a process ended.
+type exit struct {
 	Status int            // as a shell gives it
 	Signal syscall.Signal // 0 if none killed it
 	Err    error          // if neither is known
 }
 
 // start starts a process that cannot outlive this one. It calls ended from another goroutine.
-func start(cmd *exec.Cmd, ended func(ending)) error {
+func start(cmd *exec.Cmd, ended func(exit)) error {
 	started := make(chan error)
 	go func() {
 		// The kernel ties the child to this thread, which Go could otherwise retire at any time.
@@ -38,16 +38,16 @@ func start(cmd *exec.Cmd, ended func(ending)) error {
 	return <-started
 }
 
-func wait(cmd *exec.Cmd) ending {
+func wait(cmd *exec.Cmd) exit {
 	err := cmd.Wait()
 	if cmd.ProcessState == nil {
-		return ending{Err: err}
+		return exit{Err: err}
 	}
 	const bySignal = 128
 	if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		return ending{Status: bySignal + int(status.Signal()), Signal: status.Signal()}
+		return exit{Status: bySignal + int(status.Signal()), Signal: status.Signal()}
 	}
-	return ending{Status: cmd.ProcessState.ExitCode()}
+	return exit{Status: cmd.ProcessState.ExitCode()}
 }
 
 // command prepares a process for [start]. The end of ctx sends it SIGTERM, and kills it if that does not do.
@@ -60,20 +60,20 @@ func command(ctx context.Context, path string, args ...string) *exec.Cmd {
 }
 
 // runQuietly runs a tool to its end, and returns all that it printed.
-func runQuietly(cmd *exec.Cmd) (string, ending) {
+func runQuietly(cmd *exec.Cmd) (string, exit) {
 	var printed bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &printed, &printed
 	cancelWithChildren(cmd)
-	ended := make(chan ending)
-	if err := start(cmd, func(e ending) { ended <- e }); err != nil {
-		return "", ending{Err: err}
+	ended := make(chan exit)
+	if err := start(cmd, func(e exit) { ended <- e }); err != nil {
+		return "", exit{Err: err}
 	}
 	end := <-ended
 	return printed.String(), end
 }
 
 // ask runs QEMU for an answer about itself. The environment cannot make it wait or write files.
-func ask(ctx context.Context, emulator string, args []string, files ...*os.File) (string, ending) {
+func ask(ctx context.Context, emulator string, args []string, files ...*os.File) (string, exit) {
 	const longest = 20 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, longest)
 	defer cancel()

@@ -2,55 +2,75 @@ package record
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"sync"
 	"syscall"
 	"time"
 
+	"emutrace/pipeline/option"
+
+	"emutrace/pipeline/internal/ending"
+	"emutrace/pipeline/internal/input/plugin"
+	"emutrace/pipeline/internal/words"
+
 	"golang.org/x/term"
 )
 
-// Limit says when a run is stopped. A field that is 0 sets no limit.
-type Limit struct {
-	Time         time.Duration
-	Instructions uint64
-}
+// The reasons to stop.
+const (
+	byCaller       = "the run was stopped"
+	byTime         = "the run was stopped after %v"
+	byInstructions = "the run was stopped after %s"
+	bySignal       = "the run was stopped by %s"
+)
 
 // guest is a QEMU that has been started.
 type guest struct {
 	recorder    recorder
+	outcome     *ending.Log
 	isBoard     bool
-	limit       Limit
+	limit       option.Limit
+	notice      func(line string)
 	process     *os.Process
 	terminate   context.CancelFunc
 	stopTelling func()
-	ended       chan ending
+	ended       chan exit
 
-	mu                             sync.Mutex
+	mu sync.Mutex
+	// isStopped means that we have ended it at a limit, and isDropped that its ending has been noted.
 	hasEnded, isStopped, isDropped bool
+	interrupts
 
 	finishing sync.Once
-	end       ending
+	end       exit
 }
 
 // startGuest starts QEMU. The end of ctx ends it.
-func (r Run) startGuest(ctx context.Context, l *launch, rec recorder) (*guest, error) {
+func (r Run) startGuest(ctx context.Context, l *launch, rec recorder, outcome *ending.Log) (*guest, error) {
 	ctx, terminate := context.WithCancel(ctx)
-	g := &guest{recorder: rec, isBoard: l.Board != nil, limit: r.StopAfter, terminate: terminate}
-	g.ended = make(chan ending, 1)
+	g := &guest{recorder: rec, outcome: outcome, isBoard: l.Board != nil, limit: r.StopAfter, terminate: terminate}
+	g.ended = make(chan exit, 1)
+	g.notice = func(string) {}
+	if r.Notice != nil {
+		g.notice = r.Notice
+	}
 	options, files := rec.Attach()
 	cmd := command(ctx, l.Emulator, l.arguments(options...)...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = r.Stdin, r.Stdout, r.Stderr
 	cmd.ExtraFiles = files
 	restore := func() {}
 	if g.isBoard {
-		if l.Board.TakesCtrlC && isTerminal(r.Stdin) && r.Notice != nil {
-			r.Notice("QEMU's console takes Ctrl-C; Ctrl-A x ends the run and keeps the recording")
+		if l.Board.TakesCtrlC && isTerminal(r.Stdin) {
+			g.notice("QEMU's console takes Ctrl-C; Ctrl-A x ends the run and keeps the recording")
 		}
 		restore = lendConsole(cmd)
 	}
-	err := start(cmd, func(end ending) {
+	if r.Interruptible != nil {
+		g.witness = startWitness(ctx)
+	}
+	err := start(cmd, func(end exit) {
 		restore()
 		g.mu.Lock()
 		g.hasEnded = true
@@ -61,6 +81,7 @@ func (r Run) startGuest(ctx context.Context, l *launch, rec recorder) (*guest, e
 	if err != nil {
 		restore()
 		terminate()
+		g.witness.dismiss()
 		rec.Release()
 		return nil, err
 	}
@@ -68,43 +89,53 @@ func (r Run) startGuest(ctx context.Context, l *launch, rec recorder) (*guest, e
 	rec.Started(cmd.Process.Pid)
 	g.stopTelling = r.tellProgress(rec)
 	if g.limit.Time > 0 {
-		timer := time.AfterFunc(g.limit.Time, g.stop)
+		timer := time.AfterFunc(g.limit.Time, func() { g.stop(fmt.Sprintf(byTime, g.limit.Time)) })
 		context.AfterFunc(ctx, func() { timer.Stop() })
 	}
-	if g.isBoard && r.Stoppable != nil {
-		r.Stoppable(g.stop)
+	if r.Stoppable != nil {
+		r.Stoppable(func() { g.stop(byCaller) })
+	}
+	if r.Interruptible != nil {
+		r.Interruptible(g.pass)
 	}
 	return g, nil
 }
 
-// stop ends the run on purpose, so that what was recorded is a whole result.
-func (g *guest) stop() {
+// stop ends the run on purpose, and keeps what was recorded.
+func (g *guest) stop(reason string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.isDropped || g.isStopped || g.isBoard && g.hasEnded {
 		return
 	}
-	g.isStopped = !g.hasEnded
-	g.recorder.Stop()
+	g.isStopped = true
 	if g.isBoard {
+		g.outcome.Stopped(reason, "SIGTERM", "SIGKILL")
 		g.terminate() // QEMU then writes out its disks
 		return
 	}
 	// A program could ignore any other signal, or spend the end of its trace in a handler.
-	if !g.hasEnded {
-		killFamily(g.process.Pid)
-	}
-	if log, ok := g.recorder.(*logRecorder); ok {
-		killWriters(log.log, log.descriptor)
-	}
+	g.outcome.Stopped(reason, "SIGKILL")
+	g.kill()
 }
 
-// finish stops recording, and waits for the guest to end. A run that was stopped has ended well.
-func (g *guest) finish() ending {
+// kill ends QEMU and all that it has started. The caller holds the lock.
+func (g *guest) kill() {
+	if !g.hasEnded {
+		killFamily(g.process.Pid)
+		_ = g.process.Kill() // for a system on which the family is not known
+	}
+	g.recorder.Stop()
+}
+
+// finish stops recording, waits for the guest to end, and notes how it did. A run that we have stopped has status 0.
+func (g *guest) finish() exit {
 	g.finishing.Do(func() {
 		isAtLimit := g.limit.Instructions > 0 && g.recorder.Instructions() >= g.limit.Instructions
 		if isAtLimit {
-			g.stop()
+			reason := fmt.Sprintf(byInstructions, words.Count(g.limit.Instructions, "instruction"))
+			g.outcome.Stopped(reason) // even if QEMU, which runs ahead of the reader, has ended by itself
+			g.stop(reason)
 		}
 		g.stopTelling()
 		g.recorder.Release()
@@ -112,12 +143,26 @@ func (g *guest) finish() ending {
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		g.isDropped = true
+		// A program may end so soon after Ctrl-C that our own copy of the signal is still on its way.
+		if signal := g.witness.dismiss(); signal != 0 {
+			g.noteSignal(signal)
+		}
 		g.terminate()
 		if isAtLimit || g.isStopped && (g.end.Signal == syscall.SIGKILL || g.end.Signal == syscall.SIGTERM) {
-			g.end = ending{}
+			g.end = exit{}
 		}
+		g.noteExit()
 	})
 	return g.end
+}
+
+func (g *guest) noteExit() {
+	if g.end.Signal == 0 {
+		g.outcome.Exited(g.end.Status)
+		return
+	}
+	signal := plugin.SignalName(g.end.Signal)
+	g.outcome.Died(signal, "the program died of "+signal)
 }
 
 func isTerminal(stream io.Reader) bool {

@@ -1,7 +1,6 @@
 package record
 
 import (
-	"bytes"
 	"cmp"
 	"debug/elf"
 	"errors"
@@ -13,17 +12,19 @@ import (
 	"runtime"
 	"strings"
 
-	"emutrace/pipeline/internal/guest/firmware"
-	"emutrace/pipeline/internal/guest/linux"
+	"emutrace/pipeline/internal/input"
+
 	"emutrace/pipeline/internal/spool"
 	"emutrace/symbols"
 )
 
 // target is what running a program of one architecture takes.
 type target struct {
-	Architecture *linux.Architecture
+	Architecture *input.Architecture
 	Image        *symbols.Image
 }
+
+var errNotExecutable = errors.New("it is not executable; 'chmod +x' makes it so")
 
 func targetOf(program string) (target, error) {
 	file, err := os.Open(program)
@@ -35,27 +36,23 @@ func targetOf(program string) (target, error) {
 	if _, err := file.ReadAt(head, 0); err != nil && !errors.Is(err, io.EOF) {
 		return target{}, spool.Cause(err)
 	}
-	if bytes.HasPrefix(head, []byte("#!")) {
-		return target{}, errors.New("it is a script, and QEMU runs only compiled programs; " +
-			"record the program that it starts, or put its interpreter before it")
-	}
 	if string(head) != elf.ELFMAG {
-		return target{}, errors.New("it is not an ELF file; give a compiled Linux program, and not a script or data")
+		return target{}, errors.New("it is not an ELF file; give a compiled Linux program, or a script with a #! line")
 	}
 	image, err := symbols.ReadImage(file)
 	if err != nil {
 		return target{}, err
 	}
-	if firmware.Recognize(file, image) {
+	if input.IsFirmware(file, image) {
 		return target{}, errFirmware(program, image)
 	}
-	architecture, err := linux.ArchitectureOf(image)
+	architecture, err := input.ArchitectureOf(image)
 	if err != nil {
 		processor := strings.TrimPrefix(image.Machine.String(), "EM_")
 		return target{}, fmt.Errorf("its processor (%s) cannot be recorded: %w", processor, err)
 	}
 	if info, err := file.Stat(); err == nil && info.Mode()&0o111 == 0 {
-		return target{}, errors.New("it is not executable; 'chmod +x' makes it so")
+		return target{}, errNotExecutable
 	}
 	return target{Architecture: architecture, Image: image}, nil
 }

@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/filter"
 	"emutrace/pipeline/internal/profile"
-	"emutrace/pipeline/internal/shape"
-	"emutrace/pipeline/internal/sourcetext"
+	"emutrace/pipeline/internal/symbolize"
 	"emutrace/pipeline/internal/words"
 )
 
@@ -24,7 +24,7 @@ type annotation struct {
 }
 
 func (r *Profile) addAnnotations(
-	p *profile.Profile, totals []profile.LineTotal, sources *sourcetext.Set, name string,
+	p *profile.Profile, totals []profile.LineTotal, sources *symbolize.SourceFiles, name string,
 ) error {
 	functions, _ := p.Functions(profile.Root)
 	matches, err := matching(p, functions, name)
@@ -35,6 +35,10 @@ func (r *Profile) addAnnotations(
 	for _, match := range matches {
 		f := newFunction(p, match.Method, match.Cost)
 		f.Source = annotations[match.Method].source(sources)
+		f.withoutLine = f.Exclusive
+		for _, line := range f.Source {
+			f.withoutLine -= line.Exclusive
+		}
 		r.Functions = append(r.Functions, f)
 	}
 	if !slices.ContainsFunc(r.Functions, func(f Function) bool { return f.Source != nil }) {
@@ -45,7 +49,7 @@ func (r *Profile) addAnnotations(
 
 // onlyInlined returns the error for a name that is an inlined function's, or nil.
 func onlyInlined(p *profile.Profile, name string) error {
-	matches := shape.MethodMatcher(name)
+	matches := filter.MethodMatcher(name)
 	for spent := range p.ByPosition() {
 		if spent.At == nil {
 			continue
@@ -122,7 +126,7 @@ func (a *annotation) line(at event.Line, in *event.Method) *Line {
 }
 
 // source returns the function's own lines, and then those of each inlined function, the costliest first.
-func (a *annotation) source(sources *sourcetext.Set) []Line {
+func (a *annotation) source(sources *symbolize.SourceFiles) []Line {
 	var all []Line
 	for _, e := range a.excerpts() {
 		file := sources.File(e.file)
@@ -179,7 +183,7 @@ func (a *annotation) excerpts() []*excerpt {
 }
 
 // declaration returns the line that names a function, which may come a little before the first that has code.
-func declaration(file *sourcetext.File, name string, first int) int {
+func declaration(file *symbolize.SourceFile, name string, first int) int {
 	const reach = 8
 	word := strings.ToValidUTF8(name[strings.LastIndexAny(name, ".:")+1:], "")
 	mention := regexp.MustCompile(`\b` + regexp.QuoteMeta(word) + ` ?[(<[]`)
@@ -193,7 +197,7 @@ func declaration(file *sourcetext.File, name string, first int) int {
 
 // wholeFunction returns the numbers from a function's first line to its end. That may lie
 // beyond the last line that ran, and is taken to be where the text is no further indented than at the start.
-func wholeFunction(file *sourcetext.File, first, last int) []int {
+func wholeFunction(file *symbolize.SourceFile, first, last int) []int {
 	indent := func(number int) int {
 		return len(file.Line(number)) - len(strings.TrimLeft(file.Line(number), " "))
 	}
@@ -220,15 +224,11 @@ func (r *Profile) annotationText() string {
 	var texts []string
 	for _, f := range r.Functions {
 		heading := fmt.Sprintf("%s: %s, %s exclusive (%s%%), %s inclusive (%s%%)\n",
-			words.Printable(f.title), words.Count(f.Calls, "call"),
+			words.Printable(f.title), f.about()+words.Count(f.Calls, "call"),
 			r.cell(f.Exclusive), percentText(f.ExclusivePercent),
 			r.cell(f.Inclusive), percentText(f.InclusivePercent))
-		withoutLine := f.Exclusive
-		for _, line := range f.Source {
-			withoutLine -= line.Exclusive
-		}
-		if withoutLine > 0 {
-			heading += withoutLineText(withoutLine, r) + "\n"
+		if f.withoutLine > 0 {
+			heading += withoutLineText(f.withoutLine, r) + "\n"
 		}
 		if f.Source != nil {
 			heading += "\n" + r.sourceTable(&f).String()

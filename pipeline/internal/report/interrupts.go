@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"emutrace/pipeline/option"
+
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/job"
 	"emutrace/pipeline/internal/profile"
@@ -37,9 +39,11 @@ func (q Query) sumInterrupts(ctx context.Context, j *job.Job) (*Profile, error) 
 		return nil, j.Blame(job.NoTimeline("--interrupts"))
 	}
 	// That thread enters a handler again whenever another core has come between.
-	j.Settings.KernelThread = false
+	if j.Settings.KernelFrames == option.KernelThread {
+		j.Settings.KernelFrames = option.KernelInline
+	}
 	b := profile.NewInterruptBuilder(j.Table)
-	if err := j.Stream(ctx, b, j.Settings.CPUMHz); err != nil {
+	if err := j.Stream(ctx, b); err != nil {
 		return nil, err
 	}
 	r := &Profile{Functions: []Function{}, Interrupts: []Interrupt{}}

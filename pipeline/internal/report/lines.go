@@ -11,7 +11,7 @@ import (
 
 	"emutrace/pipeline/internal/job"
 	"emutrace/pipeline/internal/profile"
-	"emutrace/pipeline/internal/sourcetext"
+	"emutrace/pipeline/internal/symbolize"
 	"emutrace/pipeline/internal/words"
 )
 
@@ -33,7 +33,7 @@ type Line struct {
 
 // sumLines is Sum for the hottest lines, or for the source of some functions.
 func (q Query) sumLines(ctx context.Context, j *job.Job) (*Profile, error) {
-	if !j.Kind.HasInstructions {
+	if !j.Kind.HasInstructions() {
 		return nil, j.Blame(errors.New("it lists calls or samples but not the instructions that ran, " +
 			"so it has no lines; give the recording or log that it was made from, or -- COMMAND"))
 	}
@@ -60,7 +60,7 @@ func (q Query) sumLines(ctx context.Context, j *job.Job) (*Profile, error) {
 	return r, nil
 }
 
-func (r *Profile) addLines(p *profile.Profile, totals []profile.LineTotal, sources *sourcetext.Set, top int) {
+func (r *Profile) addLines(p *profile.Profile, totals []profile.LineTotal, sources *symbolize.SourceFiles, top int) {
 	r.WithoutLine = new(p.Time())
 	for _, t := range totals {
 		*r.WithoutLine -= t.Exclusive
@@ -102,11 +102,11 @@ func (r *Profile) warnOfSources() {
 
 func sourceAdvice(problem error) string {
 	switch {
-	case errors.Is(problem, sourcetext.ErrMissing):
+	case errors.Is(problem, symbolize.ErrSourceIsMissing):
 		return " (--source-dir says where it is now)"
-	case errors.Is(problem, sourcetext.ErrAmbiguous):
+	case errors.Is(problem, symbolize.ErrSourceIsAmbiguous):
 		return " (give --source-dir the top of the tree that was built)"
-	case errors.Is(problem, sourcetext.ErrNewer):
+	case errors.Is(problem, symbolize.ErrSourceIsNewer):
 		return ", so its text may be that of other lines"
 	}
 	return ""
@@ -118,7 +118,7 @@ func (r *Profile) lineTable() *words.Table {
 	for _, line := range r.Lines {
 		files = append(files, line.File)
 	}
-	short := sourcetext.ShortNames(files)
+	short := symbolize.ShortNames(files)
 	table := words.NewTable("rrrlll", "EXCLUSIVE", "%", "COUNT", "LINE", "FUNCTION", "SOURCE")
 	for _, line := range r.Lines {
 		text := clip(strings.TrimSpace(line.Text), textWidth)

@@ -6,10 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"emutrace/pipeline/internal/change"
 	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/filter"
 	"emutrace/pipeline/internal/job"
 	"emutrace/pipeline/internal/profile"
-	"emutrace/pipeline/internal/shape"
 	"emutrace/pipeline/internal/words"
 )
 
@@ -21,13 +22,32 @@ type Profile struct {
 	Omitted   int          `json:"omitted,omitempty"` // rows that Top has left out
 	Base      *job.Summary `json:"base,omitempty"`    // of the trace that it was compared with
 
+	Causes     []Cause     `json:"causes,omitempty"` // beside Base, the few that explain most of the change
+	Benchmarks []Benchmark `json:"benchmarks,omitempty"`
+
 	Interrupts       []Interrupt       `json:"interrupts,omitzero"` // by handler
 	InterruptCallees []InterruptCallee `json:"interrupt_callees,omitempty"`
 
 	Lines       []Line  `json:"lines,omitempty"`        // the hottest first
 	WithoutLine *uint64 `json:"without_line,omitempty"` // beside Lines, the part of Time that is on none
 
-	waited uint64 // the wall time in calls, if the threads mostly waited
+	waited         uint64 // the wall time in calls, if the threads mostly waited
+	resolution     uint64 // to which the trace's times were rounded; 0 if they are exact
+	ended          endedCalls
+	sums           *profile.Profile
+	byCall, byPath *change.Change  // from the base
+	methods        []*event.Method // all that the trace has
+	growth         float64         // of Time since the base, in percent and before any rounding
+	base           *Profile        // whose summary is Base
+	doubt          error           // why the comparison with the base cannot be trusted, if it cannot
+	// byEndedCalls means that the comparison with the base goes by the focus's calls that ended.
+	byEndedCalls bool
+}
+
+// endedCalls is the outermost calls that ended before their run did.
+type endedCalls struct {
+	calls, time uint64
+	growth      float64 // of that time, as for a profile
 }
 
 // Function is the calls of one function: all of them, those on one path of a
@@ -39,22 +59,20 @@ type Function struct {
 	Place string `json:"place,omitempty"`
 	Kind  string `json:"kind"`            // "java", "native", "kernel", or in a tree "thread"
 	Depth int    `json:"depth,omitempty"` // in a tree; threads are at 0
-	// Inlined means that these are the function's copies inside others, whose calls are approximate.
+	// Inlined means that these are the function's copies inside others.
 	Inlined bool `json:"inlined,omitempty"`
+	// CallsEstimated means that Calls counts entries into inlined code, which the optimiser mixes with its caller's.
+	CallsEstimated bool `json:"calls_estimated,omitempty"`
 	Cost
-	Base    *Cost      `json:"base,omitempty"`
+	Base *Cost `json:"base,omitempty"`
+	// Why, beside Base, is "new", "gone", or whether there are more or fewer calls, and more or less work in each.
+	Why     string     `json:"why,omitempty"`
 	Callers []Function `json:"callers,omitempty"`
 	Callees []Function `json:"callees,omitempty"`
 	Source  []Line     `json:"source,omitempty"` // its own lines, and then those inlined into it
 
-	title string // tells it from namesakes in other files
-	home  home
-}
-
-// home is where a function's code is.
-type home struct {
-	file, source string
-	offset       uint64
+	title       string // tells it from namesakes in other files
+	withoutLine uint64 // beside Source, the part of its own time that is on no line
 }
 
 // Cost is what some calls took. Time in recursive calls counts once in Inclusive.
@@ -74,7 +92,8 @@ func newFunction(p *profile.Profile, id event.MethodID, c profile.Cost) Function
 	m := p.Method(id)
 	return Function{
 		Name: m.BareName(), Class: m.Class, Place: m.Place, Kind: m.Kind.String(), Cost: newCost(p, c),
-		Inlined: m.Inlined, title: m.Title(), home: home{m.Origin.File, m.LocalTo, m.Origin.Offset},
+		Inlined: m.Inlined, CallsEstimated: m.Inlined,
+		title: m.Title(),
 	}
 }
 
@@ -83,7 +102,7 @@ func (r *Profile) addTree(p *profile.Profile, top int) {
 	for path := range p.Paths(profile.Root) {
 		id := path[len(path)-1]
 		n := &p.Nodes[id]
-		cost := profile.Cost{Calls: n.Calls, Self: n.Self, Total: n.Total}
+		cost := n.Cost()
 		switch {
 		case id == profile.Root:
 		case !shown[id]:
@@ -101,7 +120,7 @@ func (r *Profile) addTree(p *profile.Profile, top int) {
 // matching returns the functions that a name or glob means, of which there must be some.
 func matching(p *profile.Profile, functions []profile.Function, name string) ([]profile.Function, error) {
 	for _, pattern := range []string{name, "*." + name} {
-		matches := shape.MethodMatcher(pattern)
+		matches := filter.MethodMatcher(pattern)
 		differs := func(f profile.Function) bool { return !matches(p.Method(f.Method)) }
 		if found := slices.DeleteFunc(slices.Clone(functions), differs); len(found) > 0 {
 			return found, nil
@@ -116,30 +135,40 @@ func matching(p *profile.Profile, functions []profile.Function, name string) ([]
 	return nil, fmt.Errorf("no function matches %q; %s", name, advice)
 }
 
-func (r *Profile) addNeighbours(p *profile.Profile, name string) error {
+func allFunctions(p *profile.Profile) []Function {
+	functions, _ := p.Functions(profile.Root)
+	all := make([]Function, len(functions))
+	for i, f := range functions {
+		all[i] = newFunction(p, f.Method, f.Cost)
+	}
+	return all
+}
+
+// neighbours returns the functions that match, with their callers and callees in no order.
+func neighbours(p *profile.Profile, name string) (all []Function, err error) {
 	functions, edges := p.Functions(profile.Root)
 	matches, err := matching(p, functions, name)
-	if err != nil {
-		return err
-	}
 	found := map[event.MethodID]int{}
 	for _, f := range matches {
-		found[f.Method] = len(r.Functions)
-		r.Functions = append(r.Functions, newFunction(p, f.Method, f.Cost))
+		found[f.Method] = len(all)
+		all = append(all, newFunction(p, f.Method, f.Cost))
 	}
 	for _, e := range edges {
 		if i, ok := found[e.Callee]; ok {
-			r.Functions[i].Callers = append(r.Functions[i].Callers, newFunction(p, e.Caller, e.Cost))
+			caller := newFunction(p, e.Caller, e.Cost)
+			caller.CallsEstimated = all[i].Inlined // the calls are those of the callee
+			all[i].Callers = append(all[i].Callers, caller)
 		}
 		if i, ok := found[e.Caller]; ok {
-			r.Functions[i].Callees = append(r.Functions[i].Callees, newFunction(p, e.Callee, e.Cost))
+			all[i].Callees = append(all[i].Callees, newFunction(p, e.Callee, e.Cost))
 		}
 	}
-	for _, f := range r.Functions {
-		sortFunctions(f.Callers, ByInclusive)
-		sortFunctions(f.Callees, ByInclusive)
-	}
-	return nil
+	return all, err
+}
+
+func (f *Function) sortNeighbours() {
+	sortFunctions(f.Callers, ByInclusive)
+	sortFunctions(f.Callees, ByInclusive)
 }
 
 // sortFunctions goes by the size of the change, for functions that have a base.

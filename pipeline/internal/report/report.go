@@ -5,6 +5,8 @@ package report
 import (
 	"context"
 
+	"emutrace/pipeline/internal/event"
+
 	"emutrace/pipeline/internal/job"
 	"emutrace/pipeline/internal/profile"
 )
@@ -20,7 +22,7 @@ const (
 	ByName      Order = "name"
 )
 
-// Query says what a report shows. Tree, Callers, Interrupts, Lines, Annotate and a base exclude each other.
+// Query says what a report shows. Tree, Callers, Interrupts, Lines and Annotate exclude each other.
 type Query struct {
 	Top        int // the most rows; 0 is all
 	Sort       Order
@@ -29,6 +31,8 @@ type Query struct {
 	Interrupts bool
 	Lines      bool
 	Annotate   string
+	// Compares means that the rows wait for [Query.Compare], and Each that every function of the focus has a verdict.
+	Compares, Each bool
 }
 
 // WantsLines reports whether the job must be opened with lines.
@@ -36,7 +40,7 @@ func (q Query) WantsLines() bool { return q.Lines || q.Annotate != "" }
 
 // Read is Sum for the trace at input, whose report will go to out.
 func (q Query) Read(ctx context.Context, input string, out job.Output, s job.Settings) (*Profile, error) {
-	j, err := job.Begin(ctx, input, out, s)
+	j, err := job.Begin(ctx, input, s, out)
 	if err != nil {
 		return nil, err
 	}
@@ -52,24 +56,34 @@ func (q Query) Sum(ctx context.Context, j *job.Job) (*Profile, error) {
 	if q.WantsLines() {
 		return q.sumLines(ctx, j)
 	}
-	if j.Kind.Sampled && q.Sort == ByCalls {
-		return nil, j.Blame(job.NoTimeline("--sort calls"))
-	}
-	p, err := j.Profile(ctx)
+	builder := profile.NewPoolingBuilder(j.Table)
+	err := j.Stream(ctx, profile.Lending{Builder: builder})
 	if err != nil {
 		return nil, err
 	}
-	r := &Profile{Summary: j.Summary(), Functions: []Function{}, waited: j.Waited()}
+	if j.Table.Unit == event.Samples && q.Sort == ByCalls {
+		return nil, j.Blame(job.NoTimeline("--sort calls"))
+	}
+	p := &builder.Profile
+	r := &Profile{Summary: j.Summary(), Functions: []Function{}, waited: j.Waited(), resolution: j.Table.Resolution}
+	// An event log may have been rounded from a count. A device's own trace is as exact as it gets.
+	if j.Table.Unit == event.Microseconds && j.Kind.Name != "dmtrace" {
+		r.resolution = max(r.resolution, 1)
+	}
+	r.ended.calls, r.ended.time = builder.Ended()
+	r.methods = j.Table.Methods()
+	r.sums = p
 	switch {
+	case q.Compares:
 	case q.Tree:
 		r.addTree(p, q.Top)
 	case q.Callers != "":
-		err = r.addNeighbours(p, q.Callers)
-	default:
-		functions, _ := p.Functions(profile.Root)
-		for _, f := range functions {
-			r.Functions = append(r.Functions, newFunction(p, f.Method, f.Cost))
+		r.Functions, err = neighbours(p, q.Callers)
+		for i := range r.Functions {
+			r.Functions[i].sortNeighbours()
 		}
+	default:
+		r.Functions = allFunctions(p)
 	}
 	return r, j.Blame(err)
 }

@@ -12,8 +12,9 @@ import (
 	"strings"
 
 	"emutrace/pipeline/internal/archive"
+	"emutrace/pipeline/internal/input"
 	"emutrace/pipeline/internal/job"
-	"emutrace/pipeline/internal/source"
+	"emutrace/pipeline/internal/symbolize"
 	"emutrace/pipeline/internal/words"
 )
 
@@ -37,8 +38,9 @@ type Change struct {
 
 // String returns the counts as one line.
 func (s ResymSummary) String() string {
+	noun := strings.TrimSuffix(strings.Replace(s.Counted, "method", "function", 1), "s")
 	return fmt.Sprintf("%s renamed, %s unchanged, %s still unnamed",
-		words.Count(s.Renamed, strings.TrimSuffix(s.Counted, "s")), words.Number(s.Unchanged), words.Number(s.Unnamed))
+		words.Count(s.Renamed, noun), words.Number(s.Unchanged), words.Number(s.Unnamed))
 }
 
 func (s *ResymSummary) count(before, after string, unnamed bool) {
@@ -59,11 +61,13 @@ type Run struct {
 	Force, DryRun bool
 }
 
-func (r Run) rename(ctx context.Context, j *job.Job) (summary ResymSummary, renaming source.Renaming, err error) {
-	renamer, ok := j.Source.(source.Renamer)
+var errNotRenamable = errors.New(
+	"only .trace and binary hprof files can be renamed; 'emutrace convert' takes the same symbols")
+
+func (r Run) rename(ctx context.Context, j *job.Job) (summary ResymSummary, renaming input.Renaming, err error) {
+	renamer, ok := j.Source.(input.Renamer)
 	if !ok {
-		err = errors.New("only .trace and binary hprof files can be renamed; 'emutrace convert' takes the same symbols")
-		return summary, renaming, j.Blame(err)
+		return summary, renaming, j.Blame(errNotRenamable)
 	}
 	renaming, err = renamer.Rename(ctx, r.Force, summary.count)
 	summary.Counted = renaming.Counted
@@ -99,8 +103,11 @@ func (r Run) Copy(ctx context.Context, input, output, promised string) (ResymSum
 	return summary, out.Write(ctx, func(w io.Writer) error { return j.Classify(renaming.Write(w, j.File)) })
 }
 
-func canRename(kind *source.Kind) bool {
-	_, ok := kind.Open(new(source.Input)).(source.Renamer)
+func canRename(kind *input.Kind) bool {
+	if kind.HasInstructions() {
+		return false
+	}
+	_, ok := kind.Open(new(input.Input)).(input.Renamer)
 	return ok
 }
 
@@ -138,4 +145,26 @@ func (s snapshot) checkUnchanged(string) error {
 		return fmt.Errorf("%s changed while it was being read, so nothing was written; run the command again", s.path)
 	}
 	return nil
+}
+
+// shareSymbols checks the symbols that all files share, and keeps what is read of them for the next file.
+func (r *Run) shareSymbols(ctx context.Context) (release func(), err error) {
+	r.Sharing.Cache = new(symbolize.Cache)
+	r.Sharing.Unpacker = symbolize.NewUnpacker(ctx, r.SpoolDir)
+	shared := r.Settings
+	shared.Symbols = symbolize.Untemplated(r.Symbols)
+	if _, err := shared.OpenLibrary(ctx); err != nil {
+		r.Sharing.Unpacker.Close()
+		return nil, err
+	}
+	return r.Sharing.Unpacker.Close, nil
+}
+
+// renamableKind returns a trace's kind, or nil if that cannot be renamed.
+func (r Run) renamableKind(trace archive.Trace) *input.Kind {
+	kind, err := r.Kinds.Identify(&trace)
+	if err != nil || !canRename(kind) {
+		return nil
+	}
+	return kind
 }

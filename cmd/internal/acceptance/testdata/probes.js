@@ -19,6 +19,8 @@ function place(selector, across, down) {
 
 // Each picture begins by setting the transform, so the texts since then are those that are on the canvas.
 const texts = new Map();
+/** The texts that have ever run off the right edge. */
+const overruns = [];
 const drawn = () => texts.get(shownCanvas()) ?? [];
 for (const canvas of all("canvas")) {
   const pen = canvas.getContext("2d");
@@ -29,6 +31,7 @@ for (const canvas of all("canvas")) {
   };
   pen.fillText = (text, x, y, width) => {
     if (y > 0 && y < canvas.clientHeight) texts.get(canvas).push(text);
+    if (width === undefined && x + pen.measureText(text).width > canvas.clientWidth) overruns.push(text);
     fillText.call(pen, text, x, y, width);
   };
   canvas.closest(".graph").dispatchEvent(new Event("scroll"));
@@ -55,27 +58,43 @@ function hasMark() {
 function figures(id) {
   const scroller = one(id).parentElement;
   scroller.scrollTop = scroller.scrollHeight;
-  const values = (row) => [...row.querySelectorAll("[data-value]")].map((cell) => cell.dataset.value);
-  return all(`${id} tbody tr`)
-    .map((row) => [row.cells[0].title.split("\n")[0], ...values(row)].join(" "))
-    .sort();
+  return all(`${id} tbody tr`).map(rowFigures).sort();
 }
 
-/** The wanted rows that the table of functions lacks. Times may be off by some slack if the page says so. */
-function missingRows(wanted, slack) {
-  const parse = (row) => row.match(/(.*) (\d+) (\d+) (\d+)$/).slice(1);
-  const rows = figures("#functions").map(parse);
-  const isNear = (a, b) => Math.abs(a - b) <= (one("#approximate").hidden ? 0 : slack);
-  return wanted
-    .map(parse)
-    .filter(
-      ([name, self, total, calls]) =>
-        !rows.some((row) => row[0] === name && isNear(row[1], self) && isNear(row[2], total) && row[3] === calls),
-    );
+function rowFigures(row) {
+  const values = [...row.querySelectorAll("[data-value]")].map((cell) => cell.dataset.value);
+  return [row.cells[0].title.split("\n")[0], ...values].join(" ");
 }
+
+/** Those of the first rows of a table that have no mark of an estimate, as figures gives them. */
+const unmarkedRows = (rows) =>
+  all(rows)
+    .filter((row) => ![...row.cells].slice(1).some((cell) => cell.textContent.includes("~")))
+    .map(rowFigures);
 
 const largestShare = () => Math.max(...document.body.innerText.match(/[\d.]+%/g).map(parseFloat));
-const isCut = (selector) => one(selector).scrollWidth > one(selector).clientWidth;
+const isCut = (element) => element.scrollWidth > element.clientWidth;
+
+function isOnScreen(selector) {
+  const { left, top, height } = one(selector).getBoundingClientRect();
+  return one(selector).contains(document.elementFromPoint(left + 4, top + height / 2));
+}
+
+/** Does something that changes the URL, and waits until the page has followed. */
+function navigate(change) {
+  const followed = new Promise((resolve) => addEventListener("hashchange", () => resolve(""), { once: true }));
+  change();
+  return followed;
+}
+
+/** Which of some colours of the style sheet a pixel of the timeline has, at a fraction of its width. */
+function colourAt(across, y, ...names) {
+  const canvas = shownCanvas();
+  const pen = new OffscreenCanvas(1, 1).getContext("2d");
+  pen.drawImage(canvas, -Math.round(canvas.width * across), -y);
+  const pixel = String(pen.getImageData(0, 0, 1, 1).data.slice(0, 3));
+  return names.find((name) => String(colour(name)) === pixel) ?? "another";
+}
 
 /** WCAG's contrast of two colours. */
 function contrast(...colours) {
@@ -99,8 +118,8 @@ function faintTexts() {
   const elements = all("body *:not(:disabled)").filter((element) => element.checkVisibility() && hasText(element));
   const isFaint = (element) =>
     backgrounds(element).some((behind) => contrast(parse(getComputedStyle(element).color), parse(behind)) < 4.5);
-  const onFrames = ["app", "framework", "library", "kernel", "interrupt"].map((fill) => ["frame-ink", fill]);
-  const pairs = [...onFrames, ["dimmed-ink", "dimmed"], ["ink", "panel"], ["faint", "paper"]];
+  const onFrames = ["app", "framework", "library", "kernel", "interrupt", "task"].map((fill) => ["frame-ink", fill]);
+  const pairs = [...onFrames, ["dimmed-ink", "dimmed"], ["ink", "panel"], ["ink", "idle"], ["faint", "paper"]];
   return [
     ...elements.filter(isFaint).map((element) => element.outerHTML),
     ...pairs.filter((pair) => contrast(...pair.map(colour)) < 4.5),

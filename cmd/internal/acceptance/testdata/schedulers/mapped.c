@@ -1,17 +1,19 @@
-/* An AArch64 guest that maps itself and goes on by eret: at EL1, or with USER in user mode. */
+/* An AArch64 guest that maps itself and goes on in user mode. With SWITCHES, its system calls set the page table. */
 #include "board.h"
 
 #define set(name, v) __asm__ volatile("msr " #name ", %0; isb" :: "r"((long)(v)) : "memory")
-#ifdef USER
 enum { MODE = 0x3c0 };
-#else
-enum { MODE = 0x3c5 };
-#endif
 
 /* Devices, and then memory. User mode may run that, though not read it. */
 static long table[512] __attribute__((aligned(4096))) = {0x401, 0x40000405};
 
-void svc_handler(void) { finish(0); }
+void svc_handler(void) {
+	static int count;
+#ifdef SWITCHES
+	set(ttbr0_el1, table);
+#endif
+	if (++count == 4) finish(0);
+}
 __asm__(".pushsection .text; .type calls, %function; calls: svc 0; b calls; .size calls, 8; .popsection");
 void calls(void);
 

@@ -4,6 +4,11 @@
 struct task {
 	long registers[36];
 	volatile int alive;
+#ifdef DESCRIBED
+	const char *name;
+	void *stack_start;
+	size_t stack_size;
+#endif
 };
 extern struct task *current;
 struct task *choose(void);

@@ -20,6 +20,12 @@ struct task *choose(void) {
 }
 
 static void spawn(int slot, void (*entry)(void)) {
+#ifdef DESCRIBED
+	static const char names[TASKS][8] = {"slot 0", "slot 1", "slot 2", "slot 3"};
+	tasks[slot].name = names[slot];
+	tasks[slot].stack_start = stacks[slot];
+	tasks[slot].stack_size = sizeof stacks[slot];
+#endif
 	prepare(&tasks[slot], stacks + slot + 1, entry);
 	__asm__ volatile("" ::: "memory");
 	tasks[slot].alive = 1;

@@ -1,5 +1,0 @@
-//go:build !linux
-
-package shelf
-
-func birthOf(string) string { return "" }
