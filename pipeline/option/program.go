@@ -44,8 +44,8 @@ type Program struct {
 	// Stoppable, if not nil, is called once the program runs. Calling stop, at any time and from any goroutine,
 	// ends the run as StopAfter does. The end of the context abandons it.
 	Stoppable func(stop func())
-	// Interruptible, if not nil, is called once the program runs. Give pass the signals by which the user ends this
-	// process. The first goes to the program and the second kills it, and the result is written either way. If pass
-	// does not take a signal, the user has waited for that in vain.
+	// Interruptible, if not nil, is called just before the program starts. From another goroutine, give pass the
+	// signals by which the user ends this process. The first goes to the program and the second kills it, and the result
+	// is written either way. If pass does not take a signal, the user has waited for that in vain.
 	Interruptible func(pass func(os.Signal) (isTaken bool))
 }

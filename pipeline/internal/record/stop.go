@@ -68,7 +68,14 @@ func (r Run) startGuest(ctx context.Context, l *launch, rec recorder, outcome *e
 		restore = lendConsole(cmd)
 	}
 	if r.Interruptible != nil {
+		// On a busy machine the program can be well on its way before start returns, so signals are taken from here on.
+		launched := make(chan struct{})
+		defer close(launched)
 		g.witness = startWitness(ctx)
+		r.Interruptible(func(signal os.Signal) bool {
+			<-launched
+			return g.process != nil && g.pass(signal)
+		})
 	}
 	err := start(cmd, func(end exit) {
 		restore()
@@ -94,9 +101,6 @@ func (r Run) startGuest(ctx context.Context, l *launch, rec recorder, outcome *e
 	}
 	if r.Stoppable != nil {
 		r.Stoppable(func() { g.stop(byCaller) })
-	}
-	if r.Interruptible != nil {
-		r.Interruptible(g.pass)
 	}
 	return g, nil
 }
