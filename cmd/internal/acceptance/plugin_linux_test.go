@@ -26,8 +26,12 @@ func TestForkedChildIsAProcessOfItsOwn(t *testing.T) {
 						got := run(t, "emutrace", r.arguments(file, program, way)...)
 						checkPrintedCalls(t, file, got.stdout)
 						isChild := func(p pipeline.ProcessInfo) bool { return p.Parent != 0 && p.Name == name }
-						if processes := info(t, file).Processes; !slices.ContainsFunc(processes, isChild) {
+						processes := info(t, file).Processes
+						if !slices.ContainsFunc(processes, isChild) {
 							t.Errorf("no child is named %s: %+v", name, processes)
+						}
+						if slices.ContainsFunc(processes, func(p pipeline.ProcessInfo) bool { return len(p.Threads) != 1 }) {
+							t.Errorf("a process has not just one thread: %+v", processes)
 						}
 					})
 				}

@@ -25,6 +25,7 @@ type cpu struct {
 	// These are as in [Step], for the next one.
 	isTrap, isResumed, spReplaced bool
 	resume                        uint64
+	isJustForked                  bool // it is a child's, and has taken no step
 
 	label        uint64
 	task         task // that its kernel has chosen, if it hasKernel
@@ -52,7 +53,7 @@ func (c *cpu) isSwitching() bool { return c.scheduled != c.announced }
 
 // isAlert reports whether the next step may be out of the ordinary, whichever blocks it joins.
 func (c *cpu) isAlert() bool {
-	return c.isTrap || c.isResumed || c.resume != isa.NoAddress || c.isSwitching()
+	return c.isTrap || c.isResumed || c.isJustForked || c.resume != isa.NoAddress || c.isSwitching()
 }
 
 // cpuOf returns nil, and fails, for a number that the stream has not introduced.
@@ -97,6 +98,21 @@ func (e *Engine) fork(parent *cpu, number uint32, space *Space) {
 	e.takeTurn(child)
 	child.own.inherit(parent.thread.stack, byFork)
 	child.own.pending = parent.thread.pending
+	child.isJustForked = true
+}
+
+// beginChild is for a child's first step. One that was given a stack of its own, as by posix_spawn, is still one thread.
+// Its calls stand on those of its parent, which lie on no stack that it has.
+func (e *Engine) beginChild() {
+	t := e.running
+	e.cpu.isJustForked = false
+	if isNear(e.sp, e.lastSP) {
+		return
+	}
+	t.meter.span = span{}
+	for i := range t.stack {
+		t.stack[i].CallerSP = 0
+	}
 }
 
 func (e *Engine) exit(c *cpu) {

@@ -54,6 +54,20 @@ func TestFibersAreThreadsOfTheirOwn(t *testing.T) {
 	}
 }
 
+func TestAChildThatIsGivenAStackIsOneThread(t *testing.T) {
+	stacktest.Check(t, `
+		start guest=process set=riscv64      |
+		main call target=spawn sp=0x9000     | +main
+		spawn traps sp=0x8f00                | +spawn
+		new-space space=2 value=1            |
+		fork cpu=1 space=2 value=2           | 2:+main 2:+spawn
+		steps cpu=2                          |
+		spawn+4 call target=child sp=0x70000 |
+		child call target=work sp=0x70000    | 2:+child
+		work return sp=0x6ff00               | 2:+work
+		child+4 sp=0x6ff00                   | 2:-work`)
+}
+
 func TestAChildBeginsWithItsParentsCalls(t *testing.T) {
 	v := stacktest.Check(t, `
 		start guest=process set=riscv64   |

@@ -91,6 +91,9 @@ func (e *Engine) takeStep(to *Block, isOpen bool) {
 	if from.waits && e.isTimed {
 		e.pause(e.now - c.waitsSince)
 	}
+	if c.isJustForked {
+		e.beginChild()
+	}
 	verdict := e.transfer(to, false)
 	c.isTrap = false
 	c.resume = isa.NoAddress
