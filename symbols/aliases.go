@@ -51,9 +51,13 @@ func resolverName(name string) string {
 
 // rank puts the aliases of an address in order, with the name to show first.
 func (s *symbol) rank() int {
-	const resolver, outdated, underscore, mostUnderscores = 1 << 9, 1 << 8, 1 << 2, 63
+	const resolver, outdated, mark, underscore, mostUnderscores = 1 << 10, 1 << 9, 1 << 8, 1 << 2, 63
 	underscores := len(s.name) - len(strings.TrimLeft(s.name, "_"))
 	rank := min(underscores, mostUnderscores)*underscore + int(s.binding)
+	// A linker script marks the start of a section with such a symbol, as in _stext.
+	if s.untyped && underscores > 0 {
+		rank += mark
+	}
 	if s.outdated {
 		rank += outdated
 	}

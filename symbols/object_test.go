@@ -29,6 +29,13 @@ func wantFunctions(t *testing.T, o *Object, err error, want map[uint64]string) {
 	}
 }
 
+func TestAFunctionIsNotNamedAfterALinkersMark(t *testing.T) {
+	o, err := ReadELF(bytes.NewReader(elftest.ELF{Address: 0xb0001000, Offset: 0x1000, Size: 0x800,
+		Symbols: []elftest.Symbol{sym("_stext", 0xb0001000, 0), sym("__divide", 0xb0001000, 0x20)},
+	}.Bytes()))
+	wantFunctions(t, o, err, map[uint64]string{0x1000: "__divide"})
+}
+
 func TestHowFarSymbolsReach(t *testing.T) {
 	o, err := ReadELF(bytes.NewReader(elftest.ELF{Address: 0xb0001000, Offset: 0x1000, Size: 0x800,
 		Symbols: []elftest.Symbol{
