@@ -52,8 +52,25 @@ func (t Types) find(tag dwarf.Tag, name string, fits func(dwarf.Type) bool) dwar
 
 func hasSize(t dwarf.Type) bool { return t.Size() > 0 }
 
-// OfVariable returns the type of a global or static variable, or nil.
-func (t Types) OfVariable(name string) dwarf.Type { return t.find(dwarf.TagVariable, name, hasSize) }
+// OfVariable returns the type of a global or static variable, or nil. Files may declare it differently, such as a pointer
+// to void, so a type that leads to a struct comes first.
+func (t Types) OfVariable(name string) dwarf.Type {
+	if found := t.find(dwarf.TagVariable, name, leadsToStruct); found != nil {
+		return found
+	}
+	return t.find(dwarf.TagVariable, name, hasSize)
+}
+
+func leadsToStruct(t dwarf.Type) bool {
+	element := Member{Type: t}
+	element.enterArray()
+	target := plain(element.Type)
+	if pointer, isPointer := target.(*dwarf.PtrType); isPointer {
+		target = plain(pointer.Type)
+	}
+	_, isStruct := target.(*dwarf.StructType)
+	return isStruct && hasSize(t)
+}
 
 // PointedAt returns the struct with a name, or else the one that a pointer is to, or else nil.
 func (t Types) PointedAt(pointer dwarf.Type, name string) dwarf.Type {

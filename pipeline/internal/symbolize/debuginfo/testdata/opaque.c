@@ -1,0 +1,3 @@
+extern void *volatile running;
+
+int main(void) { return running != 0; }
