@@ -98,15 +98,23 @@ func (e *Engine) hearOfTask(c *cpu, k task) {
 	}
 }
 
-// adoptTask follows a switch, and takes the running thread for the kernel's task if it can be that.
-func (e *Engine) adoptTask() {
+// adoptTask follows a switch, and takes the running thread for the kernel's task if it can be that. An unprivileged task
+// may be launched from an exception on its second stack, which is for system calls.
+func (e *Engine) adoptTask(isFromException bool) {
 	t, k := e.running, e.cpu.task
 	f := t.fiber
-	if f == nil || k == (task{}) || !k.mayHold(e.sp) {
+	if f == nil || k == (task{}) {
 		return
 	}
 	isNew := t.isFiber() && len(t.stack) == 1 && f.task == task{}
 	isFree := f.task.record == 0 && k.record != 0 && t.stacks.byRecord[k.record] == nil
+	if !k.mayHold(e.sp) {
+		if isFromException && isNew && isFree && k.high != 0 && t.stack.Top().Block.Entry {
+			t.meter.declare(k, k.high, 0)
+			t.become(k)
+		}
+		return
+	}
 	if !isNew && !isFree && (k.record == 0 || f.task.record != k.record) {
 		return
 	}

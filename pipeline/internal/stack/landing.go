@@ -162,11 +162,13 @@ func (t *thread) landBySP(from, to *Block) bool {
 			return true
 		}
 	}
-	if depth := landingDepth(t.stack, to, sp); depth > 0 {
+	// A routine that moves its caller to the handlers' stack may find the frames of an earlier handler there.
+	movesCaller := wasReplaced && to.Address == top.ReturnTo
+	if depth := landingDepth(t.stack, to, sp); depth > 0 && (!movesCaller || t.stack[depth:].returnsTo(to)) {
 		t.unwindTo(depth, to)
 		return true
 	}
-	if f, depth := ss.findParked(likely, to); f != nil {
+	if f, depth := ss.findParked(likely, to); f != nil && (!movesCaller || f.frames()[depth:].returnsTo(to)) {
 		ss.park(t)
 		ss.resume(f).unwindTo(depth, to)
 		return true

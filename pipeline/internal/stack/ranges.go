@@ -9,7 +9,10 @@ import (
 // This file is for a handler that returns to a thread's own stack, but not as that was left: it delivers a signal, lets
 // a routine switch tasks, or has leaked some of the stack. That starts no thread.
 
-var byDiversion = event.NewRule("a handler returns to another function on the interrupted stack")
+var (
+	byDiversion = event.NewRule("a handler returns to another function on the interrupted stack")
+	byLaunch    = event.NewRule("the code that launches a task returns to the task's first function")
+)
 
 // largestContext is the most that a task's saved registers take.
 const largestContext = 2048
@@ -67,6 +70,9 @@ func (e *Engine) goOnElsewhere(to *Block) {
 			t.leaveHandlers()
 		}
 		t.pushEntry(to, Reached, byDiversion)
+	case to.Entry && t.hasLeftFirstFrame():
+		t.closeFrom(0, byLaunch)
+		t.pushEntry(to, Reached, byLaunch)
 	case to.Entry:
 		t.pushEntry(to, Reached, byDiversion)
 	default:
@@ -74,12 +80,17 @@ func (e *Engine) goOnElsewhere(to *Block) {
 	}
 }
 
+// hasLeftFirstFrame is true of a task that has begun in a handler, or in the end of one, and is now back at its top.
+func (t *thread) hasLeftFirstFrame() bool {
+	return t.isFiber() && len(t.stack) > 0 && t.stack[0].CallerSP != 0 && t.stack[0].CallerSP <= t.e.sp
+}
+
 // resumeDiverted goes back to code that was interrupted before a diversion, and reports whether any fits.
 func (e *Engine) resumeDiverted(to *Block) bool {
 	barrier := -1
 	t := e.findThread(func(t *thread) bool {
 		for i, f := range slices.Backward(t.stack) {
-			if f.isDiverted && e.misfitOf(t.interruptionAt(i), to) <= smallestMisfit {
+			if f.isDiverted && t.mayResume(t.interruptionAt(i), to) {
 				barrier = i
 				return true
 			}
@@ -94,4 +105,11 @@ func (e *Engine) resumeDiverted(to *Block) bool {
 	t.stack[barrier].isDiverted = false
 	e.resumeInterrupted(to)
 	return true
+}
+
+// mayResume reports whether diverted code goes on at a block. After a block whose effect on the stack pointer is not
+// known, it is enough that the stack is the thread's.
+func (t *thread) mayResume(held interruption, to *Block) bool {
+	misfit := t.e.misfitOf(held, to)
+	return misfit <= smallestMisfit || misfit != tooFar && held.leadsDirectlyTo(to) && t.meter.holds(t.e.sp, 0)
 }

@@ -94,6 +94,7 @@ func (e *Engine) takeStep(to *Block, isOpen bool) {
 	if c.isJustForked {
 		e.beginChild()
 	}
+	c.spReplaced = c.spReplaced || before.returnsOnOtherStack()
 	verdict := e.transfer(to, false)
 	c.isTrap = false
 	c.resume = isa.NoAddress
@@ -132,7 +133,7 @@ func (e *Engine) followTasks(before *thread, from, to *Block, verdict Verdict) {
 		// Only an exception changes whether Cortex-M takes the FPU to be in use.
 		e.running.usesFPU = e.running.usesFPU || before.usesFPU && verdict == Verdict{}
 		if !c.isScheduling {
-			e.adoptTask()
+			e.adoptTask(verdict.Entry == FromException)
 		}
 	}
 	if from.isWatched || to.isWatched {

@@ -152,6 +152,9 @@ func (ss *stacks) park(t *thread) {
 	if f == nil {
 		return
 	}
+	if t.hasHandlerOnSystemStack() {
+		t.closeFrom(t.firstHandler, byTaskSwitch)
+	}
 	f.parked = true
 	ss.all.MoveToBack(f.place)
 	if ss.space.image.evidence != ByBranch {

@@ -36,6 +36,8 @@ func (t *thread) interruption() (held interruption, found bool) {
 	return t.interruptionAt(barrier), true
 }
 
+func (t *thread) isInNestedHandler() bool { return t.stack.InnermostBarrier() >= t.firstHandler }
+
 func (t *thread) interruptionAt(barrier int) interruption {
 	f := &t.stack[barrier]
 	held := interruption{Block: f.Block, sp: f.CallerSP, returnTo: isa.NoAddress, spReplaced: f.spReplaced}
@@ -199,8 +201,10 @@ func (e *Engine) resumeTask(to *Block) bool {
 			return true
 		}
 	}
+	// A switch may itself be interrupted, after the kernel has named the next task.
+	resumesHandler := best == e.running && best.isInNestedHandler()
 	isOverruled := misfit != exact && e.cpu.task.record != 0 && !best.meter.holds(e.sp, 0) && !e.isKernelsChoice(best)
-	if misfit == tooFar || isOverruled {
+	if misfit == tooFar || isOverruled && !resumesHandler {
 		return false
 	}
 	e.switchTask(best)
@@ -231,7 +235,7 @@ func (e *Engine) returnWithoutHandler(to *Block) {
 	case to.Entry && len(t.stack) == 1 && t.isFiber():
 		t.arrive(to)
 		t.rename(e.nameAt(to))
-		e.adoptTask()
+		e.adoptTask(false)
 		e.watchOpening(t, to)
 	case e.sp != 0 && e.resumeInFrame(to):
 	default:
@@ -275,6 +279,24 @@ func (e *Engine) switchTask(t *thread) {
 	}
 }
 
+// completeInterruptedSwitch precedes an interrupt. If that has come after a switch has loaded a parked task's stack
+// pointer, its registers are saved there, so it interrupts that task.
+func (e *Engine) completeInterruptedSwitch() {
+	if !e.cpu.spReplaced || e.traits.StacksRegisters || e.running.evidence() != ByReplacement {
+		return
+	}
+	routine := e.running.pending
+	next := e.findThread(func(t *thread) bool { return t.meter.holds(e.sp, 0) })
+	if next == nil || next == e.running || !next.isFiber() || next.firstHandler > 0 || routine == noBlock {
+		return
+	}
+	e.switchTask(next)
+	if next.stack.Top().function != routine.ID {
+		next.tailCall(routine)
+	}
+	next.pending = routine
+}
+
 // leaveTask parks the running thread. Its handlers end, and its outermost barrier stays to say where it goes on.
 // But a handler that has called the switch, on the thread's own stack, may go on later.
 func (e *Engine) leaveTask() {
@@ -291,8 +313,34 @@ func (e *Engine) startTask(to *Block) {
 	e.cpu.spReplaced = false
 }
 
+// hasCalledSwitch reports whether a thread's handler waits in a call of a switch. It may be on a second stack that the task
+// has for system calls, if the switch ends with an ordinary return.
 func (t *thread) hasCalledSwitch() bool {
 	call := &t.stack[t.stack.CallStart()]
-	return !t.e.traits.StacksRegisters && call.Role == Called && call.CallerSP != 0 && t.meter.holds(call.CallerSP, 0) &&
-		*event.At(&t.e.replacesSP, call.function)
+	if t.e.traits.StacksRegisters || call.Role != Called || call.CallerSP == 0 || !*event.At(&t.e.replacesSP, call.function) {
+		return false
+	}
+	return t.meter.holds(call.CallerSP, 0) || t.pending.Ending == isa.Return
+}
+
+// returnsOnOtherStack is true at the end of a switch that has made calls since it loaded the stack pointer, as one does to
+// set up an MPU.
+func (t *thread) returnsOnOtherStack() bool {
+	e, from := t.e, t.pending
+	if from.Ending != isa.Return || !from.Stack.Known || t.evidence() != ByReplacement || len(t.stack) == 0 {
+		return false
+	}
+	callerSP := t.stack.Top().CallerSP
+	return callerSP != 0 && e.lastSP+uint64(from.Stack.Change) != callerSP && *event.At(&e.replacesSP, from.ID)
+}
+
+// hasHandlerOnSystemStack is true of a task whose handler has moved to the stack that the CPU began on. All tasks share
+// that, so the handler cannot outlive a switch.
+func (t *thread) hasHandlerOnSystemStack() bool {
+	own := t.e.cpu.own
+	if t.firstHandler == 0 || own == nil || t.evidence() != ByReplacement {
+		return false
+	}
+	sp := t.stack.Top().CallerSP
+	return sp != 0 && own.meter.holds(sp, 0) && !t.meter.holds(sp, 0)
 }

@@ -83,6 +83,9 @@ func (fs Frames) Top() *Frame { return &fs[len(fs)-1] }
 // CallStart returns the index of the frame that the innermost chain of tail calls began with.
 func (fs Frames) CallStart() int { return len(fs) - 1 - int(fs.Top().tails) }
 
+// returnsTo reports whether the outermost of some frames returns to a block.
+func (fs Frames) returnsTo(b *Block) bool { return len(fs) > 0 && fs[0].ReturnTo == b.Address }
+
 // InnermostBarrier returns its index, or -1 if the stack is in no handler.
 func (fs Frames) InnermostBarrier() int {
 	i := len(fs) - 1

@@ -71,6 +71,7 @@ func (e *Engine) completeBranch(address uint64) {
 
 // enterHandler keeps the pending branch in a barrier, until the next address on this stack is known.
 func (e *Engine) enterHandler(v Verdict, to *Block) {
+	e.completeInterruptedSwitch()
 	c, t := e.cpu, e.running
 	e.noteLostHandler()
 	e.measureStackedRegisters()

@@ -25,9 +25,15 @@ func (b *Block) loopsBack() bool { return b.Ending == isa.Branch && b.Target <= 
 
 // noteScheduler follows a switch of tasks that a block has made.
 func (e *Engine) noteScheduler(b *Block) {
-	if e.schedulers[b.ID] == nil && *event.At(&e.replacesSP, b.ID) && b.IsSingle() {
-		e.schedulers[b.ID] = new(scheduler)
-		e.markWaits(b.ID)
+	if *event.At(&e.replacesSP, b.ID) && b.IsSingle() {
+		e.addScheduler(b.ID)
+	}
+}
+
+func (e *Engine) addScheduler(function uint32) {
+	if e.schedulers[function] == nil {
+		e.schedulers[function] = new(scheduler)
+		e.markWaits(function)
 	}
 }
 
@@ -169,12 +175,9 @@ func (e *Engine) noteLostHandler() {
 	if !isInterrupted || e.traits.Evidence != ByReplacement || t.pending.ID != held.ID {
 		return
 	}
-	barrier := t.stack.InnermostBarrier()
-	hasJumped := t.stack.CallStart() == barrier+1 && t.stack.Top().tails > 0
-	if hasJumped && barrier+1 == t.firstHandler && e.lastSP == held.sp && e.schedulers[held.ID] == nil {
-		t.closeFrom(barrier, byWait)
-		e.schedulers[held.ID] = new(scheduler)
-		e.markWaits(held.ID)
+	if t.stack.Top().tails > 0 && e.lastSP == held.sp {
+		t.closeFrom(t.stack.InnermostBarrier(), byWait)
+		e.addScheduler(held.ID)
 	}
 }
 

@@ -46,7 +46,12 @@ static void write_task(struct stream *s, unsigned cpu, uint64_t record) {
 static void write_switch(struct stream *s, unsigned cpu) {
     static uint64_t chosen[MOST_CORES];
     uint64_t *last = &chosen[(s->stored_task - shared->tasks.pointers) / shared->tasks.stride % MOST_CORES];
-    uint64_t record = guest_word(cpu, s->stored_task);
+    uint64_t record = 0;
+    // An MPU hides the pointer from an unprivileged task, which is then still the one that runs.
+    if (!read_guest(cpu, s->stored_task, &record, guest->word_size)) {
+        s->stored_task = 0;
+        return;
+    }
     if (*last != 0 && *last != record) {
         write_task(s, cpu, *last);
     }
