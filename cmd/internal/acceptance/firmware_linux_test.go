@@ -127,6 +127,19 @@ func TestBootLoaderAndApplicationOfOneName(t *testing.T) {
 	check()
 }
 
+func TestRawApplicationBesideABootLoaderIsNamedLater(t *testing.T) {
+	w := newFirmwareShop(t)
+	const line = " -- " + cortexM3 + " -kernel fw/boot/fw.elf -device loader,addr=0x20000,file=fw/app.bin"
+	w.expect("emutrace record -o run.emurun"+line, 0)
+	said := w.expect("cp fw/app/fw.elf app.elf; emutrace convert run.emurun --elf app.elf -o out.trace", 0)
+	if strings.Contains(said.stderr, "another build") {
+		t.Errorf("the application was taken for another build: %s", said.stderr)
+	}
+	if boot, work := w.calls("boot"), w.calls("work"); boot != 1 || work != 2 {
+		t.Errorf("boot has %d calls, and work %d", boot, work)
+	}
+}
+
 func TestFirmwareAsALinuxProgramGetsItsLine(t *testing.T) {
 	w := newFirmwareShop(t)
 	for board, emulator := range map[string]string{"m0": "arm", "rv32": "riscv32", "rv64": "riscv64", "a64": "aarch64"} {

@@ -52,6 +52,19 @@ func (p *Programs) Close() {
 	}
 }
 
+// drop closes some of the programs, and leaves them out.
+func (p *Programs) drop(isDropped func(Program) bool) {
+	var kept []Program
+	for _, program := range p.All {
+		if isDropped(program) {
+			_ = program.Content.Close() // only read from
+		} else {
+			kept = append(kept, program)
+		}
+	}
+	p.All = kept
+}
+
 // At returns up to so many bytes of the code that a program has at an address, and that program, or else nil.
 func (p *Programs) At(address uint64, length int) ([]byte, *Program) {
 	for i, program := range p.All {

@@ -232,13 +232,23 @@ func (l *Library) LookBeside(dir string) { l.runDir = dir }
 // warnOfOtherBuilds tells of the programs that were named, and are none of a stored run's.
 func (l *Library) warnOfOtherBuilds(table *event.Table) {
 	for _, hostPath := range slices.Sorted(maps.Keys(l.fitsTheRun)) {
-		if !l.fitsTheRun[hostPath] {
+		if !l.fitsTheRun[hostPath] && !l.namesCode(hostPath) {
 			table.Warn("left out " + hostPath + ", which is another build than any that ran")
 		}
 	}
 	if len(l.debug.changed) > 0 && (l.debug.namesSources || table.WantsRuns) {
 		table.Warn(l.errChanged(l.debug.changed).Error())
 	}
+}
+
+// namesCode reports whether a host file gives names to some code, as it may where the run had no file at all.
+func (l *Library) namesCode(hostPath string) bool {
+	for _, o := range l.objects {
+		if o != nil && o.Path == hostPath {
+			return true
+		}
+	}
+	return false
 }
 
 func (l *Library) errChanged(hostPaths []string) error {
