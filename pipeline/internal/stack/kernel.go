@@ -146,6 +146,11 @@ func (m *meter) declare(k task, sp, alignment uint64) {
 		m.unchanged = 0
 	}
 	m.limit = k.low
-	m.top = max(cmp.Or(k.high, m.top+alignment), m.lowest)
+	top := m.top + alignment
+	// Some kernels keep the record just above the stack.
+	if k.record >= m.top {
+		top = min(top, k.record)
+	}
+	m.top = max(cmp.Or(k.high, top), m.lowest)
 	m.most.Bytes = m.top - m.lowest
 }

@@ -22,6 +22,8 @@ type Kernel struct {
 	wordSize  int
 	sizeBytes int    // of the member at tasks.highOffset, if that is a size
 	aboveEnd  uint64 // how far the stack reaches above what that member says
+	// mainLow and mainEnd are the bounds of one stack, for a record that has only the first.
+	mainLow, mainEnd uint64
 	// guessesName means that there is no DWARF, so the start of the record is read in place of the name.
 	guessesName bool
 }
@@ -56,12 +58,8 @@ func findKernel(program symbolize.Program, rows []kernelRow) (k *Kernel) {
 	_ = debuginfo.WithELF(content, func(file *elf.File) error {
 		table, err := file.Symbols()
 		for _, row := range rows {
-			for _, path := range row.pointers {
-				name, _, _ := strings.Cut(path, ".")
-				isIt := func(s elf.Symbol) bool { return s.Name == name && elf.ST_TYPE(s.Info) != elf.STT_FUNC }
-				if i := slices.IndexFunc(table, isIt); i >= 0 && k == nil {
-					k = row.resolve(file, table[i], path)
-				}
+			if k == nil {
+				k = row.find(file, table)
 			}
 		}
 		return err
@@ -70,6 +68,33 @@ func findKernel(program symbolize.Program, rows []kernelRow) (k *Kernel) {
 		k.tasks.pointers += program.Shift
 	}
 	return k
+}
+
+// find returns nil if a program has none of the kernel's pointers.
+func (row kernelRow) find(file *elf.File, table []elf.Symbol) *Kernel {
+	for _, path := range row.pointers {
+		name, _, _ := strings.Cut(path, ".")
+		symbol := dataSymbol(table, name)
+		if symbol.Name == "" {
+			continue
+		}
+		if k := row.resolve(file, symbol, path); k != nil {
+			k.mainLow = dataSymbol(table, row.mainLow).Value
+			k.mainEnd = dataSymbol(table, row.mainEnd).Value
+			return k
+		}
+	}
+	return nil
+}
+
+// dataSymbol returns the zero symbol if only a function, or nothing, has a name.
+func dataSymbol(table []elf.Symbol, name string) elf.Symbol {
+	for _, s := range table {
+		if name != "" && s.Name == name && elf.ST_TYPE(s.Info) != elf.STT_FUNC {
+			return s
+		}
+	}
+	return elf.Symbol{}
 }
 
 // resolve returns nil if a symbol does not have the pointer at a path.
@@ -150,6 +175,8 @@ func (k *Kernel) note(cpu uint32, record uint64, read []byte) execution.Note {
 		high = low + high&(1<<(8*k.sizeBytes)-1)
 	case high != 0:
 		high += k.aboveEnd
+	case low == k.mainLow:
+		high = k.mainEnd
 	}
 	// Some kernels keep the record at the top of the stack's own memory.
 	if record > low+(high-low)/2 && record < high {

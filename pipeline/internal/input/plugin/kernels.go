@@ -12,6 +12,8 @@ type kernelRow struct {
 	names, lows, sizes, ends []string
 	// endIsAligned means that the end is the first stack pointer, which was aligned down from the stack's last word.
 	endIsAligned bool
+	// mainLow and mainEnd are symbols for the stack of a task that the code from reset goes on as.
+	mainLow, mainEnd string
 }
 
 var kernels = []kernelRow{
@@ -25,13 +27,13 @@ var kernels = []kernelRow{
 	},
 	{ // ThreadX
 		pointers: []string{"_tx_thread_current_ptr"},
-		names: []string{
-			"tx_thread_name",
-		}, lows: []string{"tx_thread_stack_start"}, sizes: []string{"tx_thread_stack_size"},
+		names:    []string{"tx_thread_name"},
+		lows:     []string{"tx_thread_stack_start"}, sizes: []string{"tx_thread_stack_size"},
 	},
 	{ // ChibiOS
 		pointers: []string{"ch0.rlist.current", "ch.rlist.current", "ch.rlist.r_current"},
 		names:    []string{"name", "p_name"}, lows: []string{"wabase"}, ends: []string{"waend"},
+		mainLow: "__main_thread_stack_base__", mainEnd: "__main_thread_stack_end__",
 	},
 	{ // NuttX
 		pointers: []string{"g_running_tasks", "g_readytorun.head"}, record: "tcb_s",

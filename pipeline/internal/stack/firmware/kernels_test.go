@@ -34,6 +34,19 @@ func TestAKernelNamesItsTaskAndGivesItsBounds(t *testing.T) {
 	}
 }
 
+func TestAStackWithNoKnownTopEndsAtItsTasksRecord(t *testing.T) {
+	v := stacktest.Check(t, `
+		start guest=firmware set=riscv32                      |
+		main call target=launch sp=0x9000                     | +main
+		task cpu=1 address=0x5000 value=0x4c00 text=radio     |
+		launch exception-return sp-replaced sp=0x9000         | +launch
+		listen call target=f sp-known sp-change=-32 sp=0x5000 | 2:+listen
+		f sp-known sp=0x4fe0                                  | 2:+f`)
+	if use := v.Table.StackUse(1); use.Bytes != 32 || use.Size != 0x400 {
+		t.Errorf("got %+v", use)
+	}
+}
+
 func TestATaskThatMovesToASecondStackIsStillTheKernelsTask(t *testing.T) {
 	v := stacktest.Check(t, `
 		start guest=firmware set=riscv32                              |
