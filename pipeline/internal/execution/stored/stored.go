@@ -42,6 +42,9 @@ const (
 	endOfOpenSteps = 1 << 7
 )
 
+// firstOfTwoBytes is the least number whose varint is not that number as one byte.
+const firstOfTwoBytes = 0x80
+
 // The first number of an address.
 const (
 	noAddress = iota

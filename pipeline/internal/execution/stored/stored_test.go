@@ -2,7 +2,6 @@ package stored
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"flag"
@@ -86,8 +85,7 @@ func drawSteps(t *rapid.T) *execution.Steps {
 	return s
 }
 
-func drawStream(t *rapid.T) []execution.Record {
-	records := []execution.Record{&execution.Start{Guest: execution.Firmware, Advice: rapid.String().Draw(t, "advice")}}
+func drawBlocks(t *rapid.T) (records []execution.Record) {
 	for id := range uint32(blocksOfTest) {
 		ending := rapid.SampledFrom([]isa.Ending{isa.Branch, isa.Call, isa.Return}).Draw(t, "ending")
 		code := isa.Code{
@@ -97,6 +95,12 @@ func drawStream(t *rapid.T) []execution.Record {
 		}
 		records = append(records, &execution.Block{ID: id + 1, Space: 1, Code: code, Bytes: []byte{1, 2, 3, 4}})
 	}
+	return records
+}
+
+func drawStream(t *rapid.T) []execution.Record {
+	records := []execution.Record{&execution.Start{Guest: execution.Firmware, Advice: rapid.String().Draw(t, "advice")}}
+	records = append(records, drawBlocks(t)...)
 	for range rapid.IntRange(0, 12).Draw(t, "records") {
 		address := rapid.Uint64().Draw(t, "address")
 		records = append(records, drawSteps(t))
@@ -201,53 +205,4 @@ func FuzzRead(f *testing.F) {
 			t.Errorf("%d bytes are left", len(r.data))
 		}
 	})
-}
-
-// benchRun returns the first records of the run in $BENCH_RUN, or else of a sample, and how many steps they have.
-func benchRun(b *testing.B) (records []execution.Record, steps int) {
-	b.Helper()
-	const mostSteps = 30_000_000
-	file, err := os.ReadFile(cmp.Or(os.Getenv("BENCH_RUN"), "../../../../testdata/stored/3/program.emurun"))
-	if err != nil {
-		b.Fatal(err)
-	}
-	err = Read(bytes.NewReader(file), execution.SinkFunc(func(r execution.Record) error {
-		switch r := r.(type) {
-		case *execution.Block:
-			records = append(records, new(*r))
-		case *execution.Steps:
-			if steps < mostSteps {
-				s := *r
-				s.Blocks, s.SPs, s.Delays = slices.Clone(r.Blocks), slices.Clone(r.SPs), slices.Clone(r.Delays)
-				records = append(records, &s)
-				steps += len(s.Blocks)
-			}
-		}
-		return nil
-	}))
-	if err != nil {
-		b.Fatal(err)
-	}
-	return append(records, new(execution.End)), steps
-}
-
-func BenchmarkWrite(b *testing.B) {
-	records, steps := benchRun(b)
-	size := 0
-	for b.Loop() {
-		size = len(store(b, records))
-	}
-	b.ReportMetric(float64(size)/float64(steps), "bytes/block")
-	b.ReportMetric(float64(b.Elapsed())/float64(b.N*steps), "ns/block")
-}
-
-func BenchmarkRead(b *testing.B) {
-	records, steps := benchRun(b)
-	file := store(b, records)
-	for b.Loop() {
-		if err := Read(bytes.NewReader(file), execution.Discard); err != nil {
-			b.Fatal(err)
-		}
-	}
-	b.ReportMetric(float64(b.Elapsed())/float64(b.N*steps), "ns/block")
 }
