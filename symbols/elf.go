@@ -134,7 +134,9 @@ func (o *Object) readSymbols(file *elf.File) {
 		}
 		return sectionSymbols(f, f.DynamicSymbols)
 	})...)
-	all = append(all, readTable(o, file, ".gnu_debugdata", miniDebugSymbols)...)
+	unexported := readTable(o, file, ".gnu_debugdata", miniDebugSymbols)
+	o.hasOnlyExports = !o.complete && len(unexported) == 0
+	all = append(all, unexported...)
 	all = append(all, linkageTables(file)...)
 	placed := all[:0]
 	for _, s := range all {

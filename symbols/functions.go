@@ -13,8 +13,8 @@ type Function struct {
 	Start uint64
 	Sized bool // its symbol says where it ends
 	Stub  bool // the linker made it: a PLT or a veneer
-	// Bounded code has no symbol, but an unwind table says that a function starts at Start.
-	// Unless it is also Sized, more functions may follow in it.
+	// Bounded code has no symbol that covers it, but an unwind table or an exported symbol says that a function starts
+	// at Start. Unless it is also Sized, more functions may follow in it. It can have a Name only at Start itself.
 	Bounded bool
 	Cold    bool // it is Bounded, and is a part of another function, which jumps to it
 	// IsLabel is true of a local symbol with neither type nor size, which follows a routine that has no size.

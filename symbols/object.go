@@ -21,9 +21,11 @@ type Object struct {
 	bounds    functionTable // from unwind tables
 	segments  []Segment
 	complete  bool // it has a .symtab, not only exported names
-	hasDWARF  bool // and no debug link, so no debug file was split from it
-	debugLink debugLink
-	damage    error
+	// hasOnlyExports is true of a stripped file, in which any number of functions may lie between two symbols.
+	hasOnlyExports bool
+	hasDWARF       bool // and no debug link, so no debug file was split from it
+	debugLink      debugLink
+	damage         error
 }
 
 func (o *Object) setSymbols(symbols []symbol) {
@@ -45,6 +47,7 @@ func (o *Object) withSymbolsOf(debug *Object) *Object {
 	merged := *o
 	merged.DWARFPath = cmp.Or(o.DWARFPath, debug.DWARFPath)
 	merged.complete = o.complete || debug.complete
+	merged.hasOnlyExports = o.hasOnlyExports && !debug.complete
 	if o.damage == nil && debug.damage != nil {
 		merged.damage = fmt.Errorf("its debug file: %w", debug.damage)
 	}
@@ -67,12 +70,26 @@ func (o *Object) FunctionAt(place uint64) Function {
 		return Function{}
 	}
 	f := o.functions.at(place)
-	if f.Name != "" {
+	if f.Name != "" && (f.Sized || !o.hasOnlyExports) {
 		return f
 	}
-	// Bounds count only if they start in the same gap between symbols.
-	if bounded := o.bounds.at(place); bounded.Start >= f.Start {
+	bounded := o.bounds.at(place)
+	switch {
+	case f.Name != "" && bounded.Start <= f.Start:
+		return f.asUnsizedExport(place, bounded)
+	case bounded.Start >= f.Start: // bounds count only if they start in the same gap between symbols
 		return bounded
+	}
+	return f
+}
+
+// asUnsizedExport returns what a place after an exported symbol with no size is a part of. Unless an unwind table gives
+// the size, that may be a function whose symbol was stripped, so only the start has the name.
+func (f Function) asUnsizedExport(place uint64, bounded Function) Function {
+	f.Sized = bounded.Sized && bounded.Start == f.Start
+	f.Bounded = !f.Sized
+	if f.Bounded && place != f.Start {
+		f.Name = ""
 	}
 	return f
 }

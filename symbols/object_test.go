@@ -51,6 +51,16 @@ func TestHowFarSymbolsReach(t *testing.T) {
 	})
 }
 
+func TestAnExportWithNoSizeDoesNotNameTheStrippedFunctionsAfterIt(t *testing.T) {
+	o, err := ReadELF(bytes.NewReader(elftest.ELF{Address: 0xb0001000, Offset: 0x1000, Size: 0x800,
+		Exported: []elftest.Symbol{sym("unsized", 0xb0001100, 0), sym("sized", 0xb0001700, 0x20)},
+	}.Bytes()))
+	wantFunctions(t, o, err, map[uint64]string{0x1100: "unsized", 0x1104: "", 0x1400: "", 0x1710: "sized"})
+	if f := o.FunctionAt(0x1104); f.Start != 0x1100 || !f.Bounded || f.Sized {
+		t.Errorf("the code after its start is %+v", f)
+	}
+}
+
 func TestKernelSymbolMaps(t *testing.T) {
 	for _, text := range []string{
 		"c0008000 T _text\nc0008100 t schedule\nc0008200 D data\nbf000000 t probe\t[usb]\n",

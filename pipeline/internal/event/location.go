@@ -9,7 +9,7 @@ type Function struct {
 	Start uint64 // an offset in File, or an address if the code is in no file
 
 	Sized   bool // its symbol or an unwind table says where it ends
-	Bounded bool // it has no symbol, but an unwind table says where it starts
+	Bounded bool // no symbol covers it, but it is known where it starts
 	Stub    bool // it only passes control on, like a linker's PLT
 	Cold    bool // it is the rarely run part of another function, which jumps to it
 	Library bool // File is not its process's executable

@@ -42,6 +42,12 @@ func (n *Namer) NameAsFirmware() { n.routines = map[place]uint32{} }
 // idOf returns the id of a function that is new. A frame that begins at a label still has that label's name.
 func (n *Namer) idOf(file string, f symbols.Function) uint32 {
 	id := uint32(len(n.functions) + 1)
+	if f.Bounded {
+		// Its start may have a name that the rest of it lacks.
+		start := place{file, f.Start}
+		n.bounded[start] = cmp.Or(n.bounded[start], id)
+		return n.bounded[start]
+	}
 	if n.routines == nil || f.Name == "" {
 		return id
 	}

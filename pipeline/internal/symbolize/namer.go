@@ -16,6 +16,7 @@ type Namer struct {
 	library   *Library
 	table     *event.Table
 	functions map[functionKey]*event.Function
+	bounded   map[place]uint32 // the id of each such function
 	methods   map[methodKey]event.MethodID
 	positions positions
 	linking
@@ -41,7 +42,7 @@ type methodKey struct {
 func NewNamer(library *Library, table *event.Table) *Namer {
 	return &Namer{
 		library: library, table: table, positions: newPositions(), learned: newMemory(), told: map[string]excerpt{},
-		functions: map[functionKey]*event.Function{}, methods: map[methodKey]event.MethodID{},
+		functions: map[functionKey]*event.Function{}, bounded: map[place]uint32{}, methods: map[methodKey]event.MethodID{},
 		linking: linking{map[string]*symbols.Imports{}, map[place]string{}, map[place]string{}},
 	}
 }
