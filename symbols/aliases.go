@@ -55,7 +55,10 @@ func (s *symbol) rank() int {
 	underscores := len(s.name) - len(strings.TrimLeft(s.name, "_"))
 	rank := min(underscores, mostUnderscores)*underscore + int(s.binding)
 	// A linker script marks the start of a section with such a symbol, as in _stext.
-	if s.untyped && underscores > 0 {
+	isLinkersMark := s.untyped && underscores > 0
+	// glibc calls many of its own functions by such an alias.
+	isInternalAlias := strings.HasPrefix(s.name, "__GI_")
+	if isLinkersMark || isInternalAlias {
 		rank += mark
 	}
 	if s.outdated {

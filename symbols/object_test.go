@@ -36,6 +36,13 @@ func TestAFunctionIsNotNamedAfterALinkersMark(t *testing.T) {
 	wantFunctions(t, o, err, map[uint64]string{0x1000: "__divide"})
 }
 
+func TestAFunctionIsNotNamedAfterGlibcsInternalAlias(t *testing.T) {
+	o, err := ReadELF(bytes.NewReader(elftest.ELF{Address: 0xb0001000, Offset: 0x1000, Size: 0x800,
+		Symbols: []elftest.Symbol{sym("__GI___sigsetjmp", 0xb0001000, 0x20), sym("__sigsetjmp", 0xb0001000, 0x20)},
+	}.Bytes()))
+	wantFunctions(t, o, err, map[uint64]string{0x1000: "__sigsetjmp"})
+}
+
 func TestHowFarSymbolsReach(t *testing.T) {
 	o, err := ReadELF(bytes.NewReader(elftest.ELF{Address: 0xb0001000, Offset: 0x1000, Size: 0x800,
 		Symbols: []elftest.Symbol{
