@@ -83,11 +83,6 @@ func (b *Balancer) Add(e *Event) error {
 	return b.out.Err()
 }
 
-// IsOpen reports whether a thread is inside a call of a method.
-func (b *Balancer) IsOpen(thread ThreadID, m MethodID) bool {
-	return At(&b.threads, thread).Find(m) >= 0
-}
-
 // OpenCalls returns the method of each call that has had no exit so far.
 func (b *Balancer) OpenCalls() []MethodID {
 	var open []MethodID

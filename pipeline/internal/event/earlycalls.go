@@ -30,6 +30,14 @@ func (c *EarlyCalls) Add(thread ThreadID, method MethodID, action Action) {
 	}
 }
 
+// Depth returns how many calls a thread has entered and not left.
+func (c *EarlyCalls) Depth(thread ThreadID) int { return At(&c.threads, thread).open.Len() }
+
+// IsOpen reports whether one of those is of a method.
+func (c *EarlyCalls) IsOpen(thread ThreadID, m MethodID) bool {
+	return At(&c.threads, thread).open.Find(m) >= 0
+}
+
 // Of returns a thread's early calls, the innermost first.
 func (c *EarlyCalls) Of(thread ThreadID) []MethodID {
 	if int(thread) >= len(c.threads) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"slices"
 	"strings"
@@ -13,7 +12,6 @@ import (
 	"emutrace/pipeline/internal/diag"
 	"emutrace/pipeline/internal/ending"
 	"emutrace/pipeline/internal/event"
-	"emutrace/pipeline/internal/symbolize"
 	"emutrace/pipeline/internal/words"
 )
 
@@ -31,11 +29,11 @@ type log struct {
 type reader struct {
 	log
 	table  *event.Table
-	out    *event.Balancer
-	first  *columns    // of the first event
-	commas bool        // a comma in a number parts thousands
-	base   int         // of addresses without 0x, once that is known
-	survey *baseSurvey // if not nil, it takes the addresses, and they are not named
+	out    *event.Balancer // of the second pass
+	first  *columns        // of the first event
+	commas bool            // a comma in a number parts thousands
+	base   int             // of addresses without 0x, once that is known
+	survey *baseSurvey     // if not nil, it takes the addresses, and they are not named
 
 	lines         *event.Emitter // if not nil, it takes what each line says, for the second pass
 	early         event.EarlyCalls
@@ -54,12 +52,13 @@ type reader struct {
 	threadCache  cache[event.ThreadID]
 	threadKey    []byte // a line's pid and tid, end to end
 	addressCache cache[event.MethodID]
+	known        knownRows
 }
 
 func (l log) newReader(table *event.Table) *reader {
 	table.Unit = event.Cycles
 	return &reader{
-		log: l, table: table, out: event.NewBalancer(table, event.Discard{}),
+		log: l, table: table, known: newKnownRows(),
 		threadIDs: map[event.Thread]event.ThreadID{},
 		byName:    map[string]event.MethodID{}, byOffset: map[uint64]event.MethodID{},
 	}
@@ -101,7 +100,8 @@ func (r *reader) replay(lines []event.Event) error {
 	if r.ctxErr != nil && r.ctxErr() != nil {
 		return r.ctxErr()
 	}
-	for _, e := range lines {
+	for i := range lines {
+		e := &lines[i]
 		isSwitch := (e.Action == nameThread || e.Thread != r.running) && !r.hasThreadTime
 		if err := r.advance(e.Wall, e.Thread, isSwitch); err != nil {
 			return err
@@ -114,11 +114,11 @@ func (r *reader) replay(lines []event.Event) error {
 		}
 		if begun := event.At(&r.begun, e.Thread); !*begun {
 			*begun = true
-			if err := r.out.Begin(e, r.early.Of(e.Thread)); err != nil {
+			if err := r.out.Begin(*e, r.early.Of(e.Thread)); err != nil {
 				return err
 			}
 		}
-		if err := r.out.Add(&e); err != nil {
+		if err := r.out.Add(e); err != nil {
 			return err
 		}
 	}
@@ -169,10 +169,15 @@ func (r *reader) salvage(err error) error {
 
 func (r *reader) readLine(split splitter, line []byte, in *lines) error {
 	line = bytes.TrimLeft(line, " ")
+	var e event.Event
+	if r.knownRow(line, &e) {
+		return r.add(&e)
+	}
 	if len(line) == 0 || isComment(line) {
 		r.readComment(split, line)
 		return nil
 	}
+	number := in.Number()
 	c, fields, err := split.read(line, in)
 	if err != nil || c == nil {
 		return err
@@ -185,14 +190,21 @@ func (r *reader) readLine(split splitter, line []byte, in *lines) error {
 	}
 	title := c.titles[timeRole]
 	wall, err := wholeNumber(cells[timeRole], title, r.commas && strings.HasPrefix(title, "c"))
-	if err == nil {
-		return r.readEvent(wall, c, &cells)
+	if err != nil {
+		isBlank := !slices.ContainsFunc(fields, func(field []byte) bool { return len(field) > 0 })
+		if repeatsHeader := plain(cells[timeRole]) == title; isBlank || repeatsHeader {
+			return nil
+		}
+		return err
 	}
-	isBlank := !slices.ContainsFunc(fields, func(field []byte) bool { return len(field) > 0 })
-	if repeatsHeader := plain(cells[timeRole]) == title; isBlank || repeatsHeader {
-		return nil
+	e, err = r.parseEvent(wall, c, &cells)
+	if err != nil {
+		return err
 	}
-	return err
+	if t, isTable := split.(*table); isTable && in.Number() == number {
+		r.learnRow(t, line, &cells, &e)
+	}
+	return r.add(&e)
 }
 
 // readComment restores a note of how the run ended, and warns of a comment that could as well be a row.
@@ -217,10 +229,10 @@ func (r *reader) readComment(split splitter, line []byte) {
 	}
 }
 
-func (r *reader) readEvent(wall uint64, c *columns, cells *row) error {
+func (r *reader) parseEvent(wall uint64, c *columns, cells *row) (e event.Event, err error) {
 	action, err := r.actionCache.get(cells[eventRole], parseAction)
 	if err != nil {
-		return err
+		return e, err
 	}
 	if r.first == nil {
 		r.first = c
@@ -229,18 +241,18 @@ func (r *reader) readEvent(wall uint64, c *columns, cells *row) error {
 		r.table.Unit = c.unit()
 	}
 	if title, first := c.titles[timeRole], r.first.titles[timeRole]; title != first {
-		return fmt.Errorf("its time is called %q, and that of the first event %q", title, first)
+		return e, fmt.Errorf("its time is called %q, and that of the first event %q", title, first)
 	}
 	r.threadKey = append(append(append(r.threadKey[:0], cells[pidRole]...), 0), cells[tidRole]...)
 	thread, err := r.threadCache.get(r.threadKey, func([]byte) (event.ThreadID, error) { return r.thread(cells) })
 	if err != nil {
-		return err
+		return e, err
 	}
-	e := event.Event{Wall: wall, CPU: wall, Thread: thread, Action: action}
+	e = event.Event{Wall: wall, CPU: wall, Thread: thread, Action: action}
 	if r.hasThreadTime {
 		e.CPU, err = wholeNumber(cells[threadTimeRole], "thread_time", false)
 		if err != nil {
-			return err
+			return e, err
 		}
 	}
 	if action != nameThread {
@@ -248,22 +260,24 @@ func (r *reader) readEvent(wall uint64, c *columns, cells *row) error {
 	} else if len(cells[nameRole]) > 0 {
 		r.table.RenameThread(thread, unguarded(cells[nameRole]))
 	}
-	if err != nil {
+	return e, err
+}
+
+// add takes a line's event in the first pass.
+func (r *reader) add(e *event.Event) error {
+	if err := r.advance(e.Wall, e.Thread, false); err != nil {
 		return err
 	}
-	if err := r.advance(wall, thread, false); err != nil {
-		return err
+	if e.Action != nameThread {
+		r.early.Add(e.Thread, e.Method, e.Action)
 	}
-	if action != nameThread {
-		r.early.Add(thread, e.Method, action)
-		if err := r.out.Add(&e); err != nil {
-			return err
-		}
+	if r.early.Depth(e.Thread) > event.MaxDepth {
+		return event.ErrTooDeep
 	}
 	if r.lines == nil {
 		return nil
 	}
-	*r.lines.Add() = e
+	*r.lines.Add() = *e
 	return r.lines.Err()
 }
 
@@ -283,80 +297,4 @@ func (r *reader) advance(wall uint64, next event.ThreadID, isSwitch bool) error 
 	r.now = wall
 	r.running = next
 	return nil
-}
-
-func (r *reader) thread(cells *row) (event.ThreadID, error) {
-	key, err := r.parseThread(cells)
-	if id, known := r.threadIDs[key]; known || err != nil {
-		return id, err
-	}
-	id, err := r.table.AddThread(key)
-	if err != nil {
-		return 0, err
-	}
-	// Filters add threads to the table too, so the log's own need not be numbered from 0.
-	if len(r.threadIDs) == 0 {
-		r.running = id
-		r.firstThread = id
-	}
-	r.threadIDs[key] = id
-	r.clocks = append(r.clocks, make([]uint64, int(id)+1-len(r.clocks))...)
-	return id, nil
-}
-
-// parseThread takes the pid for the process if there is a tid as well. A column
-// that is not titled as an id may hold names.
-func (r *reader) parseThread(cells *row) (event.Thread, error) {
-	t := event.Thread{PID: 1, Process: 1}
-	for _, role := range []role{pidRole, tidRole} {
-		title, cell := r.first.titles[role], cells[role]
-		number, err := wholeNumber(cell, title, r.commas)
-		switch {
-		case title == "" && len(cell) == 0:
-		case title == "":
-			return t, fmt.Errorf("it has a %s, and the first event has none", role)
-		case err != nil && !strings.HasSuffix(title, "id") && len(cell) > 0:
-			t.PID, t.Name = event.NoPID, string(cell)
-		case err != nil:
-			return t, err
-		case number > math.MaxInt64:
-			return t, fmt.Errorf("the %s %d is over 2^63", title, number)
-		case role == pidRole || r.first.at[pidRole] < 0:
-			t.PID, t.Process = int64(number), int64(number)
-		default:
-			t.PID = int64(number)
-		}
-	}
-	return t, nil
-}
-
-func (r *reader) method(thread event.ThreadID, action event.Action, cells *row) (event.MethodID, error) {
-	name, address := cells[nameRole], cells[addressRole]
-	if id, known := r.byName[string(name)]; known {
-		r.hasNames = true
-		return id, nil
-	}
-	switch {
-	case len(name) > 0 && string(name) != "-":
-		m := symbolize.MethodNamed(unguarded(name))
-		if r.improve != nil {
-			r.improve(&m)
-		}
-		id, err := r.table.AddMethod(m)
-		r.byName[string(name)] = id
-		r.hasNames = true
-		return id, err
-	case len(address) > 0 && string(address) != "-":
-		id, err := r.addressCache.get(address, r.methodAt)
-		if err != nil || action == event.Enter || r.out.IsOpen(thread, id) {
-			return id, err
-		}
-		// An exit gives the place of its return, which only symbols can tie to an entry.
-		if !r.hasNames && !r.table.Method(id).Unnamed {
-			return id, nil
-		}
-	case action == event.Enter:
-		return 0, errors.New("an entry needs a name or an address")
-	}
-	return event.Innermost, nil
 }

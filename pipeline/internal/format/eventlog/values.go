@@ -75,6 +75,9 @@ func parseAction(word []byte) (event.Action, error) {
 	return 0, fmt.Errorf("unknown event %.40q; want enter, exit, unwind or thread", word)
 }
 
+// isGiven is false for a cell that is empty, or has a dash in place of a value.
+func isGiven(cell []byte) bool { return len(cell) > 0 && string(cell) != "-" }
+
 // unguarded drops the apostrophe that keeps a spreadsheet from taking a name for a formula.
 func unguarded(name []byte) string {
 	if len(name) > 1 && name[0] == '\'' && strings.IndexByte("=+-@'", name[1]) >= 0 {
