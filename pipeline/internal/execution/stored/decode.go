@@ -77,9 +77,9 @@ steps:
 		at.depth = depth
 		at.sp += last.spChange & spMask
 		at.time += last.duration & timeMask
-		r.blockIDs[n%longestLap] = block
-		r.sps[n%longestLap] = at.sp
-		r.times[n%longestLap] = at.time
+		r.blockIDs[n] = block
+		r.sps[n] = at.sp
+		r.times[n] = at.time
 	}
 	c.position = at
 	next.hits = hits

@@ -191,21 +191,22 @@ func (r *reader) runBatch(s *stream) bool {
 	if r.in.StopAfter != 0 {
 		words = r.withinLimit(words)
 	}
-	sp, blocks := s.sp, uint32(len(r.lengths))
+	sp, lastID := s.sp, uint32(len(r.lengths)-1)
+	ids, sps := r.blocks[:len(words)], r.sps[:len(words)]
 	n := 0
 	for ; n < len(words); n++ {
 		word := words[n]
-		if uint32(word)-1 >= blocks-1 { // 0 begins a mark
+		if uint32(word)-1 >= lastID { // 0 begins a mark
 			break
 		}
 		sp += uint64(int32(uint32(word>>32) - uint32(sp)))
-		r.blocks[n%batchSteps] = uint32(word)
-		r.sps[n%batchSteps] = sp
+		ids[n] = uint32(word)
+		sps[n] = sp
 	}
 	s.sp = sp
 	s.next += uint64(n)
 	if n > 0 {
-		r.steps = execution.Steps{Blocks: r.blocks[:n], SPs: r.sps[:n], IsOpen: true}
+		r.steps = execution.Steps{Blocks: ids[:n], SPs: sps[:n], IsOpen: true}
 		r.guest.run(s, &r.steps)
 	}
 	return n > 0
