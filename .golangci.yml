@@ -15,6 +15,12 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+formatters:
+  enable:
+    - gci
+  settings:
+    gci:
+      sections: [standard, default, localmodule]
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

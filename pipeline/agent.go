@@ -12,10 +12,9 @@ import (
 	"time"
 
 	"emutrace/pipeline/internal/format/hprof"
-	"emutrace/pipeline/internal/spool"
-
 	"emutrace/pipeline/internal/format/hprof/agent"
 	"emutrace/pipeline/internal/job"
+	"emutrace/pipeline/internal/spool"
 )
 
 // AgentOptions are the settings of [HprofAgent].

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"emutrace/pipeline/option"
-
 	"emutrace/dmtrace"
 	"emutrace/pipeline/internal/archive"
 	"emutrace/pipeline/internal/event"
@@ -25,6 +23,7 @@ import (
 	"emutrace/pipeline/internal/format/tracefile"
 	"emutrace/pipeline/internal/job"
 	"emutrace/pipeline/internal/profile"
+	"emutrace/pipeline/option"
 )
 
 var (

@@ -6,13 +6,12 @@ import (
 	"os"
 	"slices"
 
-	"emutrace/pipeline/option"
-
 	"emutrace/pipeline/internal/filter"
 	"emutrace/pipeline/internal/format/hprof"
 	"emutrace/pipeline/internal/job"
 	"emutrace/pipeline/internal/spool"
 	"emutrace/pipeline/internal/symbolize"
+	"emutrace/pipeline/option"
 )
 
 // Stdio is the name of standard input as an input, and of standard output as an output.

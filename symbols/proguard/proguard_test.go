@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"emutrace/symbols"
-
 	"emutrace/symbols/text"
 )
 

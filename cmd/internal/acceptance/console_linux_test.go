@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"emutrace/pipeline"
-
 	"golang.org/x/sys/unix"
+
+	"emutrace/pipeline"
 )
 
 // console is a recording that runs on a terminal of its own.

@@ -9,15 +9,13 @@ import (
 	"fmt"
 	"io"
 
-	"emutrace/pipeline/option"
-
-	"emutrace/pipeline/internal/execution"
-
 	"emutrace/pipeline/internal/archive"
 	"emutrace/pipeline/internal/diag"
 	"emutrace/pipeline/internal/ending"
 	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/execution"
 	"emutrace/pipeline/internal/symbolize"
+	"emutrace/pipeline/option"
 	"emutrace/symbols"
 )
 

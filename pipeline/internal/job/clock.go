@@ -7,10 +7,9 @@ import (
 	"math"
 	"time"
 
-	"emutrace/pipeline/option"
-
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/filter"
+	"emutrace/pipeline/option"
 )
 
 // checkClock returns sink behind the filter that refuses a clock which the trace lacks.

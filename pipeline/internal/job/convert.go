@@ -9,18 +9,16 @@ import (
 	"slices"
 	"strings"
 
-	"emutrace/pipeline/option"
-
-	"emutrace/pipeline/internal/filter"
-
 	"emutrace/pipeline/internal/archive"
 	"emutrace/pipeline/internal/diag"
 	"emutrace/pipeline/internal/ending"
 	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/filter"
 	"emutrace/pipeline/internal/input"
 	"emutrace/pipeline/internal/profile"
 	"emutrace/pipeline/internal/spool"
 	"emutrace/pipeline/internal/words"
+	"emutrace/pipeline/option"
 )
 
 // Format is the wiring of one kind of output.

@@ -10,15 +10,13 @@ import (
 	"path/filepath"
 	"strings"
 
-	"emutrace/pipeline/option"
-
-	"emutrace/pipeline/internal/execution"
-
 	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/execution"
 	"emutrace/pipeline/internal/filter"
 	"emutrace/pipeline/internal/input"
 	"emutrace/pipeline/internal/profile"
 	"emutrace/pipeline/internal/symbolize"
+	"emutrace/pipeline/option"
 )
 
 // Settings say how a trace is read. They have been checked, and their defaults are filled in.

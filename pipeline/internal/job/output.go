@@ -10,12 +10,11 @@ import (
 	"path/filepath"
 	"slices"
 
-	"emutrace/pipeline/internal/symbolize"
-
 	"golang.org/x/term"
 
 	"emutrace/pipeline/internal/archive"
 	"emutrace/pipeline/internal/spool"
+	"emutrace/pipeline/internal/symbolize"
 )
 
 // Stdio is the name of standard input as an input, and of standard output as an output.

@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"slices"
 
-	"emutrace/pipeline/option"
-
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/filter"
 	"emutrace/pipeline/internal/profile"
+	"emutrace/pipeline/option"
 )
 
 // ErrNoCalls is wrapped by the error for a trace that is sound but empty.

@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"emutrace/pipeline/option"
-
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/filter"
+	"emutrace/pipeline/option"
 )
 
 const kernelThread = "thread:(kernel)"

@@ -26,7 +26,7 @@ type Loan struct {
 // Lending is a [Builder] as a [Lender]. A sink that wants to see all of its builder's events must not be one.
 type Lending struct{ *Builder }
 
-// Lend lends.
+// Lend returns the thread's own cursor.
 func (b Lending) Lend(loan Loan) *Cursor {
 	if loan.HasRuns && !b.hasRuns {
 		b.beginRuns()

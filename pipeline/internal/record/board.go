@@ -14,7 +14,6 @@ import (
 
 	"emutrace/pipeline/internal/input"
 	"emutrace/pipeline/internal/input/plugin"
-
 	"emutrace/pipeline/internal/job"
 	"emutrace/pipeline/internal/spool"
 	"emutrace/pipeline/internal/symbolize"

@@ -4,11 +4,10 @@ import (
 	"context"
 	"errors"
 
-	"emutrace/pipeline/internal/filter"
-
 	"emutrace/pipeline/internal/diag"
 	"emutrace/pipeline/internal/ending"
 	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/filter"
 	"emutrace/pipeline/internal/input"
 	"emutrace/pipeline/internal/job"
 )

@@ -18,13 +18,12 @@ import (
 	"time"
 
 	"emutrace/pipeline/internal/ending"
-	"emutrace/pipeline/internal/symbolize"
-	"emutrace/pipeline/option"
-
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/input"
 	"emutrace/pipeline/internal/job"
 	"emutrace/pipeline/internal/spool"
+	"emutrace/pipeline/internal/symbolize"
+	"emutrace/pipeline/option"
 )
 
 // Run is one run of a program. The Stdin and Stdout of its settings are the program's.

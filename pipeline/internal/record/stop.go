@@ -9,13 +9,12 @@ import (
 	"syscall"
 	"time"
 
-	"emutrace/pipeline/option"
+	"golang.org/x/term"
 
 	"emutrace/pipeline/internal/ending"
 	"emutrace/pipeline/internal/input/plugin"
 	"emutrace/pipeline/internal/words"
-
-	"golang.org/x/term"
+	"emutrace/pipeline/option"
 )
 
 // The reasons to stop.

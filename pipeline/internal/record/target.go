@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"emutrace/pipeline/internal/input"
-
 	"emutrace/pipeline/internal/spool"
 	"emutrace/symbols"
 )

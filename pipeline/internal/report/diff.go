@@ -7,12 +7,11 @@ import (
 	"fmt"
 	"slices"
 
-	"emutrace/pipeline/option"
-
 	"emutrace/pipeline/internal/change"
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/job"
 	"emutrace/pipeline/internal/profile"
+	"emutrace/pipeline/option"
 )
 
 // Cause is a path of calls, and the part of the whole change that arises there.

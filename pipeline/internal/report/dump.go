@@ -12,7 +12,6 @@ import (
 
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/execution"
-
 	"emutrace/pipeline/internal/job"
 )
 

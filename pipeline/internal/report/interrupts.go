@@ -8,12 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"emutrace/pipeline/option"
-
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/job"
 	"emutrace/pipeline/internal/profile"
 	"emutrace/pipeline/internal/words"
+	"emutrace/pipeline/option"
 )
 
 // Interrupt is how often a handler ran, and for how long, with what it called and with nested interrupts.

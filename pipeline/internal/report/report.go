@@ -6,7 +6,6 @@ import (
 	"context"
 
 	"emutrace/pipeline/internal/event"
-
 	"emutrace/pipeline/internal/job"
 	"emutrace/pipeline/internal/profile"
 )

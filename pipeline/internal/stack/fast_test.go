@@ -10,8 +10,6 @@ import (
 	"slices"
 	"testing"
 
-	"emutrace/pipeline/option"
-
 	"pgregory.net/rapid"
 
 	"emutrace/pipeline/internal/event"
@@ -25,6 +23,7 @@ import (
 	"emutrace/pipeline/internal/stack/firmware"
 	"emutrace/pipeline/internal/stack/process"
 	"emutrace/pipeline/internal/symbolize"
+	"emutrace/pipeline/option"
 	"emutrace/symbols"
 )
 

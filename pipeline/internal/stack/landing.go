@@ -4,9 +4,8 @@ import (
 	"slices"
 
 	"emutrace/pipeline/internal/event"
-	"emutrace/pipeline/internal/symbolize"
-
 	"emutrace/pipeline/internal/isa"
+	"emutrace/pipeline/internal/symbolize"
 )
 
 // This file decides by the stack pointer on which stack, and in which of its frames, a branch lands that is no

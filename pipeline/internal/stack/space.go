@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"path"
 
-	"emutrace/pipeline/internal/isa"
-
 	"emutrace/pipeline/internal/diag"
 	"emutrace/pipeline/internal/execution"
+	"emutrace/pipeline/internal/isa"
 	"emutrace/symbols"
 )
 

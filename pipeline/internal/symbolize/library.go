@@ -14,13 +14,11 @@ import (
 	"slices"
 	"sync"
 
-	"emutrace/pipeline/option"
-
-	"emutrace/pipeline/internal/execution"
-
 	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/execution"
 	"emutrace/pipeline/internal/spool"
 	"emutrace/pipeline/internal/symbolize/debuginfo"
+	"emutrace/pipeline/option"
 	"emutrace/symbols"
 	"emutrace/symbols/proguard"
 )

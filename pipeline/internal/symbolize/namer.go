@@ -4,9 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"emutrace/pipeline/internal/execution"
-
 	"emutrace/pipeline/internal/event"
+	"emutrace/pipeline/internal/execution"
 	"emutrace/pipeline/internal/words"
 	"emutrace/symbols"
 )

@@ -7,10 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"emutrace/pipeline/option"
-
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/words"
+	"emutrace/pipeline/option"
 	"emutrace/symbols"
 )
 

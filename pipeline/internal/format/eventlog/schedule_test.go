@@ -11,13 +11,12 @@ import (
 	"strings"
 	"testing"
 
-	"emutrace/pipeline/option"
-
 	"emutrace/pipeline/internal/archive"
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/event/eventtest"
 	"emutrace/pipeline/internal/input"
 	"emutrace/pipeline/internal/symbolize"
+	"emutrace/pipeline/option"
 )
 
 // spooled returns a closed Writer that holds events in the form of eventtest.Feed.

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"emutrace/pipeline/internal/diag"
-
 	"emutrace/symbols/text"
 )
 

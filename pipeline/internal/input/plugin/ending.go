@@ -6,9 +6,8 @@ import (
 	"slices"
 	"syscall"
 
-	"emutrace/pipeline/internal/execution"
-
 	"emutrace/pipeline/internal/ending"
+	"emutrace/pipeline/internal/execution"
 	"emutrace/pipeline/internal/words"
 )
 

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"emutrace/pipeline/internal/input"
-
 	"emutrace/pipeline/internal/symbolize"
 	"emutrace/symbols"
 )

@@ -7,9 +7,8 @@ import (
 	"syscall"
 	"time"
 
-	"emutrace/pipeline/internal/execution"
-
 	"emutrace/pipeline/internal/ending"
+	"emutrace/pipeline/internal/execution"
 	"emutrace/pipeline/internal/input"
 )
 

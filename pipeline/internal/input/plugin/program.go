@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"emutrace/pipeline/internal/execution"
-
 	"emutrace/pipeline/internal/input"
 	"emutrace/pipeline/internal/isa"
 	"emutrace/symbols"

@@ -8,10 +8,9 @@ import (
 	"slices"
 	"time"
 
+	"emutrace/pipeline/internal/diag"
 	"emutrace/pipeline/internal/execution"
 	"emutrace/pipeline/internal/input"
-
-	"emutrace/pipeline/internal/diag"
 )
 
 // guest gives a meaning to what the streams say. The reader only puts that in order.

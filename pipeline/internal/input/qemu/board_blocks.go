@@ -6,7 +6,6 @@ import (
 
 	"emutrace/pipeline/internal/execution"
 	"emutrace/pipeline/internal/input"
-
 	"emutrace/pipeline/internal/isa"
 )
 

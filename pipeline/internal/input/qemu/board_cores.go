@@ -4,10 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	"emutrace/pipeline/internal/diag"
 	"emutrace/pipeline/internal/execution"
 	"emutrace/pipeline/internal/isa"
-
-	"emutrace/pipeline/internal/diag"
 )
 
 const maxCores = 1 << 10

@@ -7,9 +7,8 @@ import (
 	"fmt"
 	"io"
 
-	"emutrace/pipeline/internal/execution"
-
 	"emutrace/pipeline/internal/diag"
+	"emutrace/pipeline/internal/execution"
 	"emutrace/pipeline/internal/input"
 	"emutrace/symbols/text"
 )

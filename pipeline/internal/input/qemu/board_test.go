@@ -6,14 +6,12 @@ import (
 	"strings"
 	"testing"
 
-	"emutrace/pipeline/option"
-
-	"emutrace/pipeline/internal/stack/stacktest"
-
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/event/eventtest"
 	"emutrace/pipeline/internal/input"
+	"emutrace/pipeline/internal/stack/stacktest"
 	"emutrace/pipeline/internal/symbolize"
+	"emutrace/pipeline/option"
 )
 
 // sample is a small AArch64 program, whose blocks serve as firmware.

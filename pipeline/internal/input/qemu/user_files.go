@@ -5,10 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"emutrace/pipeline/internal/ending"
 	"emutrace/pipeline/internal/execution"
 	"emutrace/pipeline/internal/isa"
-
-	"emutrace/pipeline/internal/ending"
 	"emutrace/pipeline/internal/symbolize"
 	"emutrace/symbols"
 )

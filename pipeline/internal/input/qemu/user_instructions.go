@@ -4,7 +4,6 @@ import (
 	"bytes"
 
 	"emutrace/pipeline/internal/execution"
-
 	"emutrace/pipeline/internal/isa"
 )
 

@@ -7,10 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"emutrace/pipeline/internal/execution"
-
 	"emutrace/pipeline/internal/diag"
 	"emutrace/pipeline/internal/ending"
+	"emutrace/pipeline/internal/execution"
 	"emutrace/symbols"
 )
 

@@ -6,15 +6,13 @@ import (
 	"strings"
 	"testing"
 
-	"emutrace/pipeline/option"
-
-	"emutrace/pipeline/internal/stack/stacktest"
-
 	"emutrace/pipeline/internal/diag"
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/event/eventtest"
 	"emutrace/pipeline/internal/input"
+	"emutrace/pipeline/internal/stack/stacktest"
 	"emutrace/pipeline/internal/symbolize"
+	"emutrace/pipeline/option"
 )
 
 // storedLog returns the sample log, and its program's symbols.

@@ -8,10 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"emutrace/pipeline/internal/stack/stacktest"
-
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/input"
+	"emutrace/pipeline/internal/stack/stacktest"
 	"emutrace/symbols"
 )
 

@@ -8,10 +8,9 @@ import (
 	"math"
 	"slices"
 
-	"emutrace/pipeline/internal/execution"
-
 	"golang.org/x/sync/errgroup"
 
+	"emutrace/pipeline/internal/execution"
 	"emutrace/qtrace"
 )
 

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"emutrace/pipeline/internal/stack/stacktest"
-
 	"pgregory.net/rapid"
+
+	"emutrace/pipeline/internal/stack/stacktest"
 )
 
 func TestExitWithNoEntryIsDroppedAndCounted(t *testing.T) {

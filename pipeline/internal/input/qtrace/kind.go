@@ -8,9 +8,8 @@ import (
 	"maps"
 	"time"
 
-	"emutrace/pipeline/internal/execution"
-
 	"emutrace/pipeline/internal/archive"
+	"emutrace/pipeline/internal/execution"
 	"emutrace/pipeline/internal/input"
 	"emutrace/qtrace"
 )

@@ -6,14 +6,13 @@ import (
 	"fmt"
 	"slices"
 
+	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/execution"
 	"emutrace/pipeline/internal/input"
-	"emutrace/symbols"
-
-	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/symbolize"
 	"emutrace/pipeline/internal/words"
 	"emutrace/qtrace"
+	"emutrace/symbols"
 )
 
 // namelessMappings gathers what a recording shows of the mappings that have no path.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"emutrace/pipeline/internal/input"
-
 	"emutrace/qtrace"
 )
 

@@ -8,7 +8,6 @@ import (
 
 	"emutrace/pipeline/internal/ending"
 	"emutrace/pipeline/internal/execution"
-
 	"emutrace/pipeline/internal/words"
 	"emutrace/qtrace"
 )

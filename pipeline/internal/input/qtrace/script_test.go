@@ -16,14 +16,12 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"emutrace/pipeline/option"
-
-	"emutrace/pipeline/internal/input"
-
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/event/eventtest"
+	"emutrace/pipeline/internal/input"
 	"emutrace/pipeline/internal/job"
 	"emutrace/pipeline/internal/symbolize"
+	"emutrace/pipeline/option"
 	"emutrace/qtrace"
 	"emutrace/testdata/elftest"
 )

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"emutrace/pipeline/internal/input"
-
 	"emutrace/pipeline/internal/isa"
 	"emutrace/pipeline/internal/words"
 )

@@ -8,7 +8,6 @@ import (
 
 	"emutrace/pipeline/internal/execution"
 	"emutrace/pipeline/internal/input"
-
 	"emutrace/pipeline/internal/isa"
 )
 

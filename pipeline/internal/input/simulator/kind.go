@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"io"
 
-	"emutrace/pipeline/internal/execution"
-
 	"emutrace/pipeline/internal/diag"
+	"emutrace/pipeline/internal/execution"
 	"emutrace/pipeline/internal/input"
 	"emutrace/pipeline/internal/isa"
 	"emutrace/pipeline/internal/words"

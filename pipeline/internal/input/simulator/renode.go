@@ -9,7 +9,6 @@ import (
 	"io"
 
 	"emutrace/pipeline/internal/execution"
-
 	"emutrace/pipeline/internal/input"
 	"emutrace/pipeline/internal/words"
 )

@@ -7,18 +7,16 @@ import (
 	"os"
 	"testing"
 
-	"emutrace/pipeline/option"
-
-	"emutrace/pipeline/internal/execution"
-	"emutrace/pipeline/internal/stack/stacktest"
-
 	"pgregory.net/rapid"
 
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/event/eventtest"
+	"emutrace/pipeline/internal/execution"
 	"emutrace/pipeline/internal/input"
 	"emutrace/pipeline/internal/isa"
+	"emutrace/pipeline/internal/stack/stacktest"
 	"emutrace/pipeline/internal/symbolize"
+	"emutrace/pipeline/option"
 )
 
 func TestMain(m *testing.M) {

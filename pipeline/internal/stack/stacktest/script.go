@@ -11,8 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	"emutrace/pipeline/option"
-
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/event/eventtest"
 	"emutrace/pipeline/internal/execution"
@@ -20,6 +18,7 @@ import (
 	"emutrace/pipeline/internal/job"
 	"emutrace/pipeline/internal/stack"
 	"emutrace/pipeline/internal/symbolize"
+	"emutrace/pipeline/option"
 )
 
 // Rebuild runs a parser of a text through the engine.
