@@ -226,37 +226,36 @@ func (t *Timeline) takeWindow(s *Stretch, window uint64) {
 		return
 	}
 	before := len(s.Blocks)
-	first := uint32(window - s.Start)
-	delays := slices.Grow(s.Delays, t.placed+lanes)[:before+t.placed+lanes]
-	if t.collect(delays[before:], first) < t.placed {
+	room := t.placed + lanes
+	blocks, delays := slices.Grow(s.Blocks, room)[:before+room], slices.Grow(s.Delays, room)[:before+room]
+	if t.collect(blocks[before:], delays[before:], uint32(window-s.Start)) < t.placed {
 		t.corrupt(sameTime)
 		return
 	}
+	s.Blocks = blocks[:before+t.placed]
 	s.Delays = delays[:before+t.placed]
-	s.Blocks = slices.Grow(s.Blocks, t.placed)[:before+t.placed]
-	blocks := s.Blocks[before:]
-	for i, delay := range s.Delays[before:][:len(blocks)] {
-		blocks[i] = t.slots[(delay-first)%windowCycles]
-	}
 }
 
-// lanes is how many delays collect writes at once.
-const lanes = 8
+// lanes is how many executions collect writes at once.
+const lanes = 4
 
-// collect empties the window, writes the delay of each slot that was in use, and returns how many those were.
+// collect empties the window into blocks and delays, in order, and returns how many executions there were.
 // It writes a few past the last: that is cheaper than a branch for each, which no CPU could predict.
-func (t *Timeline) collect(delays []uint32, delay uint32) (n int) {
+func (t *Timeline) collect(blocks, delays []uint32, delay uint32) (n int) {
 	for i := range t.used {
 		word := t.used[i]
-		takeLowest := func() uint32 {
+		slots := (*[64]uint32)(t.slots[i*64:])
+		takeLowest := func() (uint32, uint32) {
 			bit := uint32(bits.TrailingZeros64(word | 1<<63))
 			word &= word - 1
-			return delay + bit
+			return slots[bit%64], delay + bit
 		}
 		for next := n; word != 0; next += lanes {
-			group := (*[lanes]uint32)(delays[next:])
-			group[0], group[1], group[2], group[3] = takeLowest(), takeLowest(), takeLowest(), takeLowest()
-			group[4], group[5], group[6], group[7] = takeLowest(), takeLowest(), takeLowest(), takeLowest()
+			b, d := (*[lanes]uint32)(blocks[next:next+lanes]), (*[lanes]uint32)(delays[next:next+lanes])
+			b[0], d[0] = takeLowest()
+			b[1], d[1] = takeLowest()
+			b[2], d[2] = takeLowest()
+			b[3], d[3] = takeLowest()
 		}
 		n += bits.OnesCount64(t.used[i])
 		t.used[i] = 0
