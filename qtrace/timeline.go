@@ -112,13 +112,21 @@ func (t *Timeline) readRun() {
 	}
 }
 
-// place marks a run's executions within the window, and keeps the rest open.
-func (t *Timeline) place(r Run, window uint64) {
-	isUnfamiliar := t.isUnfamiliar(r.Block)
-	for slot := r.Start - window; slot < windowCycles; slot += r.Stride {
-		if isUnfamiliar {
+// placeAny is place for a run whose block may be unfamiliar.
+func (t *Timeline) placeAny(r Run, window uint64) {
+	if t.isUnfamiliar(r.Block) {
+		slot := r.Start - window
+		for repeat := uint64(0); repeat <= r.Repeats && slot < windowCycles; repeat++ {
 			t.unfamiliar = append(t.unfamiliar, window+slot)
+			slot += r.Stride
 		}
+	}
+	t.place(r, window)
+}
+
+// place marks a run's executions within the window, and keeps the rest open. It is small enough to be inlined.
+func (t *Timeline) place(r Run, window uint64) {
+	for slot := r.Start - window; slot < windowCycles; slot += r.Stride {
 		t.mark(slot, r.Block)
 		t.placed++
 		if r.Repeats == 0 {
@@ -142,7 +150,7 @@ func (t *Timeline) placeShortRuns(window uint64) {
 	slot := t.next.Start - window
 	placed := 0
 	for next+longest <= len(buffer) {
-		b := (*[longest]byte)(buffer[next:])
+		b := (*[longest]byte)(buffer[next : next+longest])
 		// The step to the next block number takes one byte or two. High and low are the bytes of a stride.
 		step := int32(int8(b[0]<<1) >> 1)
 		delay, repeats, high, low := b[1], b[2], b[3], b[4]
@@ -212,10 +220,10 @@ func (t *Timeline) takeOpenRuns() []Run {
 func (t *Timeline) takeWindow(s *Stretch, window uint64) {
 	t.placed = 0
 	for _, r := range t.takeOpenRuns() {
-		t.place(r, window)
+		t.placeAny(r, window)
 	}
 	for t.next.Start-window < windowCycles {
-		t.place(t.next, window)
+		t.placeAny(t.next, window)
 		t.placeShortRuns(window)
 		t.readRun()
 	}

@@ -103,21 +103,6 @@ func (t *thread) takeFast(s *execution.Steps, start uint64, n, end int) int {
 	return n
 }
 
-// takeBare is takeFast for steps that have only their times, as the Android emulator's do.
-func (t *thread) takeBare(ids, delays []uint32, start uint64, n int) int {
-	blocks, from := t.e.blocks, t.pending
-	onlyQuiet := !t.keepsPlainTime() || len(t.stack) < 2
-	for ; uint(n) < uint(len(ids)) && int(ids[n]) < len(blocks); n++ {
-		to := blocks[ids[n]]
-		if to.function != from.quietIn && (onlyQuiet || !t.branchFast(from, to, 0, start+uint64(delays[n]), true)) {
-			break
-		}
-		from = to
-	}
-	t.pending = from
-	return n
-}
-
 // passQuiet passes the steps that only take time. It calls nothing, so all that it needs stays in registers.
 func (e *Engine) passQuiet(ids []uint32, sps []uint64, n int, from *Block, now uint64) (int, *Block, uint64) {
 	blocks, floor := e.blocks, e.cpu.floor

@@ -40,6 +40,17 @@ const (
 	functions     = 6
 )
 
+// Under Android, the third function is the kernel's, at this address.
+const kernelFunction = 0xc0000000
+
+// place returns where a trial's guest has an address of the program.
+func (c trial) place(address uint64) uint64 {
+	if offset := address - (programStart + 2*functionBytes); c.guest == execution.Android && offset < functionBytes {
+		return kernelFunction + offset
+	}
+	return address
+}
+
 // step is a run of a block of 4 bytes.
 type step struct {
 	shape
@@ -127,6 +138,8 @@ func (c trial) begin(out *execution.Builder) {
 		out.Write(&execution.Function{File: "/app", From: start, Function: f})
 	}
 	if c.guest == execution.Android {
+		f := symbols.Function{Name: "c", Start: kernelFunction, Sized: true}
+		out.Write(&execution.Function{File: event.KernelFile, From: kernelFunction, Function: f})
 		out.Note(execution.Note{Kind: execution.Declare, Thread: 1, Value: 1})
 		out.Note(execution.Note{Kind: execution.Switch, CPU: 1, Space: 1, Thread: 1})
 	} else {
@@ -205,7 +218,9 @@ func (c trial) run(t *rapid.T, config stack.Config, sink event.Sink, isFast bool
 		for n, s := range batch {
 			if ids[s.shape] == 0 {
 				b := execution.Block{Space: 1, Set: isa.RISCV32, Stack: isa.StackEffect{Lowest: s.lowest, Replaces: s.replacesSP}}
-				b.Code = isa.Code{Block: isa.NewBlock(s.address, 4, s.ending), Instructions: 4 >> (s.ending % 3), Target: s.target}
+				b.Block = isa.NewBlock(c.place(s.address), 4, s.ending)
+				b.Instructions = 4 >> (s.ending % 3)
+				b.Target = c.place(s.target)
 				out.Define(&b)
 				ids[s.shape] = b.ID
 				if c.hasLines && s.address >= programStart+functionBytes {

@@ -13,12 +13,13 @@ func (t *thread) branchFast(from, to *Block, sp, now uint64, keepsSP bool) bool 
 	case to.function == 0 || to.Address == from.End():
 		return false
 	case from.Ending == isa.Return:
-		return t.isPlainReturn(to, sp) && t.exitFast(t.stack.CallStart(), now, byReturn)
+		first := t.stack.CallStart()
+		return first >= 2 && t.stack.returnsPlainly(first, to, sp) && t.exitFast(first, now, byReturn)
 	case from.Ending == isa.Call:
 		return t.isPlainCall(to, sp) && t.enterFast(to, from.Link(), t.e.callerSPAt(sp), 0, Called, now, byCall)
 	case from.Ending != isa.Jump && from.Ending != isa.Branch || from.Binds:
 		return false
-	case from.Import == "" && t.isJumpThroughTable(to, sp):
+	case from.Import == "" && top.isJumpThroughTable(to, sp):
 		return keepsSP
 	case !t.isPlainJumpAway(to, sp):
 		return false
@@ -41,24 +42,21 @@ func (t *thread) isPlainCall(to *Block, sp uint64) bool {
 	return to.isPlainCallee && (sp == 0 || t.stack.Top().mayCallWith(sp))
 }
 
-// isJumpThroughTable is true for a jump within the innermost frame that is no return.
-func (t *thread) isJumpThroughTable(to *Block, sp uint64) bool {
-	top := t.stack.Top()
-	return to.function == top.function && to.Address != top.ReturnTo && sp <= top.CallerSP
+// isJumpThroughTable is true for a jump within a frame that is no return.
+func (f *Frame) isJumpThroughTable(to *Block, sp uint64) bool {
+	return to.function == f.function && to.Address != f.ReturnTo && sp <= f.CallerSP
 }
 
 // isPlainJumpAway is true for a jump to another function's start, from an ordinary frame that is gone.
 func (t *thread) isPlainJumpAway(to *Block, sp uint64) bool {
 	top := t.stack.Top()
-	return to.Entry && to.ID != top.function && top.Role <= Called && (sp == 0 || t.e.callerSPAt(sp) == top.CallerSP)
+	return to.Entry && to.function != top.function && top.Role <= Called && (sp == 0 || t.e.callerSPAt(sp) == top.CallerSP)
 }
 
-// isPlainReturn is true if only the innermost call ends, with its tail calls, and its caller goes on.
-func (t *thread) isPlainReturn(to *Block, sp uint64) bool {
-	first := t.stack.CallStart()
-	call := &t.stack[first]
-	return call.ReturnTo == to.Address && call.CallerSP == sp && call.Role <= Called &&
-		first >= 2 && t.stack[first-1].function == to.function
+// returnsPlainly is true if the call at an index ends, with its tail calls, and its caller goes on.
+func (fs Frames) returnsPlainly(first int, to *Block, sp uint64) bool {
+	call := &fs[first]
+	return call.ReturnTo == to.Address && call.CallerSP == sp && call.Role <= Called && fs[first-1].function == to.function
 }
 
 // leaveStubFast gives a stub's frame to the function that it leads to, once that is known.
@@ -103,17 +101,7 @@ func (t *thread) enterFast(
 	}
 	t.stack = t.stack[:len(t.stack)+1]
 	f := t.stack.Top()
-	// A composite literal would be built elsewhere and then copied, which takes several times as long.
-	f.Block = to
-	f.ReturnTo = returnTo
-	f.CallerSP = callerSP
-	f.function = to.function
-	f.shownAt = hidden
-	f.tails = tails
-	f.Role = role
-	f.spReplaced = false
-	f.isDispatched = false
-	f.isDiverted = false
+	f.fill(to, returnTo, callerSP, tails, role)
 	if t.interpreting {
 		return true
 	}
@@ -125,6 +113,21 @@ func (t *thread) enterFast(
 		t.writeFast(t.e.out.Add(), now, event.Enter, rule)
 	}
 	return true
+}
+
+// fill makes a frame new and hidden.
+func (f *Frame) fill(to *Block, returnTo, callerSP uint64, tails uint16, role Role) {
+	// A composite literal would be built elsewhere and then copied, which takes several times as long.
+	f.Block = to
+	f.ReturnTo = returnTo
+	f.CallerSP = callerSP
+	f.function = to.function
+	f.shownAt = hidden
+	f.tails = tails
+	f.Role = role
+	f.spReplaced = false
+	f.isDispatched = false
+	f.isDiverted = false
 }
 
 // exitFast closes the frames from an index on, if either no native frame is shown or that one is.

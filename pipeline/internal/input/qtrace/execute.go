@@ -125,9 +125,7 @@ func (r *replay) executeStretch(ctx context.Context, s *stretch) {
 		// These are the further laps that end before the next record or exception.
 		inTime := max((min(r.nextRecordTime(), end)-start)/s.Period, 1) - 1
 		if laps := min(s.Laps-1-lap, inTime, r.untilException()/perLap); laps > 0 {
-			r.writeSteps(execution.Steps{
-				Blocks: s.Blocks, Delays: s.Delays, Start: start + s.Period, Repeats: laps - 1, Period: s.Period,
-			})
+			r.writeSteps(s.Blocks, s.Delays, start+s.Period, laps-1, s.Period)
 			lap += laps
 		}
 	}
@@ -174,20 +172,26 @@ func (r *replay) executeLap(start uint64, blocks, delays, unfamiliar []uint32) {
 			n = countBefore(deadline, start, delays[:max(min(uint64(len(delays)), r.untilException()), 1)])
 		}
 		if runs {
-			r.writeSteps(execution.Steps{Blocks: blocks[:n], Delays: delays[:n], Start: start})
+			r.writeSteps(blocks[:n], delays[:n], start, 0, 0)
 		}
 		blocks, delays = blocks[n:], delays[n:]
 	}
 }
 
-func (r *replay) writeSteps(s execution.Steps) {
-	last := len(s.Blocks) - 1
-	r.executed += uint64(len(s.Blocks)) * (s.Repeats + 1)
-	r.lastBlock = s.Blocks[last]
-	r.lastStart = s.Start + s.Repeats*s.Period + uint64(s.Delays[last])
-	r.steps = s
-	r.steps.CPU = onlyCPU
-	r.Write(&r.steps)
+// writeSteps writes a lap and its repeats. It sets the record's fields one by one, as copying one is measurably slower.
+func (r *replay) writeSteps(blocks, delays []uint32, start, repeats, period uint64) {
+	last := len(blocks) - 1
+	r.executed += uint64(len(blocks)) * (repeats + 1)
+	r.lastBlock = blocks[last]
+	r.lastStart = start + repeats*period + uint64(delays[last])
+	s := &r.steps
+	s.CPU = onlyCPU
+	s.Blocks = blocks
+	s.Delays = delays
+	s.Start = start
+	s.Repeats = repeats
+	s.Period = period
+	r.Write(s)
 }
 
 // checkEnding makes sure that the streams end together, at the final time.

@@ -44,6 +44,7 @@ type replay struct {
 	lastRecordTime uint64
 	processes      cursor[qtrace.ProcessRecord]
 	methods        cursor[qtrace.MethodRecord]
+	methodNote     execution.Note
 	executor
 }
 
@@ -229,13 +230,18 @@ func (r *replay) applyMethod(m *qtrace.MethodRecord) {
 		reporter = r.tasks.find(uint32(m.PID))
 	}
 	s := r.tasks.spaceOf(reporter)
-	n := execution.Note{
-		Kind: methodNotes[m.Action], Time: m.Time, Thread: r.numberOf(reporter), Space: s.number, Address: uint64(m.Address),
-	}
+	// There are many of these, and copying a whole note is measurably slower than setting its fields.
+	n := &r.methodNote
+	n.Kind = methodNotes[m.Action]
+	n.Time = m.Time
+	n.Thread = r.numberOf(reporter)
+	n.Space = s.number
+	n.Address = uint64(m.Address)
+	n.Value = 0
 	if m.Native {
 		n.Value = 1
 	} else if r.placed.Len() > 0 && r.placed.Find(n.Address) != nil && s.Find(n.Address) == nil {
 		r.tasks.mapInto(s, *r.placed.Find(n.Address))
 	}
-	r.Note(n)
+	r.Write(n)
 }
