@@ -78,15 +78,21 @@ func newReader[R Record](t *Trace, s Stream, advance func(*decoder, *R)) (*Reade
 // Next returns the next record, or io.EOF at the stream's proper end. After an
 // error it keeps returning that error.
 func (r *Reader[R]) Next() (R, error) {
+	record, err := r.NextInPlace()
+	if err != nil {
+		var none R
+		return none, err
+	}
+	return *record, nil
+}
+
+// NextInPlace is a faster Next. Its record is valid until the next is read, and must not be changed.
+func (r *Reader[R]) NextInPlace() (*R, error) {
 	if r.d.err == nil {
 		r.d.beginRecord()
 		r.advance(r.d, &r.record)
 	}
-	if r.d.err != nil {
-		var none R
-		return none, r.d.err
-	}
-	return r.record, nil
+	return &r.record, r.d.err
 }
 
 // Each calls visit for every remaining record and closes the reader. It stops

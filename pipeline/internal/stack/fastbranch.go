@@ -110,7 +110,7 @@ func (t *thread) enterFast(
 	if c := t.e.cursor; c != nil {
 		c.Enter(to.method, t.cpuAt(now))
 	} else {
-		t.writeFast(t.e.out.Add(), now, event.Enter, rule)
+		t.describe(t.e.out.Add(), moment{now, t.cpuAt(now)}, event.Enter, rule)
 	}
 	return true
 }
@@ -144,7 +144,7 @@ func (t *thread) exitFast(first int, now uint64, rule event.Rule) bool {
 		if c != nil {
 			c.Exit(t.cpuAt(now))
 		} else {
-			t.writeFast(t.e.out.Add(), now, event.Exit, rule)
+			t.describe(t.e.out.Add(), moment{now, t.cpuAt(now)}, event.Exit, rule)
 		}
 	}
 	t.meter.unchanged = min(t.meter.unchanged, left)
@@ -154,16 +154,6 @@ func (t *thread) exitFast(first int, now uint64, rule event.Rule) bool {
 
 // cpuAt returns the running thread's own time at a wall time.
 func (t *thread) cpuAt(wall uint64) uint64 { return wall + t.ran - t.e.since }
-
-// writeFast fills in an event for the innermost frame that is shown.
-func (t *thread) writeFast(e *event.Event, wall uint64, action event.Action, rule event.Rule) {
-	e.Wall = wall
-	e.CPU = t.cpuAt(wall)
-	e.Method = t.shown[len(t.shown)-1]
-	e.Thread = t.id
-	e.Action = action
-	e.Rule = rule
-}
 
 func (t *thread) runCodeFast(code event.CodeID, now uint64) {
 	switch c := t.e.cursor; {

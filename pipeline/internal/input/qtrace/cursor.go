@@ -12,7 +12,7 @@ import (
 type cursor[R qtrace.Record] struct {
 	reader *qtrace.Reader[R]
 	left   int // how many more records are trusted
-	record R
+	record *R
 	more   bool // record is valid
 	err    error
 }
@@ -49,7 +49,7 @@ func (c *cursor[R]) advance() {
 	}
 	c.left--
 	var err error
-	c.record, err = c.reader.Next()
+	c.record, err = c.reader.NextInPlace()
 	c.more = err == nil
 	if err != nil && !errors.Is(err, io.EOF) {
 		c.err = err

@@ -33,7 +33,7 @@ func findNameless(rec *recording) *namelessMappings {
 	records := rec.processRecords()
 	defer records.close()
 	for ; records.more && len(n.evidence) < maxNameless; records.advance() {
-		switch r := &records.record; r.Kind {
+		switch r := records.record; r.Kind {
 		case qtrace.Switch:
 			p = cmp.Or(processes[r.PID], &process{})
 			processes[r.PID] = p

@@ -97,7 +97,7 @@ func (r *replay) begin(ctx context.Context) error {
 	defer records.close()
 	for ; records.more && ctx.Err() == nil; records.advance() {
 		r.lastRecordTime = records.record.Time
-		if err := ahead.apply(&records.record); err != nil {
+		if err := ahead.apply(records.record); err != nil {
 			return &qtrace.StreamError{
 				Stream: qtrace.ProcessStream, Offset: records.offset(), Err: qtrace.ErrLimit, Detail: err.Error(),
 			}
@@ -179,11 +179,11 @@ func (r *replay) applyRecords(until uint64) {
 	for next := r.nextRecordTime(); next <= until && r.Err() == nil; next = r.nextRecordTime() {
 		r.now = next
 		if r.processes.more && r.processes.record.Time == next {
-			r.applyProcess(&r.processes.record)
+			r.applyProcess(r.processes.record)
 			r.processes.advance()
 			continue
 		}
-		r.applyMethod(&r.methods.record)
+		r.applyMethod(r.methods.record)
 		r.methods.advance()
 		if !r.methods.more && r.trust.lost(qtrace.MethodStream) {
 			r.Note(execution.Note{Kind: execution.MethodsLost, Time: next})

@@ -30,7 +30,7 @@ func (r *replay) loadBlocks() error {
 	static := r.staticBlocks()
 	defer static.close()
 	for ; static.more; static.advance() {
-		b := &static.record
+		b := static.record
 		for _, word := range b.Code {
 			if b.Thumb {
 				r.code = binary.LittleEndian.AppendUint16(r.code, uint16(word))
@@ -99,7 +99,7 @@ func (r *replay) prepare(time uint64, id uint32) (runs bool) {
 // takeExceptions writes the exceptions that follow the last block, and reports whether they have led to the next.
 func (r *replay) takeExceptions(atVector bool) (entered bool) {
 	for ; r.untilException() == 0 && r.Err() == nil; r.exceptions.advance() {
-		e := &r.exceptions.record
+		e := r.exceptions.record
 		switch {
 		case e.Target == 0 && !atVector:
 			r.Note(execution.Note{Kind: execution.Gap, Time: r.now})
