@@ -39,20 +39,13 @@ var (
 
 func (p *renodeTextParser) Parse(line []byte, records []Record) ([]Record, error) {
 	if bytes.HasPrefix(line, []byte("0x")) {
-		record, form := renodeInstruction(line)
-		if form != pcOnly { // that has no room for a second record
-			if err := text.CheckSingle(line, ":  "); err != nil {
-				return records, err
-			}
+		// Filling a record in place is measurably faster than copying one.
+		last := len(records)
+		records = append(records, Record{})
+		if err := p.readInstruction(line, &records[last]); err != nil {
+			return records[:last], err
 		}
-		if form == noForm || form != p.form && p.form != noForm {
-			return records, errRenodeInstruction
-		}
-		p.form = form
-		if p.guess.wantsMore() {
-			p.guess.add(record)
-		}
-		return append(records, record), nil
+		return records, nil
 	}
 	if rest, found := bytes.CutPrefix(line, []byte("Memory")); found && !p.registers.givesStack() {
 		return access(rest, records)
@@ -77,18 +70,35 @@ func (p *renodeTextParser) Parse(line []byte, records []Record) ([]Record, error
 
 var strayInstruction = regexp.MustCompile(`^.{1,12}0x[0-9A-F]`)
 
+func (p *renodeTextParser) readInstruction(line []byte, record *Record) error {
+	form := renodeInstruction(line, record)
+	if form != pcOnly { // that has no room for a second record
+		if err := text.CheckSingle(line, ":  "); err != nil {
+			return err
+		}
+	}
+	if form == noForm || form != p.form && p.form != noForm {
+		return errRenodeInstruction
+	}
+	p.form = form
+	if p.guess.wantsMore() {
+		p.guess.add(*record)
+	}
+	return nil
+}
+
 // renodeInstruction reads "0xPC", "0xPC: 0xENCODING" or "0xPC:   ENCODING  DISASSEMBLY".
-func renodeInstruction(line []byte) (Record, form) {
+func renodeInstruction(line []byte, record *Record) form {
 	pc, digits := Hex(line[len("0x"):])
-	record := Record{Address: pc}
+	record.Address = pc
 	rest := line[len("0x")+digits:]
 	switch {
 	case digits == 0:
-		return record, noForm
+		return noForm
 	case isBlank(rest):
-		return record, pcOnly
+		return pcOnly
 	case rest[0] != ':':
-		return record, noForm
+		return noForm
 	}
 	rest = rest[1:]
 	for len(rest) > 0 && rest[0] <= ' ' {
@@ -101,13 +111,13 @@ func renodeInstruction(line []byte) (Record, form) {
 	record.Size = uint8(digits / 2)
 	switch {
 	case digits != 4 && digits != 8:
-		return record, noForm
+		return noForm
 	case isPrefixed && isBlank(rest):
-		return record, pcAndOpcode
+		return pcAndOpcode
 	case !isPrefixed && len(rest) > 0 && rest[0] <= ' ':
-		return record, disassembly
+		return disassembly
 	}
-	return record, noForm
+	return noForm
 }
 
 func isBlank(text []byte) bool {
@@ -148,7 +158,8 @@ func recognizeRenodeText(head []byte) bool {
 		if !bytes.HasPrefix(line, []byte("0x")) {
 			continue
 		}
-		record, form := renodeInstruction(line)
+		var record Record
+		form := renodeInstruction(line, &record)
 		if form == noForm {
 			continue
 		}
