@@ -33,7 +33,9 @@ type stepsHeading struct {
 
 // NewWriter returns a Writer, which writes nothing yet.
 func NewWriter(out io.Writer) *Writer {
-	compressor, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false)) // sound options
+	// Each piece is compressed alone, so the usual window would only take memory. These options are sound.
+	compressor, _ := zstd.NewWriter(nil,
+		zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithWindowSize(pieceBytes))
 	return &Writer{out: out, compressor: compressor, predictor: newPredictor(), compressed: append([]byte(magic), version)}
 }
 
