@@ -30,7 +30,7 @@ func (j *Job) withSummer(consumers []consumer) []consumer {
 	if slices.ContainsFunc(consumers, func(c consumer) bool { return !c.skims }) {
 		return consumers
 	}
-	summer := profile.Lending{Builder: profile.NewPoolingBuilder(j.Table)}
+	summer := profile.Lending{Builder: profile.NewTotallingBuilder(j.Table)}
 	return append(consumers, consumer{Branch: event.Branch{Sink: summer}, keepsClocks: consumers[0].keepsClocks})
 }
 

@@ -14,8 +14,10 @@ type Builder struct {
 	// Wall is the wall time that threads have spent inside any call.
 	Wall uint64
 
-	// pools, if not nil, lets threads of one name share their paths once there are very many, as in a whole system.
-	pools   map[string]*pool
+	// pools, if not nil, lets threads of one name share their paths once there are so many, as in a whole system.
+	pools            map[string]*pool
+	pathsBeforePools int
+
 	after   []NodeID // what Follow returns
 	hasRuns bool
 	threads []Cursor
@@ -35,13 +37,6 @@ type outerCall struct {
 type call struct {
 	from   NodeID
 	method event.MethodID
-}
-
-// NewPoolingBuilder returns a Builder for an output that need not tell thousands of threads apart.
-func NewPoolingBuilder(table *event.Table) *Builder {
-	b := NewBuilder(table)
-	b.pools = map[string]*pool{}
-	return b
 }
 
 // NewBuilder returns a Builder with no calls.
@@ -212,22 +207,6 @@ func (b *Builder) addToCode(c *Cursor, e *event.Event, spent uint64) {
 			b.runs.all[c.running].count++
 		}
 	}
-}
-
-// pathsBeforePools take about 40 MB.
-const pathsBeforePools = 1 << 19
-
-func (b *Builder) addThread(id event.ThreadID) NodeID {
-	if b.pools == nil || len(b.Nodes) < pathsBeforePools {
-		return b.addNode(Node{Method: NoMethod, Thread: id})
-	}
-	name := b.Table.Thread(id).Title()
-	if b.pools[name] == nil {
-		b.pools[name] = &pool{name: name, node: b.addNode(Node{Method: NoMethod, Thread: id})}
-	}
-	b.pooled[id] = b.pools[name]
-	b.pools[name].threads++
-	return b.pools[name].node
 }
 
 func (b *Builder) addNode(n Node) NodeID {

@@ -72,7 +72,7 @@ func TestLateThreadsOfOneNameShareTheirPaths(t *testing.T) {
 	table := new(event.Table)
 	method, _ := table.AddMethod(event.Method{Label: event.Label{Name: "f"}})
 	b := NewPoolingBuilder(table)
-	for pid, depth := range []int{pathsBeforePools, 1, 1, 1} {
+	for pid, depth := range []int{manyPaths, 1, 1, 1} {
 		thread, _ := table.AddThread(event.Thread{PID: int64(pid), Name: "sh"})
 		enter, exit := event.Event{Thread: thread, Method: method}, event.Event{Thread: thread, Action: event.Exit, CPU: 5}
 		b.Follow(slices.Concat(slices.Repeat([]event.Event{enter}, depth), slices.Repeat([]event.Event{exit}, depth)))

@@ -52,13 +52,6 @@ type Profile struct {
 	sites sums // by the callee, and the code that called it
 }
 
-// pool is the threads that have begun with one name, and share a node.
-type pool struct {
-	name    string
-	node    NodeID
-	threads int
-}
-
 // Method returns a node's method, told from its namesakes.
 func (p *Profile) Method(id event.MethodID) *event.Method {
 	p.placing.Do(func() {
