@@ -70,7 +70,7 @@ func AsLimit(err error) *Limit {
 }
 
 // IsLimit reports whether err wraps a limit.
-func IsLimit(err error) bool { return AsLimit(err) != nil }
+func IsLimit(err error) bool { return err != nil && AsLimit(err) != nil }
 
 // EarlyEnd is a limit or damage at which a source has closed its stream, which is whole up to there.
 type EarlyEnd struct{ Err error }

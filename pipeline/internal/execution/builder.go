@@ -63,8 +63,11 @@ func (b *Builder) Define(block *Block) {
 // Step writes one step, whose stack pointer is 0 if the source does not know it.
 func (b *Builder) Step(cpu, block uint32, sp uint64, isOpen bool) {
 	knowsSP := sp != 0 || b.steps.SPs != nil
-	b.block[0], b.sp[0] = block, sp
-	b.steps = Steps{CPU: cpu, Blocks: b.block[:], IsOpen: isOpen}
+	b.block[0] = block
+	b.sp[0] = sp
+	b.steps.CPU = cpu
+	b.steps.Blocks = b.block[:]
+	b.steps.IsOpen = isOpen
 	if knowsSP {
 		b.steps.SPs = b.sp[:]
 	}

@@ -78,7 +78,7 @@ func (r *boardRun) readInstruction(line []byte) error {
 }
 
 // translation returns the block that a record runs.
-func (r *boardRun) translation(trace traceRecord) (*boardBlock, error) {
+func (r *boardRun) translation(trace *traceRecord) (*boardBlock, error) {
 	known, latest := r.byHost[trace.Host], r.latest[trace.Address]
 	switch {
 	case len(r.latest) == 0:
@@ -97,7 +97,7 @@ func (r *boardRun) translation(trace traceRecord) (*boardBlock, error) {
 	return b, nil
 }
 
-func (r *boardRun) setOf(d *description, trace traceRecord) isa.Set {
+func (r *boardRun) setOf(d *description, trace *traceRecord) isa.Set {
 	isThumb, isKnown := trace.IsThumb()
 	switch {
 	case r.Processor.Set != isa.ARM:

@@ -34,7 +34,7 @@ type held struct {
 }
 
 // entered says that a core is about to run a block.
-func (r *boardRun) entered(trace traceRecord) error {
+func (r *boardRun) entered(trace *traceRecord) error {
 	if trace.CPU >= maxCores {
 		return diag.OverLimit("too many cores", maxCores, "", "give QEMU a smaller -smp")
 	}

@@ -14,7 +14,7 @@ func TestOneTranslationTooManyIsRefused(t *testing.T) {
 	for host := range uint64(execution.MaxBlocks) {
 		r.byHost[host] = nil
 	}
-	_, err := r.translation(traceRecord{Host: execution.MaxBlocks, Address: 4})
+	_, err := r.translation(&traceRecord{Host: execution.MaxBlocks, Address: 4})
 	if !errors.Is(err, execution.ErrTooManyBlocks) {
 		t.Errorf("got %v", err)
 	}

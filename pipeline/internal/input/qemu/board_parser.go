@@ -110,8 +110,8 @@ func (r *boardRun) readLine(line []byte) error {
 	case len(line) == 0:
 		return nil
 	case startsWith(line, "Trace "):
-		trace, err := parseTrace(line)
-		if err != nil {
+		trace := new(traceRecord)
+		if err := trace.parse(line); err != nil {
 			return err
 		}
 		return r.entered(trace)

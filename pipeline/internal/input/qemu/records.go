@@ -23,35 +23,34 @@ type traceRecord struct {
 	CPU     int
 	Host    uint64 // the address of the block's translation
 	Address uint64
-	base    uint64
-	flags   []byte // the rest of the line, which is only valid until the next
+	// These are the rest of the line from such a field on, and are only valid until the next.
+	base, flags []byte
 }
 
-// parseTrace reads a line that starts with "Trace ": "Trace CPU: HOST [BASE/PC/FLAGS/CFLAGS] NAME".
-func parseTrace(line []byte) (traceRecord, error) {
-	var t traceRecord
+// parse fills an empty record from a line that starts with "Trace ": "Trace CPU: HOST [BASE/PC/FLAGS/CFLAGS] NAME".
+func (t *traceRecord) parse(line []byte) error {
 	rest := line[len("Trace "):]
 	for ; len(rest) > 0 && rest[0] >= '0' && rest[0] <= '9' && t.CPU < event.MaxThreads; rest = rest[1:] {
 		t.CPU = 10*t.CPU + int(rest[0]-'0')
 	}
 	rest, numbered := bytes.CutPrefix(rest, []byte(": "))
 	t.Host, rest = cutHex(rest)
-	t.base, rest = cutHex(bytes.TrimPrefix(rest, []byte(" [")))
-	t.Address, rest = cutHex(rest[bytes.IndexByte(rest, '/')+1:])
+	t.base = bytes.TrimPrefix(rest, []byte(" ["))
+	t.Address, rest = cutHex(t.base[bytes.IndexByte(t.base, '/')+1:])
 	if !numbered || t.CPU >= event.MaxThreads || len(rest) == 0 || rest[0] != '/' {
-		return t, garbled("a Trace record", line)
+		return garbled("a Trace record", line)
 	}
 	t.flags = rest
 	// Only a symbol follows the brackets, and QEMU does not demangle it.
-	_, symbol, _ := bytes.Cut(rest, []byte("] "))
+	symbol := rest[bytes.IndexByte(rest, ' ')+1:]
 	if bytes.IndexByte(symbol, ' ') >= 0 && recordStart.Match(symbol) {
-		return t, diag.Damaged(text.ErrGlued)
+		return diag.Damaged(text.ErrGlued)
 	}
-	return t, nil
+	return nil
 }
 
 // IsRetry reports whether the block is limited to one instruction, as the one after a rewind is.
-func (t traceRecord) IsRetry() bool {
+func (t *traceRecord) IsRetry() bool {
 	const countMask = 0x1ff
 	flags, _, _ := bytes.Cut(t.flags, []byte("]"))
 	last, _ := cutHex(flags[bytes.LastIndexByte(flags, '/')+1:])
@@ -59,9 +58,10 @@ func (t traceRecord) IsRetry() bool {
 }
 
 // IsThumb tells the instruction set of a 32-bit ARM block, unless this QEMU keeps its flags elsewhere.
-func (t traceRecord) IsThumb() (isThumb, isKnown bool) {
+func (t *traceRecord) IsThumb() (isThumb, isKnown bool) {
 	const thumbFlag = 1 << 23
-	return t.base&thumbFlag != 0, t.base != 0
+	base, _ := cutHex(t.base)
+	return base&thumbFlag != 0, base != 0
 }
 
 // parseStopped returns the address of a block that did not run after all, if the line says that.

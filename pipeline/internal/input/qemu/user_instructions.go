@@ -31,7 +31,7 @@ func (p *userParser) readInstruction(line []byte) error {
 }
 
 // decide defines the undecided block that is about to run, if it is one.
-func (p *userParser) decide(trace traceRecord) error {
+func (p *userParser) decide(trace *traceRecord) error {
 	code, found := p.undecided[trace.Address]
 	if !found {
 		return nil

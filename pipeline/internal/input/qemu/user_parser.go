@@ -157,8 +157,8 @@ func (p *userParser) read(line []byte) error {
 }
 
 func (p *userParser) readTrace(line []byte) error {
-	trace, err := parseTrace(line)
-	if err != nil {
+	trace := new(traceRecord)
+	if err := trace.parse(line); err != nil {
 		return err
 	}
 	if !p.entered {

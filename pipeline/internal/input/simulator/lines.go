@@ -48,10 +48,9 @@ func (l *lines) Read(records []Record) ([]Record, error) {
 		case l.text.End() == "" && (err != nil || len(records) > known):
 			// A number that is cut short still parses.
 			return records[:known], fmt.Errorf("line %d: %w", l.text.Number(), ErrCutOff)
-		case err == nil:
 		case diag.IsLimit(err):
 			return records, fmt.Errorf("line %d: %w", l.text.Number(), err)
-		default:
+		case err != nil:
 			return records[:known], &BadRecord{fmt.Errorf("line %d: %w: %.80q", l.text.Number(), err, line)}
 		}
 	}
