@@ -16,6 +16,7 @@ import (
 	"emutrace/pipeline/internal/ending"
 	"emutrace/pipeline/internal/event"
 	"emutrace/pipeline/internal/isa"
+	"emutrace/symbols"
 )
 
 // Record is one of the types in this package, by pointer.
@@ -97,6 +98,11 @@ type Map struct {
 	Start, End, Offset uint64
 	Path               string // in the guest
 	Unmaps             bool   // it puts nothing there
+}
+
+// Mapping returns the range and its file.
+func (m *Map) Mapping() symbols.Mapping {
+	return symbols.Mapping{Start: m.Start, End: m.End, Offset: m.Offset, Path: m.Path}
 }
 
 // Steps are the blocks that a CPU runs next, in columns.

@@ -30,13 +30,9 @@ type Board struct {
 
 // NewBoard begins the stream of firmware that runs the library's programs. The Programs must be closed.
 func NewBoard(in *Input, sink execution.Sink, processor Processor, start execution.Start) (*Board, error) {
-	programs, err := OpenPrograms(in.Library)
+	b, err := openBoard(in.Library, sink, processor)
 	if err != nil {
 		return nil, err
-	}
-	b := &Board{
-		Builder: execution.NewBuilder(sink), Processor: processor, Programs: programs, library: in.Library,
-		vectors: map[uint64]bool{},
 	}
 	start.Guest = execution.Firmware
 	start.Set = processor.Set
@@ -45,6 +41,18 @@ func NewBoard(in *Input, sink execution.Sink, processor Processor, start executi
 	b.Note(execution.Note{Kind: execution.NewSpace, Space: FirstSpace})
 	b.load()
 	return b, nil
+}
+
+// openBoard opens the library's programs, and writes nothing yet.
+func openBoard(library *symbolize.Library, sink execution.Sink, processor Processor) (*Board, error) {
+	programs, err := OpenPrograms(library)
+	if err != nil {
+		return nil, err
+	}
+	return &Board{
+		Builder: execution.NewBuilder(sink), Processor: processor, Programs: programs, library: library,
+		vectors: map[uint64]bool{},
+	}, nil
 }
 
 // load maps each program where it runs, which for code that is copied to RAM is not where it is stored.

@@ -37,7 +37,7 @@ func (l *lateFirmware) Write(record execution.Record) error {
 
 // noteMap keeps the board from naming anew what the run has a file for.
 func (l *lateFirmware) noteMap(r *execution.Map) {
-	m := symbols.Mapping{Start: r.Start, End: r.End, Offset: r.Offset, Path: r.Path}
+	m := r.Mapping()
 	switch {
 	case !l.isFirmware:
 	case l.board == nil:
@@ -64,15 +64,12 @@ func (l *lateFirmware) place(block *execution.Block) error {
 }
 
 func (l *lateFirmware) load() error {
-	programs, err := OpenPrograms(l.in.Library)
+	var err error
+	l.board, err = openBoard(l.in.Library, l.next, l.processor)
 	if err != nil {
 		return err
 	}
-	programs.drop(l.isLoaded)
-	l.board = &Board{
-		Builder: execution.NewBuilder(l.next), Processor: l.processor, Programs: programs, library: l.in.Library,
-		vectors: map[uint64]bool{},
-	}
+	l.board.Programs.drop(l.isLoaded)
 	for _, m := range l.loaded {
 		l.board.space.Map(m)
 	}

@@ -115,21 +115,6 @@ func (t *thread) enterFast(
 	return true
 }
 
-// fill makes a frame new and hidden.
-func (f *Frame) fill(to *Block, returnTo, callerSP uint64, tails uint16, role Role) {
-	// A composite literal would be built elsewhere and then copied, which takes several times as long.
-	f.Block = to
-	f.ReturnTo = returnTo
-	f.CallerSP = callerSP
-	f.function = to.function
-	f.shownAt = hidden
-	f.tails = tails
-	f.Role = role
-	f.spReplaced = false
-	f.isDispatched = false
-	f.isDiverted = false
-}
-
 // exitFast closes the frames from an index on, if either no native frame is shown or that one is.
 // A cursor cannot leave its outermost call.
 func (t *thread) exitFast(first int, now uint64, rule event.Rule) bool {

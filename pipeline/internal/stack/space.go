@@ -107,7 +107,7 @@ func (e *Engine) mapFile(r *execution.Map) {
 	if space == nil {
 		return
 	}
-	m := symbols.Mapping{Start: r.Start, End: r.End, Offset: r.Offset, Path: r.Path}
+	m := r.Mapping()
 	if r.Unmaps {
 		space.Unmap(m.Start, m.End)
 	} else {

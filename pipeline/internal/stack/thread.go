@@ -60,6 +60,21 @@ type Frame struct {
 
 const hidden = -1
 
+// fill makes a frame new and hidden.
+func (f *Frame) fill(to *Block, returnTo, callerSP uint64, tails uint16, role Role) {
+	// A composite literal would be built elsewhere and then copied, which takes several times as long.
+	f.Block = to
+	f.ReturnTo = returnTo
+	f.CallerSP = callerSP
+	f.function = to.function
+	f.shownAt = hidden
+	f.tails = tails
+	f.Role = role
+	f.spReplaced = false
+	f.isDispatched = false
+	f.isDiverted = false
+}
+
 // Role says how a frame began.
 type Role uint8
 
@@ -133,20 +148,16 @@ func (t *thread) push(at *Block, returnTo, callerSP uint64, tails uint16, role R
 	}
 	t.stack = append(t.stack, Frame{})
 	f := t.stack.Top()
-	f.Block = at
-	f.ReturnTo = returnTo
-	f.CallerSP = callerSP
-	f.shownAt = hidden
-	f.tails = tails
-	f.Role = role
+	f.fill(at, returnTo, callerSP, tails, role)
 	if role == Barrier {
+		f.function = 0
 		if t.firstHandler == 0 {
 			t.firstHandler = len(t.stack)
 			t.handlersSince = t.now().cpu
 		}
 		return
 	}
-	f.function = at.ID
+	f.function = at.ID // a watched block has this too
 	if !t.interpreting || at.Kernel {
 		t.show(f, rule)
 	}

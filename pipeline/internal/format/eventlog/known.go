@@ -59,6 +59,9 @@ func (r *reader) knownRow(line []byte, e *event.Event) bool {
 // learnRow keeps the event of a table's row, if any row with the same text between its times means the same.
 func (r *reader) learnRow(t *table, line []byte, cells *row, e *event.Event) {
 	const entryBytes = 64
+	if r.known.room <= 0 {
+		return
+	}
 	wall, rest, cpu := r.cutTimes(line)
 	beginsWithTime := t.at[timeRole] == 0 && bytes.Equal(wall, cells[timeRole])
 	endsWithThreadTime := t.at[threadTimeRole] == len(t.fields)-1 && t.starts[len(t.starts)-1] == len(line)-len(cpu)
@@ -67,8 +70,6 @@ func (r *reader) learnRow(t *table, line []byte, cells *row, e *event.Event) {
 	if !beginsWithTime || r.hasThreadTime && !endsWithThreadTime || isExitByAddress || e.Action == nameThread {
 		return
 	}
-	if r.known.room > 0 {
-		r.known.room -= len(rest) + entryBytes
-		r.known.events[string(rest)] = knownEvent{e.Method, e.Thread, e.Action}
-	}
+	r.known.room -= len(rest) + entryBytes
+	r.known.events[string(rest)] = knownEvent{e.Method, e.Thread, e.Action}
 }
